@@ -1,0 +1,31 @@
+find_package(CLI11 REQUIRED)
+find_package(CURL 7.68 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(LibArchive REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(PkgConfig REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
+
+include("${PROJECT_SOURCE_DIR}/cmake/DefaultSources.cmake")
+include("${PROJECT_SOURCE_DIR}/cmake/EmbedRecipes.cmake")
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER library_sources EXCLUDE REGEX "/cli/main\\.cpp$")
+add_library(gpuenv-builder STATIC ${library_sources} "${embedded_recipes}")
+target_include_directories(gpuenv-builder PUBLIC .)
+target_compile_definitions(gpuenv-builder PUBLIC GPUENV_VERSION="${PROJECT_VERSION}")
+target_link_libraries(gpuenv-builder
+  PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
+  PRIVATE CLI11::CLI11 CURL::libcurl LibArchive::LibArchive OpenSSL::Crypto PkgConfig::isal PkgConfig::yaml
+          simdjson::simdjson ${CMAKE_DL_LIBS})
+target_precompile_headers(gpuenv-builder PRIVATE
+  <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <string> <vector> <fmt/core.h>)
+
+add_executable(gpuenv cli/main.cpp)
+target_link_libraries(gpuenv PRIVATE gpuenv-builder)
+set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS
+  "GPUENV_DEFAULT_INDEX_URL=\"${GPUENV_DEFAULT_INDEX_URL}\";GPUENV_DEFAULT_CONDA_URL=\"${GPUENV_DEFAULT_CONDA_URL}\"")

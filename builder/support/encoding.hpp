@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace gpuenv {
+
+/// A text file as an editor saved it (UTF-8 or UTF-16, with or without a BOM, any line ending) as
+/// UTF-8 with "\n" line ends.
+std::string decode_text(std::string_view bytes);
+
+void append_utf8(std::string& text, char32_t code_point);
+
+} // namespace gpuenv

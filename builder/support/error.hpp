@@ -1,0 +1,71 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <exception>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gpuenv {
+
+enum class Severity { error, warning, note };
+
+std::string_view to_string(Severity severity);
+
+/// Something the user should know. `code` is stable and documented in docs/findings.md. The first
+/// line of `message` stands alone; further lines give the evidence.
+struct Finding {
+    Severity severity = Severity::error;
+    std::string code;
+    std::string message;
+    std::string file = {};
+    std::string hint = {};
+
+    bool operator==(const Finding&) const = default;
+};
+
+/// Whose fault a failure is. The values are the exit statuses.
+enum class Fault { environment = 1, input = 2, transfer = 3 };
+
+/// The one exception family. It carries at least one finding and gathers context on its way up.
+class Error : public std::exception {
+public:
+    Error(Fault fault, std::string code, std::string message, std::string hint = {});
+    Error(Fault fault, std::vector<Finding> findings);
+
+    const char* what() const noexcept override { return findings_.front().message.c_str(); }
+    Fault fault() const { return fault_; }
+    const std::string& code() const { return findings_.front().code; }
+    const std::string& hint() const { return findings_.front().hint; }
+    const std::vector<Finding>& findings() const { return findings_; }
+
+    /// Adds a line such as "while unpacking x.whl".
+    void add_context(std::string_view line);
+
+private:
+    Fault fault_;
+    std::vector<Finding> findings_;
+};
+
+/// Text that does not follow its grammar. Callers that know where the text came from say so.
+Error syntax_error(std::string message, std::string hint = {});
+
+/// A failed system call, explained from `errno`.
+Error system_error(std::string_view action, std::string_view path);
+
+/// An archive whose contents break its format's rules.
+Error archive_error(std::string message);
+
+/// Runs `work`, adding `context` to any Error that it throws.
+template <class Work>
+decltype(auto) with_context(std::string_view context, Work&& work) {
+    try {
+        return work();
+    } catch (Error& error) {
+        error.add_context(context);
+        throw;
+    }
+}
+
+} // namespace gpuenv

@@ -1,0 +1,277 @@
+#include "support/files.hpp"
+
+#include "support/error.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <chrono>
+#include <random>
+
+namespace gpuenv {
+namespace {
+
+std::string random_suffix() {
+    std::random_device device;
+    return fmt::format("{:08x}{:08x}", device(), device());
+}
+
+/// The age keeps us off a folder in the moment between its creation and its lock.
+void remove_abandoned(const fs::path& parent, std::string_view stem) {
+    std::error_code ignored;
+    const auto long_ago = fs::file_time_type::clock::now() - std::chrono::minutes(1);
+    for (const auto& entry : fs::directory_iterator(parent, ignored)) {
+        const auto name = entry.path().filename().string();
+        if (!name.starts_with(stem) || name.size() != stem.size() + 16 ||
+            entry.last_write_time(ignored) > long_ago) {
+            continue;
+        }
+        if (const auto held = File::try_lock(entry.path())) {
+            fs::remove_all(entry.path(), ignored);
+        }
+    }
+}
+
+} // namespace
+
+File::File(const fs::path& path, int flags, unsigned mode, std::string_view action)
+    : descriptor_(::open(path.c_str(), flags | O_CLOEXEC, mode)), path_(path.string()) {
+    if (descriptor_ < 0 && !action.empty()) {
+        throw system_error(action, path_);
+    }
+}
+
+File File::open(const fs::path& path) {
+    return {path, O_RDONLY, 0, "read"};
+}
+
+File File::open_for_update(const fs::path& path) {
+    return {path, O_RDWR | O_NOFOLLOW, 0, "change"};
+}
+
+File File::create(const fs::path& path, unsigned mode) {
+    File file(path, O_RDWR | O_CREAT | O_EXCL, mode, "create");
+    file.set_mode(mode);
+    return file;
+}
+
+File File::lock(const fs::path& path) {
+    File file(path, O_RDWR | O_CREAT, 0666, "create");
+    // Some cluster file systems have no locks. They only spare repeated work, so go on without.
+    while (::flock(file.descriptor_, LOCK_EX) != 0 && errno == EINTR) {
+    }
+    return file;
+}
+
+std::optional<File> File::try_lock(const fs::path& path) {
+    File file(path, O_RDONLY | O_NOFOLLOW, 0, "");
+    if (file.descriptor_ < 0 || ::flock(file.descriptor_, LOCK_EX | LOCK_NB) != 0) {
+        return std::nullopt;
+    }
+    return file;
+}
+
+File::File(File&& other) noexcept
+    : descriptor_(std::exchange(other.descriptor_, -1)), path_(std::move(other.path_)) {}
+
+File& File::operator=(File&& other) noexcept {
+    std::swap(descriptor_, other.descriptor_);
+    std::swap(path_, other.path_);
+    return *this;
+}
+
+File::~File() {
+    if (descriptor_ >= 0) {
+        ::close(descriptor_);
+    }
+}
+
+std::uint64_t File::size() const {
+    struct stat status{};
+    if (::fstat(descriptor_, &status) != 0) {
+        throw system_error("examine", path_);
+    }
+    return status.st_size;
+}
+
+std::string File::read_at(std::uint64_t offset, std::size_t count) const {
+    std::string bytes(count, '\0');
+    std::size_t filled = 0;
+    while (filled < count) {
+        const auto got =
+            ::pread(descriptor_, bytes.data() + filled, count - filled, static_cast<off_t>(offset + filled));
+        if (got == 0) {
+            break;
+        }
+        if (got < 0 && errno != EINTR) {
+            throw system_error("read", path_);
+        }
+        filled += std::max<ssize_t>(got, 0);
+    }
+    bytes.resize(filled);
+    return bytes;
+}
+
+void File::write(std::string_view bytes) {
+    while (!bytes.empty()) {
+        const auto put = ::write(descriptor_, bytes.data(), bytes.size());
+        if (put < 0 && errno != EINTR) {
+            throw system_error("write", path_);
+        }
+        bytes.remove_prefix(std::max<ssize_t>(put, 0));
+    }
+}
+
+void File::write_at(std::uint64_t offset, std::string_view bytes) {
+    if (::lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET) < 0) {
+        throw system_error("seek in", path_);
+    }
+    write(bytes);
+}
+
+void File::set_mode(unsigned mode) {
+    // File systems without modes (FAT, some FUSE mounts) refuse, and are still usable.
+    if (::fchmod(descriptor_, mode) != 0 && errno != EPERM && errno != ENOTSUP) {
+        throw system_error("set the mode of", path_);
+    }
+}
+
+void File::set_modified(std::int64_t seconds) {
+    const std::array<timespec, 2> times{{{seconds, 0}, {seconds, 0}}};
+    if (::futimens(descriptor_, times.data()) != 0 && errno != EPERM && errno != ENOTSUP) {
+        throw system_error("set the time of", path_);
+    }
+}
+
+std::string_view FileStream::next() {
+    chunk_ = file_.read_at(offset_, 1 << 18);
+    offset_ += chunk_.size();
+    return chunk_;
+}
+
+MappedFile::MappedFile(const fs::path& path) {
+    const auto file = File::open(path);
+    size_ = file.size();
+    if (size_ == 0) {
+        return;
+    }
+    address_ = ::mmap(nullptr, size_, PROT_READ, MAP_SHARED, file.descriptor(), 0);
+    if (address_ == MAP_FAILED) {
+        throw system_error("map", path.string());
+    }
+}
+
+MappedFile::~MappedFile() {
+    if (size_ != 0) {
+        ::munmap(address_, size_);
+    }
+}
+
+void MappedFile::release_pages() const {
+    if (size_ != 0) {
+        ::madvise(address_, size_, MADV_DONTNEED);
+    }
+}
+
+TempFolder::TempFolder(const fs::path& parent, std::string_view stem)
+    : path_(parent / (std::string(stem) + random_suffix())) {
+    make_folders(parent);
+    remove_abandoned(parent, stem);
+    make_folders(path_);
+    in_use_ = File::try_lock(path_);
+}
+
+TempFolder::~TempFolder() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+}
+
+std::string read_file(const fs::path& path) {
+    const auto file = File::open(path);
+    if (const auto size = file.size(); size != 0) {
+        return file.read_at(0, size);
+    }
+    return FileStream(path).read_all(UINT32_MAX); // files in /proc claim to be empty
+}
+
+std::optional<std::string> try_read_file(const fs::path& path) {
+    std::error_code ignored;
+    if (!fs::is_regular_file(path, ignored) || ::access(path.c_str(), R_OK) != 0) {
+        return std::nullopt;
+    }
+    return read_file(path);
+}
+
+void write_new_file(const fs::path& path, std::string_view bytes, unsigned mode) {
+    File::create(path, mode).write(bytes);
+}
+
+void replace_file(const fs::path& path, std::string_view bytes) {
+    make_folders(path.parent_path());
+    const auto temporary = path.parent_path() / (".gpuenv-" + random_suffix());
+    try {
+        write_new_file(temporary, bytes);
+        rename_path(temporary, path);
+    } catch (const Error&) {
+        ::unlink(temporary.c_str());
+        throw;
+    }
+}
+
+void make_folders(const fs::path& path) {
+    if (path.empty() || ::mkdir(path.c_str(), 0777) == 0 || errno == EEXIST) {
+        return;
+    }
+    if (errno == ENOENT && path.has_relative_path()) {
+        make_folders(path.parent_path());
+        if (::mkdir(path.c_str(), 0777) == 0 || errno == EEXIST) {
+            return;
+        }
+    }
+    throw system_error("create the folder", path.string());
+}
+
+void make_symlink(const std::string& target, const fs::path& link) {
+    if (::symlink(target.c_str(), link.c_str()) != 0) {
+        throw system_error("create the link", link.string());
+    }
+}
+
+void rename_path(const fs::path& from, const fs::path& to) {
+    if (::rename(from.c_str(), to.c_str()) != 0) {
+        throw system_error("write", to.string());
+    }
+}
+
+void swap_into_place(const fs::path& from, const fs::path& to) {
+    if (!path_exists(to)) {
+        rename_path(from, to);
+        return;
+    }
+    constexpr unsigned exchange = 2; // RENAME_EXCHANGE, which older C libraries do not declare
+    if (::syscall(SYS_renameat2, AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), exchange) == 0) {
+        return;
+    }
+    // NFS and Lustre cannot exchange, so there `to` is absent between two renames.
+    const fs::path aside = from.string() + ".old";
+    rename_path(to, aside);
+    try {
+        rename_path(from, to);
+    } catch (const Error&) {
+        rename_path(aside, to);
+        throw;
+    }
+    rename_path(aside, from);
+}
+
+bool path_exists(const fs::path& path) {
+    struct stat status{};
+    return ::lstat(path.c_str(), &status) == 0;
+}
+
+} // namespace gpuenv

@@ -1,0 +1,103 @@
+#pragma once
+
+#include "support/stream.hpp"
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace gpuenv {
+
+namespace fs = std::filesystem;
+
+/// An open file descriptor. Every failure is an Error that names the file.
+class File {
+public:
+    static File open(const fs::path& path);
+    static File open_for_update(const fs::path& path);
+    /// A new file with exactly `mode`, whatever the umask. It never replaces or follows anything.
+    static File create(const fs::path& path, unsigned mode);
+    /// Waits for an exclusive lock on `path`, which is held until the file is closed.
+    static File lock(const fs::path& path);
+    /// Locks an existing file or folder unless another holds it.
+    static std::optional<File> try_lock(const fs::path& path);
+
+    File(File&& other) noexcept;
+    File& operator=(File&& other) noexcept;
+    ~File();
+
+    int descriptor() const { return descriptor_; }
+    std::uint64_t size() const;
+    /// Up to `count` bytes; fewer only at the end of the file.
+    std::string read_at(std::uint64_t offset, std::size_t count) const;
+    void write(std::string_view bytes);
+    void write_at(std::uint64_t offset, std::string_view bytes);
+    void set_mode(unsigned mode);
+    void set_modified(std::int64_t seconds);
+
+private:
+    File(const fs::path& path, int flags, unsigned mode, std::string_view action);
+    int descriptor_;
+    std::string path_;
+};
+
+class FileStream final : public Stream {
+public:
+    explicit FileStream(const fs::path& path) : file_(File::open(path)) {}
+    std::string_view next() override;
+
+private:
+    File file_;
+    std::uint64_t offset_ = 0;
+    std::string chunk_;
+};
+
+class MappedFile {
+public:
+    explicit MappedFile(const fs::path& path);
+    MappedFile(const MappedFile&) = delete;
+    MappedFile& operator=(const MappedFile&) = delete;
+    ~MappedFile();
+
+    std::string_view bytes() const { return {static_cast<const char*>(address_), size_}; }
+    /// Gives back the pages read so far, which would otherwise count as this process's memory.
+    void release_pages() const;
+
+private:
+    void* address_ = nullptr;
+    std::size_t size_ = 0;
+};
+
+/// A folder that is removed with its owner. Creating one also removes those of the same stem that
+/// a killed process left behind.
+class TempFolder {
+public:
+    TempFolder(const fs::path& parent, std::string_view stem);
+    TempFolder(const TempFolder&) = delete;
+    TempFolder& operator=(const TempFolder&) = delete;
+    ~TempFolder();
+
+    const fs::path& path() const { return path_; }
+
+private:
+    fs::path path_;
+    std::optional<File> in_use_;
+};
+
+std::string read_file(const fs::path& path);
+/// Nothing when `path` is not a regular file that can be read.
+std::optional<std::string> try_read_file(const fs::path& path);
+void write_new_file(const fs::path& path, std::string_view bytes, unsigned mode = 0644);
+/// Readers see the old contents or the new, never a mix. Missing folders are made.
+void replace_file(const fs::path& path, std::string_view bytes);
+void make_folders(const fs::path& path);
+void make_symlink(const std::string& target, const fs::path& link);
+void rename_path(const fs::path& from, const fs::path& to);
+/// Moves the folder `from` to `to`; whatever was at `to` ends up at `from`.
+void swap_into_place(const fs::path& from, const fs::path& to);
+/// Whether anything, a dangling link included, is at `path`.
+bool path_exists(const fs::path& path);
+
+} // namespace gpuenv
