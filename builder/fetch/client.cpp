@@ -1,0 +1,208 @@
+#include "fetch/client.hpp"
+
+#include "support/error.hpp"
+#include "support/timestamp.hpp"
+
+#include <curl/curl.h>
+
+#include <thread>
+
+namespace gpuenv::fetch {
+namespace {
+
+constexpr int max_redirects = 10;
+constexpr Timestamp longest_retry_after = 120;
+
+bool is_redirect(long status) {
+    return status == 301 || status == 302 || status == 303 || status == 307 || status == 308;
+}
+
+bool is_passing(long status) {
+    return status == 0 || status == 408 || status == 429 || (status >= 500 && status != 501);
+}
+
+std::chrono::seconds retry_after(const std::string& header) {
+    if (header.empty()) {
+        return {};
+    }
+    const auto seconds = parse_number(header);
+    const Timestamp wait =
+        seconds ? static_cast<Timestamp>(*seconds) : curl_getdate(header.c_str(), nullptr) - now();
+    return std::chrono::seconds(std::clamp<Timestamp>(wait, 0, longest_retry_after));
+}
+
+class FileResponse final : public Response {
+public:
+    explicit FileResponse(const Url& address) : Response(address) {
+        fs::path path = address.file_path();
+        std::error_code ignored;
+        if (fs::is_directory(path, ignored)) {
+            path /= "index.html";
+        }
+        status = fs::is_regular_file(path, ignored) ? 200 : 404;
+        if (status == 200) {
+            file_.emplace(path);
+        }
+    }
+
+    std::string_view next() override { return file_ ? file_->next() : ""; }
+
+private:
+    std::optional<FileStream> file_;
+};
+
+} // namespace
+
+class HttpResponse final : public Response {
+public:
+    HttpResponse(Client& client, Request request)
+        : Response(request.url), client_(client), request_(std::move(request)),
+          session_(client.borrow_session()) {
+        url = connect(request_);
+        status = session_->status();
+        for (const auto* name : {"cache-control", "content-encoding", "content-length", "content-range",
+                                 "content-type", "etag", "last-modified"}) {
+            headers[name] = session_->header(name);
+        }
+    }
+
+    ~HttpResponse() override { client_.return_session(std::move(session_)); }
+
+    std::string_view next() override {
+        for (;;) {
+            auto chunk = session_->next();
+            if (chunk.empty()) {
+                if (session_->failure().empty()) {
+                    return {};
+                }
+                resume();
+                continue;
+            }
+            const auto repeated = std::min<std::uint64_t>(to_skip_, chunk.size());
+            to_skip_ -= repeated;
+            chunk.remove_prefix(repeated);
+            if (!chunk.empty()) {
+                delivered_ += chunk.size();
+                failures_ = 0;
+                return chunk;
+            }
+        }
+    }
+
+private:
+    /// Follows redirects and waits out passing faults. Returns the address that answered.
+    Url connect(Request request) {
+        for (int redirects = 0;;) {
+            session_->start(request);
+            const long answer = session_->status();
+            if (is_redirect(answer) && !session_->header("location").empty()) {
+                if (++redirects > max_redirects) {
+                    throw failure("it redirects without end");
+                }
+                request.url = request.url.resolve(session_->header("location"));
+            } else if (is_passing(answer)) {
+                back_off(answer == 0 ? session_->failure() : fmt::format("the server answered {}", answer));
+            } else {
+                return request.url;
+            }
+        }
+    }
+
+    void back_off(const std::string& cause) {
+        const auto& settings = client_.settings_;
+        if (session_->failure_is_final()) {
+            throw failure(cause);
+        }
+        if (++failures_ >= settings.attempts) {
+            throw failure(fmt::format("{} (tried {} times)", cause, failures_));
+        }
+        client_.progress_.detail(fmt::format("Retrying {}: {}", request_.url.str(), cause));
+        std::this_thread::sleep_for(std::max<std::chrono::milliseconds>(
+            settings.first_backoff * (1 << (failures_ - 1)), retry_after(session_->header("retry-after"))));
+    }
+
+    /// Where a range cannot be used or is ignored, the body comes again and what we have is skipped.
+    void resume() {
+        back_off(
+            fmt::format("the download was cut after {}: {}", format_bytes(delivered_), session_->failure()));
+        auto request = request_;
+        const bool ranged = request.range.empty() && headers["content-encoding"].empty() && delivered_ > 0;
+        if (ranged) {
+            request.range = fmt::format("{}-", delivered_);
+        }
+        connect(request);
+        const bool continues =
+            ranged && session_->status() == 206 &&
+            session_->header("content-range").starts_with(fmt::format("bytes {}-", delivered_));
+        if (!continues && session_->status() != status) {
+            throw failure(
+                fmt::format("the download was cut, and then the server answered {}", session_->status()));
+        }
+        if (const auto tag = session_->header("etag");
+            !tag.empty() && !headers["etag"].empty() && tag != headers["etag"]) {
+            throw failure("the file changed on the server during the download");
+        }
+        to_skip_ = continues ? 0 : delivered_;
+    }
+
+    Error failure(const std::string& cause) const {
+        return {Fault::transfer, "network", fmt::format("cannot fetch {}\n{}", request_.url.str(), cause),
+                contains(cause, "certificate")
+                    ? "set SSL_CERT_FILE to a bundle that holds your network's authority"
+                    : "check the connection and any proxy or mirror, then run the command again; finished "
+                      "downloads are kept"};
+    }
+
+    Client& client_;
+    Request request_;
+    std::unique_ptr<Session> session_;
+    std::uint64_t delivered_ = 0;
+    std::uint64_t to_skip_ = 0;
+    int failures_ = 0;
+};
+
+void Response::require_success() const {
+    if (status == 200 || status == 206) {
+        return;
+    }
+    const bool refused = status == 401 || status == 403;
+    throw Error(Fault::transfer, not_found() ? "not-found" : "network",
+                fmt::format("cannot fetch {}\nthe server answered {}{}", url.str(), status,
+                            not_found() ? " (not found)"
+                            : refused   ? " (access refused)"
+                                        : ""),
+                refused
+                    ? "put credentials for this host in ~/.netrc or in the index's URL"
+                    : "check the mirror's address; if the file was withdrawn, run `gpuenv lock --upgrade`");
+}
+
+std::unique_ptr<Response> Client::open(const Request& request) {
+    if (request.url.is_file()) {
+        return std::make_unique<FileResponse>(request.url);
+    }
+    if (settings_.offline) {
+        throw Error(
+            Fault::transfer, "offline",
+            fmt::format("{} is not in the cache, and --offline forbids fetching it", request.url.str()),
+            "run the command once without --offline");
+    }
+    return std::make_unique<HttpResponse>(*this, request);
+}
+
+std::unique_ptr<Session> Client::borrow_session() {
+    const std::scoped_lock lock(mutex_);
+    if (idle_.empty()) {
+        return std::make_unique<Session>(settings_);
+    }
+    auto session = std::move(idle_.back());
+    idle_.pop_back();
+    return session;
+}
+
+void Client::return_session(std::unique_ptr<Session> session) {
+    session->stop();
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(std::move(session));
+}
+
+} // namespace gpuenv::fetch

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "fetch/session.hpp"
+#include "support/files.hpp"
+#include "support/progress.hpp"
+
+#include <mutex>
+
+namespace gpuenv::fetch {
+
+/// A response whose body survives a cut connection: the rest is asked for and the reader sees one
+/// unbroken stream.
+class Response : public Stream {
+public:
+    long status = 0;
+    Url url; ///< after redirects
+    std::map<std::string, std::string> headers;
+
+    explicit Response(Url address) : url(std::move(address)) {}
+
+    bool not_found() const { return status == 404 || status == 410; }
+    /// Throws unless the status is 200 or 206.
+    void require_success() const;
+};
+
+/// HTTP with redirects, retries and resume, safe to share between threads. `file:` addresses are
+/// answered from the disk, also when offline.
+class Client {
+public:
+    Client(Settings settings, Progress& progress) : settings_(std::move(settings)), progress_(progress) {}
+
+    bool offline() const { return settings_.offline; }
+    /// Waits for the headers. Any status that retrying cannot change is the caller's to judge.
+    std::unique_ptr<Response> open(const Request& request);
+
+private:
+    friend class HttpResponse;
+    std::unique_ptr<Session> borrow_session();
+    void return_session(std::unique_ptr<Session> session);
+
+    Settings settings_;
+    Progress& progress_;
+    std::mutex mutex_;
+    std::vector<std::unique_ptr<Session>> idle_;
+};
+
+} // namespace gpuenv::fetch

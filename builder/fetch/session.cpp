@@ -1,0 +1,160 @@
+#include "fetch/session.hpp"
+
+#include "support/error.hpp"
+
+#include <curl/curl.h>
+
+#include <array>
+#include <mutex>
+#include <utility>
+
+namespace gpuenv::fetch {
+
+struct Session::State {
+    Settings settings;
+    std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi{curl_multi_init(), curl_multi_cleanup};
+    std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy{curl_easy_init(), curl_easy_cleanup};
+    std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> request_headers{nullptr, curl_slist_free_all};
+    std::array<char, CURL_ERROR_SIZE> message{};
+    std::map<std::string, std::string> headers;
+    std::string arriving;
+    std::string handed_over;
+    bool running = false;
+    CURLcode result = CURLE_OK;
+
+    static std::size_t on_body(char* data, std::size_t size, std::size_t count, void* self) {
+        static_cast<State*>(self)->arriving.append(data, size * count);
+        return size * count;
+    }
+
+    static std::size_t on_header(char* data, std::size_t size, std::size_t count, void* self) {
+        auto& headers = static_cast<State*>(self)->headers;
+        const std::string_view line(data, size * count);
+        if (line.starts_with("HTTP/")) {
+            headers.clear(); // what came before was a proxy's, or an interim answer
+        }
+        const auto [name, value] = cut(line, ":");
+        headers[lower(name)] = trim(value);
+        return line.size();
+    }
+};
+
+Session::Session(Settings settings) {
+    static std::once_flag initialised;
+    std::call_once(initialised, [] { curl_global_init(CURL_GLOBAL_DEFAULT); });
+    state_ = std::make_unique<State>();
+    state_->settings = std::move(settings);
+    if (!state_->multi || !state_->easy) {
+        throw Error(Fault::transfer, "internal", "libcurl could not start");
+    }
+}
+
+Session::~Session() {
+    stop();
+}
+
+void Session::start(const Request& request) {
+    stop();
+    auto& state = *state_;
+    state.headers.clear();
+    state.arriving.clear();
+    state.message[0] = '\0';
+    state.result = CURLE_OK;
+    curl_slist* headers = nullptr;
+    for (const auto& header : request.headers) {
+        headers = curl_slist_append(headers, header.c_str());
+    }
+    state.request_headers.reset(headers);
+
+    CURL* easy = state.easy.get();
+    const auto set_text = [&](CURLoption option, const std::string& text) {
+        if (!text.empty()) {
+            curl_easy_setopt(easy, option, text.c_str());
+        }
+    };
+    curl_easy_reset(easy);
+    set_text(CURLOPT_URL, request.url.str());
+    set_text(CURLOPT_USERPWD, request.url.credentials());
+    set_text(CURLOPT_RANGE, request.range);
+    set_text(CURLOPT_CAINFO, state.settings.ca_file);
+    // libcurl keeps a parsed certificate bundle between connections only when no folder is named.
+    if (!state.settings.ca_file.empty()) {
+        curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
+    }
+    set_text(CURLOPT_CAPATH, state.settings.ca_folder);
+    set_text(CURLOPT_USERAGENT, "gpuenv/" GPUENV_VERSION);
+    curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, request.allow_compression ? "" : nullptr);
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(easy, CURLOPT_NETRC, static_cast<long>(CURL_NETRC_OPTIONAL));
+    // A session has one request at a time, so HTTP/2 would add framing and gain nothing.
+    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, 256L * 1024);
+    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, 30L);
+    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, static_cast<long>(state.settings.stall_limit.count()));
+    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, state.message.data());
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, &State::on_body);
+    curl_easy_setopt(easy, CURLOPT_WRITEDATA, &state);
+    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, &State::on_header);
+    curl_easy_setopt(easy, CURLOPT_HEADERDATA, &state);
+    curl_multi_add_handle(state.multi.get(), easy);
+    state.running = true;
+    pump();
+}
+
+/// Runs the transfer until some of the body is at hand or it has ended.
+void Session::pump() {
+    auto& state = *state_;
+    while (state.running && state.arriving.empty()) {
+        int active = 0;
+        const bool broken = curl_multi_perform(state.multi.get(), &active) != CURLM_OK;
+        if (broken || active == 0) {
+            int left = 0;
+            const CURLMsg* ended = curl_multi_info_read(state.multi.get(), &left);
+            state.result = ended != nullptr ? ended->data.result : CURLE_RECV_ERROR;
+            stop();
+        } else if (state.arriving.empty()) {
+            curl_multi_poll(state.multi.get(), nullptr, 0, 1000, nullptr);
+        }
+    }
+}
+
+std::string_view Session::next() {
+    pump();
+    state_->handed_over.swap(state_->arriving);
+    state_->arriving.clear();
+    return state_->handed_over;
+}
+
+void Session::stop() {
+    if (std::exchange(state_->running, false)) {
+        curl_multi_remove_handle(state_->multi.get(), state_->easy.get());
+    }
+}
+
+long Session::status() const {
+    long status = 0;
+    curl_easy_getinfo(state_->easy.get(), CURLINFO_RESPONSE_CODE, &status);
+    return status;
+}
+
+std::string Session::header(const std::string& name) const {
+    const auto found = state_->headers.find(name);
+    return found == state_->headers.end() ? "" : found->second;
+}
+
+std::string Session::failure() const {
+    if (state_->result == CURLE_OK) {
+        return {};
+    }
+    return state_->message[0] != '\0' ? state_->message.data() : curl_easy_strerror(state_->result);
+}
+
+bool Session::failure_is_final() const {
+    return has(std::array{CURLE_COULDNT_RESOLVE_HOST, CURLE_COULDNT_RESOLVE_PROXY,
+                          CURLE_PEER_FAILED_VERIFICATION, CURLE_SSL_CACERT_BADFILE},
+               state_->result);
+}
+
+} // namespace gpuenv::fetch

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "fetch/url.hpp"
+#include "support/text.hpp"
+
+#include <chrono>
+#include <map>
+#include <memory>
+
+namespace gpuenv::fetch {
+
+struct Settings {
+    bool offline = false;
+    std::string ca_file; ///< empty: the system's store
+    std::string ca_folder;
+    int attempts = 5; ///< in a row without receiving a byte
+    std::chrono::milliseconds first_backoff{250};
+    std::chrono::seconds stall_limit{60};
+};
+
+struct Request {
+    Url url;
+    Strings headers = {};
+    /// "0-99" or "-100". The server may ignore it, which the status tells.
+    std::string range = {};
+    /// For documents. An archive is asked for as it lies, so that byte offsets stay meaningful.
+    bool allow_compression = false;
+};
+
+/// One libcurl handle with its open connections, making one request at a time and handing the
+/// body over as it arrives. It knows nothing of retries or redirects.
+class Session {
+public:
+    explicit Session(Settings settings);
+    ~Session();
+
+    /// Abandons any request in progress and waits for the new one's headers.
+    void start(const Request& request);
+    /// The next piece of the body; empty once the request has ended, well or badly.
+    std::string_view next();
+    void stop();
+
+    /// 0 when no answer came.
+    long status() const;
+    /// The value of a response header, by its lower-case name; empty when absent.
+    std::string header(const std::string& name) const;
+    /// Why the request ended early; empty when it did not.
+    std::string failure() const;
+    /// Whether trying again cannot help, as with an unknown host or an untrusted certificate.
+    bool failure_is_final() const;
+
+private:
+    struct State;
+    void pump();
+    std::unique_ptr<State> state_;
+};
+
+} // namespace gpuenv::fetch

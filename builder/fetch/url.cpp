@@ -1,0 +1,125 @@
+#include "fetch/url.hpp"
+
+#include "support/dotted.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+#include <curl/curl.h>
+
+#include <memory>
+
+namespace gpuenv::fetch {
+namespace {
+
+class CurlUrl {
+public:
+    bool set(CURLUPart part, const char* text) {
+        return curl_url_set(handle_.get(), part, text, 0) == CURLUE_OK;
+    }
+
+    std::string get(CURLUPart part) const {
+        char* text = nullptr;
+        curl_url_get(handle_.get(), part, &text, 0);
+        const std::unique_ptr<char, decltype(&curl_free)> owner(text, curl_free);
+        return text == nullptr ? "" : text;
+    }
+
+private:
+    std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> handle_{curl_url(), curl_url_cleanup};
+};
+
+bool is_loopback(const std::string& host) {
+    const auto numbers = Dotted::try_parse(host);
+    return host == "localhost" || host == "[::1]" ||
+           (numbers && numbers->size() == 4 && (*numbers)[0] == 127);
+}
+
+/// For complaints about text that could not be parsed, and so may still hold a password.
+std::string redacted(std::string_view text) {
+    const auto at = text.rfind('@');
+    return at == std::string_view::npos ? std::string(text) : "..." + std::string(text.substr(at));
+}
+
+std::string encode_spaces(std::string_view text) {
+    return replace_all(trim(text), " ", "%20");
+}
+
+} // namespace
+
+Url Url::parse(std::string_view text) {
+    CurlUrl parsed;
+    if (!parsed.set(CURLUPART_URL, encode_spaces(text).c_str())) {
+        throw syntax_error(fmt::format("`{}` is not a URL", redacted(text)),
+                           "write it in full, starting with https://");
+    }
+    Url url;
+    if (const auto user = parsed.get(CURLUPART_USER), password = parsed.get(CURLUPART_PASSWORD);
+        !user.empty() || !password.empty()) {
+        url.credentials_ = user + ":" + password;
+    }
+    for (const auto part : {CURLUPART_USER, CURLUPART_PASSWORD, CURLUPART_FRAGMENT}) {
+        parsed.set(part, nullptr);
+    }
+    url.text_ = parsed.get(CURLUPART_URL);
+
+    const auto scheme = parsed.get(CURLUPART_SCHEME);
+    if (scheme != "https" && scheme != "file" &&
+        (scheme != "http" || !is_loopback(lower(parsed.get(CURLUPART_HOST))))) {
+        throw syntax_error(fmt::format("{} is not an https address", url.text_),
+                           "use https; plain http is allowed only to a loopback address");
+    }
+    return url;
+}
+
+std::string Url::file_path() const {
+    return percent_decode(text_.substr(origin().size()));
+}
+
+std::string_view Url::origin() const {
+    return std::string_view(text_).substr(0, text_.find('/', text_.find("://") + 3));
+}
+
+Url Url::operator/(std::string_view path) const {
+    return with_suffix(text_.ends_with('/') ? "" : "/").with_suffix(encode_spaces(path));
+}
+
+Url Url::with_suffix(std::string_view suffix) const {
+    Url url = *this;
+    url.text_.insert(std::min(text_.find('?'), text_.size()), suffix);
+    return url;
+}
+
+Url Url::resolve(std::string_view link) const {
+    CurlUrl parsed;
+    try {
+        if (!parsed.set(CURLUPART_URL, text_.c_str()) ||
+            !parsed.set(CURLUPART_URL, encode_spaces(link).c_str())) {
+            throw syntax_error(fmt::format("`{}` is not a URL", redacted(link)));
+        }
+        auto url = parse(parsed.get(CURLUPART_URL));
+        if (url.is_file() && !is_file()) {
+            throw syntax_error("it names a file on this machine");
+        }
+        if (url.credentials_.empty() && url.origin() == origin()) {
+            url.credentials_ = credentials_;
+        }
+        return url;
+    } catch (const Error& failure) {
+        throw Error(Fault::transfer, "network",
+                    fmt::format("cannot follow a link from {}: {}", text_, failure.what()),
+                    "use another mirror");
+    }
+}
+
+std::string percent_decode(std::string_view text) {
+    std::string result;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        const auto byte =
+            text[i] == '%' && i + 2 < text.size() ? parse_number(text.substr(i + 1, 2), 16) : std::nullopt;
+        result += byte ? static_cast<char>(*byte) : text[i];
+        i += byte ? 2 : 0;
+    }
+    return result;
+}
+
+} // namespace gpuenv::fetch

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace gpuenv::fetch {
+
+/// An https or file address, or an http one on this machine. Its credentials are kept apart, so
+/// that printing or storing an address cannot leak them.
+class Url {
+public:
+    static Url parse(std::string_view text);
+
+    /// Without credentials or fragment.
+    const std::string& str() const { return text_; }
+    /// "user:password", percent-encoded; empty when there are none.
+    const std::string& credentials() const { return credentials_; }
+    bool is_file() const { return text_.starts_with("file:"); }
+    std::string file_path() const;
+    /// Scheme, host and port.
+    std::string_view origin() const;
+
+    /// This address as a folder, with `path` below it.
+    Url operator/(std::string_view path) const;
+    Url with_suffix(std::string_view suffix) const;
+    /// A link found at this address. Credentials carry over only within the origin.
+    Url resolve(std::string_view link) const;
+
+private:
+    Url() = default;
+    std::string text_;
+    std::string credentials_;
+};
+
+std::string percent_decode(std::string_view text);
+
+} // namespace gpuenv::fetch
