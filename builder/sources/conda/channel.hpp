@@ -1,0 +1,33 @@
+#pragma once
+
+#include "fetch/documents.hpp"
+#include "sources/conda/repodata.hpp"
+#include "sources/source.hpp"
+#include "support/workers.hpp"
+
+namespace gpuenv::conda {
+
+/// conda-forge, or a mirror of it. Its index is fetched when first needed, from any thread.
+class Channel final : public sources::Source {
+public:
+    Channel(fetch::Documents& documents, fetch::Url url) : documents_(documents), url_(std::move(url)) {}
+
+    /// Every build of a package, the most wanted first.
+    const std::vector<Record>& records(const std::string& name);
+    Strings names();
+
+    fetch::Url locate(const sources::Artifact& artifact) override;
+    void unpack(const sources::Artifact& artifact, Stream& archive, sources::TreeWriter& tree) const override;
+    sources::Layout layout(const sources::Artifact& artifact, const sources::Unpacked& unpacked,
+                           const std::string& python) const override;
+
+private:
+    std::vector<const Repodata*> subdirs();
+
+    fetch::Documents& documents_;
+    fetch::Url url_;
+    Memo<std::optional<Repodata>> repodata_;
+    Memo<std::vector<Record>> records_;
+};
+
+} // namespace gpuenv::conda

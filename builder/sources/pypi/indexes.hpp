@@ -1,0 +1,46 @@
+#pragma once
+
+#include "fetch/documents.hpp"
+#include "sources/pypi/metadata.hpp"
+#include "sources/pypi/page.hpp"
+#include "sources/source.hpp"
+#include "support/workers.hpp"
+
+namespace gpuenv::pypi {
+
+/// A project's page on one index.
+struct Project {
+    std::string name;
+    std::string index; ///< as Artifact::index has it
+    fetch::Url base;
+    std::vector<Link> links;
+};
+
+/// Every Python index that a build may ask. Pages and metadata are fetched once, from any thread.
+class Indexes final : public sources::Source {
+public:
+    Indexes(fetch::Documents& documents, fetch::Url default_index);
+
+    /// Says where the index that artifacts call `index` is, with its credentials. A name also
+    /// covers the folders below it: "pytorch" gives "pytorch/cu118".
+    void add(const std::string& index, fetch::Url url);
+
+    /// Null when the index does not have the project.
+    const Project* project(const std::string& index, const std::string& name);
+    const Metadata& metadata(const Project& project, const Link& wheel);
+
+    fetch::Url locate(const sources::Artifact& artifact) override;
+    void unpack(const sources::Artifact& artifact, Stream& archive, sources::TreeWriter& tree) const override;
+    sources::Layout layout(const sources::Artifact& artifact, const sources::Unpacked& unpacked,
+                           const std::string& python) const override;
+
+private:
+    fetch::Url address(const std::string& index) const;
+
+    fetch::Documents& documents_;
+    std::map<std::string, fetch::Url> addresses_;
+    Memo<std::optional<Project>> projects_;
+    Memo<Metadata> metadata_;
+};
+
+} // namespace gpuenv::pypi

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "sources/pypi/requirement.hpp"
+
+#include <map>
+
+namespace gpuenv::pypi {
+
+/// The header lines of METADATA or WHEEL, by lower-case name.
+std::multimap<std::string, std::string> parse_headers(std::string_view text);
+
+/// What resolution needs of a wheel's METADATA.
+struct Metadata {
+    std::string name;
+    std::string version;
+    std::string requires_python;
+    std::vector<Requirement> requirements;
+    Strings extras;
+    /// Why the requirements cannot be trusted; empty when they can.
+    std::string defect;
+
+    static Metadata parse(std::string_view text);
+};
+
+} // namespace gpuenv::pypi

@@ -1,0 +1,92 @@
+#include "sources/pypi/requirement.hpp"
+
+#include "sources/pypi/name.hpp"
+#include "support/error.hpp"
+#include "support/scanner.hpp"
+
+namespace gpuenv::pypi {
+namespace {
+
+bool is_name(std::string_view text) {
+    return !text.empty() && is_alnum(text.front()) && is_alnum(text.back()) &&
+           std::ranges::all_of(text, is_name_char);
+}
+
+Error not_a_requirement(std::string_view text, std::string_view why,
+                        std::string hint = "requirements look like torch==2.5.1 or jax[cuda12]>=0.4") {
+    return syntax_error(fmt::format("`{}` is not a requirement: {}", trim(text), why), std::move(hint));
+}
+
+Strings read_extras(Scanner& scanner, std::string_view text) {
+    const auto list = trim(scanner.take_until("]"));
+    if (!scanner.accept("]")) {
+        throw not_a_requirement(text, "`]` is missing");
+    }
+    Strings extras;
+    for (const auto& extra : list.empty() ? Strings{} : split(list, ',')) {
+        if (!is_name(trim(extra))) {
+            throw not_a_requirement(text, fmt::format("`{}` is not the name of an extra", trim(extra)));
+        }
+        add_once(extras, normal_name(trim(extra)));
+    }
+    std::ranges::sort(extras);
+    return extras;
+}
+
+Requirement read(std::string_view text, Specifiers (*parse_specifiers)(std::string_view)) {
+    Scanner scanner(trim(text));
+    const auto name = scanner.take_while(is_name_char);
+    if (!is_name(name)) {
+        throw not_a_requirement(
+            text, "it must start with a package's name",
+            scanner.accept_one_of("<>!=")
+                ? "inside [...], quote a requirement that holds a comma: \"numpy>=1.24,<2\""
+                : "write one such as torch==2.5.1");
+    }
+    Requirement requirement{normal_name(name)};
+    scanner.skip_spaces();
+    if (scanner.accept("[")) {
+        requirement.extras = read_extras(scanner, text);
+    }
+    scanner.skip_spaces();
+    if (scanner.accept("@")) {
+        scanner.skip_spaces();
+        requirement.url = scanner.take_until(" \t");
+        scanner.skip_spaces();
+        if (requirement.url.empty() || !(scanner.done() || scanner.peek() == ';')) {
+            throw not_a_requirement(text, "`@` takes one URL");
+        }
+    } else {
+        auto constraint = trim(scanner.take_until(";"));
+        if (constraint.starts_with('(') && constraint.ends_with(')')) {
+            constraint = constraint.substr(1, constraint.size() - 2);
+        }
+        if (const auto bare = trim(constraint.substr(constraint.starts_with('=') ? 1 : 0));
+            parse_specifiers == &Specifiers::parse && Version::try_parse(bare)) {
+            throw not_a_requirement(text, "a version needs `==` before it",
+                                    fmt::format("write {}=={}", name, bare));
+        }
+        requirement.specifiers = parse_specifiers(constraint);
+    }
+    if (scanner.accept(";")) {
+        requirement.marker = Marker::parse(scanner.rest());
+    }
+    return requirement;
+}
+
+} // namespace
+
+Requirement Requirement::parse(std::string_view text) {
+    return read(text, &Specifiers::parse);
+}
+
+Requirement Requirement::parse_published(std::string_view text) {
+    return read(text, &Specifiers::parse_published);
+}
+
+std::string Requirement::str() const {
+    return name + (extras.empty() ? "" : "[" + join(extras, ",") + "]") +
+           (url.empty() ? specifiers.str() : " @ " + url);
+}
+
+} // namespace gpuenv::pypi

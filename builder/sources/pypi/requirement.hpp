@@ -1,0 +1,25 @@
+#pragma once
+
+#include "sources/pypi/marker.hpp"
+#include "sources/pypi/specifier.hpp"
+#include "support/text.hpp"
+
+namespace gpuenv::pypi {
+
+/// A PEP 508 requirement. The name and the extras are in normal form.
+struct Requirement {
+    std::string name;
+    Strings extras = {};
+    Specifiers specifiers = {};
+    std::string url = {};
+    Marker marker = {};
+
+    static Requirement parse(std::string_view text);
+    /// For published metadata; see Specifiers::parse_published.
+    static Requirement parse_published(std::string_view text);
+
+    /// Without the marker.
+    std::string str() const;
+};
+
+} // namespace gpuenv::pypi

@@ -1,0 +1,121 @@
+#include "sources/pypi/tags.hpp"
+
+#include "sources/pypi/name.hpp"
+#include "support/scanner.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+namespace gpuenv::pypi {
+namespace {
+
+std::optional<FileName> parse_wheel(std::string_view stem, std::string_view project) {
+    const auto parts = split(stem, '-');
+    if ((parts.size() != 5 && parts.size() != 6) || normal_name(parts[0]) != project) {
+        return std::nullopt;
+    }
+    const auto version = Version::try_parse(parts[1]);
+    if (!version) {
+        return std::nullopt;
+    }
+    FileName name{*version};
+    if (parts.size() == 6) {
+        Scanner build(parts[2]);
+        const auto number = parse_number(build.take_while(is_digit));
+        if (!number) {
+            return std::nullopt;
+        }
+        name.build = {static_cast<std::int64_t>(*number), std::string(build.rest())};
+    }
+    const auto field = [&](std::size_t from_end) {
+        return split(lower(parts[parts.size() - from_end]), '.');
+    };
+    for (const auto& python : field(3)) {
+        for (const auto& abi : field(2)) {
+            for (const auto& platform : field(1)) {
+                name.tags.push_back(python + "-" + abi + "-" + platform);
+            }
+        }
+    }
+    return name;
+}
+
+Strings platforms(const Dotted& glibc) {
+    const std::map<unsigned, std::string> aliases{{17, "2014"}, {12, "2010"}, {5, "1"}};
+    Strings names;
+    for (unsigned minor = glibc[1]; minor >= 5; --minor) {
+        names.push_back(fmt::format("manylinux_2_{}_x86_64", minor));
+        if (aliases.contains(minor)) {
+            names.push_back(fmt::format("manylinux{}_x86_64", aliases.at(minor)));
+        }
+    }
+    // It promises nothing, so it comes last; PyTorch's own index uses it.
+    names.emplace_back("linux_x86_64");
+    return names;
+}
+
+} // namespace
+
+std::optional<FileName> FileName::parse(std::string_view file, std::string_view project) {
+    if (file.ends_with(".whl")) {
+        return parse_wheel(file.substr(0, file.size() - 4), project);
+    }
+    for (const std::string_view ending : {".tar.gz", ".zip", ".tar.bz2"}) {
+        if (!file.ends_with(ending)) {
+            continue;
+        }
+        const auto stem = file.substr(0, file.size() - ending.size());
+        for (auto dash = stem.find('-'); dash != std::string_view::npos; dash = stem.find('-', dash + 1)) {
+            if (const auto version = Version::try_parse(stem.substr(dash + 1));
+                version && normal_name(stem.substr(0, dash)) == project) {
+                return FileName{*version};
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+Tags::Tags(const Dotted& python, const Dotted& glibc) {
+    const auto systems = platforms(glibc);
+    const auto add = [&](const std::string& interpreter, const std::string& abi, const Strings& on) {
+        for (const auto& platform : on) {
+            ordered_.push_back(fmt::format("{}-{}-{}", interpreter, abi, platform));
+        }
+    };
+    const int minor = static_cast<int>(python[1]);
+    const auto cpython = fmt::format("cp3{}", minor);
+    Strings generic{fmt::format("py3{}", minor), "py3"};
+    for (int older = minor - 1; older >= 0; --older) {
+        generic.push_back(fmt::format("py3{}", older));
+    }
+
+    for (const auto& abi : Strings{minor < 8 ? cpython + "m" : cpython, "abi3", "none"}) {
+        add(cpython, abi, systems);
+    }
+    for (int older = minor - 1; older >= 2; --older) {
+        add(fmt::format("cp3{}", older), "abi3", systems);
+    }
+    for (const auto& interpreter : generic) {
+        add(interpreter, "none", systems);
+    }
+    add(cpython, "none", {"any"});
+    for (const auto& interpreter : generic) {
+        add(interpreter, "none", {"any"});
+    }
+    for (const auto& tag : ordered_) {
+        ranks_.emplace(tag, ranks_.size());
+    }
+}
+
+std::optional<std::size_t> Tags::rank(const Strings& tags) const {
+    std::optional<std::size_t> best;
+    for (const auto& tag : tags) {
+        if (const auto found = ranks_.find(tag); found != ranks_.end() && (!best || found->second < *best)) {
+            best = found->second;
+        }
+    }
+    return best;
+}
+
+} // namespace gpuenv::pypi

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "sources/source.hpp"
+
+#include <map>
+
+namespace gpuenv::redist {
+
+/// One of NVIDIA's `redistrib_LABEL.json` files, reduced to its archives for x86-64 Linux.
+class Manifest {
+public:
+    /// `product` is the folder that it lies under, such as "cuda" or "cudnn".
+    static Manifest parse(std::string_view text, const std::string& product, const std::string& label);
+
+    /// Null when the component is absent, or is built only for other major versions of CUDA.
+    const sources::Artifact* find(const std::string& component, unsigned cuda_major) const;
+    Strings components() const;
+
+private:
+    /// By component, then by CUDA's major version; 0 where the manifest does not say.
+    std::map<std::string, std::map<unsigned, sources::Artifact>> archives_;
+};
+
+} // namespace gpuenv::redist

@@ -1,0 +1,72 @@
+#include "sources/redist/mirror.hpp"
+
+#include "sources/tar.hpp"
+#include "support/dotted.hpp"
+#include "support/error.hpp"
+
+namespace gpuenv::redist {
+namespace {
+
+/// nvcc links these into every program, so a toolkit is not whole without them.
+bool is_optional_static_library(std::string_view path) {
+    const auto name = base_name(path);
+    return name.ends_with(".a") && name != "libcudart_static.a" && name != "libcudadevrt.a" &&
+           name != "libculibos.a";
+}
+
+/// Older cuTENSOR keeps one build for each CUDA in `lib/11`, `lib/11.0`, `lib/12`...
+std::optional<Dotted> variant_folder(std::string_view path) {
+    return path.starts_with("lib/") ? Dotted::try_parse(cut(path.substr(4), "/").first) : std::nullopt;
+}
+
+} // namespace
+
+const Manifest* Mirror::manifest(const std::string& product, const std::string& label) {
+    const auto& manifest = manifests_.get(product + " " + label, [&]() -> std::optional<Manifest> {
+        const auto document =
+            documents_.get(url_ / fmt::format("{}/redist/redistrib_{}.json", product, label));
+        return document ? std::optional(Manifest::parse(read_file(document->file), product, label))
+                        : std::nullopt;
+    });
+    return manifest ? &*manifest : nullptr;
+}
+
+fetch::Url Mirror::locate(const sources::Artifact& artifact) {
+    return url_ / artifact.index / artifact.file;
+}
+
+void Mirror::unpack(const sources::Artifact& artifact, Stream& archive, sources::TreeWriter& tree) const {
+    sources::unpack_tar(archive, tree, [&](const std::string& path) {
+        return artifact.keep_static || !is_optional_static_library(path);
+    });
+}
+
+sources::Layout Mirror::layout(const sources::Artifact& artifact, const sources::Unpacked& unpacked,
+                               const std::string& /*python*/) const {
+    sources::Layout layout;
+    for (const auto& member : unpacked.members) {
+        std::string path(cut(member.path, "/").second);
+        if (const auto variant = variant_folder(path)) {
+            if (variant->str() != std::to_string(artifact.cuda_major)) {
+                continue;
+            }
+            path = "lib" + path.substr(4 + variant->str().size());
+        }
+        if (path.starts_with("lib64/")) {
+            path.replace(0, 5, "lib");
+        }
+        // Every archive has a LICENSE at its top, and each must be kept.
+        if (!contains(path, "/") && member.link.empty()) {
+            path = fmt::format("share/licenses/{}/{}", artifact.name, base_name(member.path));
+        }
+        if (!path.empty()) {
+            layout.files.push_back({path, &member});
+        }
+    }
+    // nvcc and CMake look for the libraries in lib64.
+    static const sources::Member lib64{.path = "lib64", .link = "lib"};
+    layout.files.push_back({lib64.path, &lib64});
+    return layout;
+}
+
+} // namespace gpuenv::redist

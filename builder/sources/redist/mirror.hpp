@@ -1,0 +1,29 @@
+#pragma once
+
+#include "fetch/documents.hpp"
+#include "sources/redist/manifest.hpp"
+#include "support/workers.hpp"
+
+namespace gpuenv::redist {
+
+/// NVIDIA's redistributable archives, or a mirror of them. They merge into one toolkit at the
+/// root of the prefix.
+class Mirror final : public sources::Source {
+public:
+    Mirror(fetch::Documents& documents, fetch::Url url) : documents_(documents), url_(std::move(url)) {}
+
+    /// Null when there is no manifest with this label.
+    const Manifest* manifest(const std::string& product, const std::string& label);
+
+    fetch::Url locate(const sources::Artifact& artifact) override;
+    void unpack(const sources::Artifact& artifact, Stream& archive, sources::TreeWriter& tree) const override;
+    sources::Layout layout(const sources::Artifact& artifact, const sources::Unpacked& unpacked,
+                           const std::string& python) const override;
+
+private:
+    fetch::Documents& documents_;
+    fetch::Url url_;
+    Memo<std::optional<Manifest>> manifests_;
+};
+
+} // namespace gpuenv::redist

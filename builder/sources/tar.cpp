@@ -1,0 +1,105 @@
+#include "sources/tar.hpp"
+
+#include "support/error.hpp"
+
+#include <archive.h>
+#include <archive_entry.h>
+
+#include <memory>
+
+namespace gpuenv::sources {
+namespace {
+
+/// libarchive reading from a Stream. As a Stream itself, it gives the current entry's contents.
+class Reader final : public Stream {
+public:
+    Reader(Stream& input, int (*enable_format)(archive*)) : input_(input) {
+        for (const auto enable :
+             {archive_read_support_filter_bzip2, archive_read_support_filter_xz,
+              archive_read_support_filter_zstd, archive_read_support_filter_gzip, enable_format}) {
+            enable(handle_.get());
+        }
+        check(archive_read_open(handle_.get(), this, nullptr, &Reader::feed, nullptr));
+    }
+
+    archive_entry* next_entry() {
+        archive_entry* entry = nullptr;
+        return check(archive_read_next_header(handle_.get(), &entry)) == ARCHIVE_EOF ? nullptr : entry;
+    }
+
+    std::string_view next() override {
+        const auto size = archive_read_data(handle_.get(), buffer_.data(), buffer_.size());
+        check(size < 0 ? ARCHIVE_FATAL : ARCHIVE_OK);
+        return {buffer_.data(), static_cast<std::size_t>(size)};
+    }
+
+private:
+    /// An exception must not cross libarchive's C frames, so it waits here for check().
+    static la_ssize_t feed(archive* /*handle*/, void* self, const void** data) {
+        auto& reader = *static_cast<Reader*>(self);
+        try {
+            const auto chunk = reader.input_.next();
+            *data = chunk.data();
+            return static_cast<la_ssize_t>(chunk.size());
+        } catch (...) {
+            reader.input_failure_ = std::current_exception();
+            return ARCHIVE_FATAL;
+        }
+    }
+
+    /// A warning only says that a name is not in the C locale; its bytes are kept.
+    int check(int status) const {
+        if (input_failure_) {
+            std::rethrow_exception(input_failure_);
+        }
+        if (status < ARCHIVE_WARN) {
+            const char* reason = archive_error_string(handle_.get());
+            throw archive_error(reason != nullptr ? reason : "the archive is damaged");
+        }
+        return status;
+    }
+
+    Stream& input_;
+    std::exception_ptr input_failure_;
+    std::string buffer_ = std::string(1 << 18, '\0');
+    std::unique_ptr<archive, decltype(&archive_read_free)> handle_{archive_read_new(), archive_read_free};
+};
+
+RelativePath path_of(const char* name) {
+    return RelativePath::parse(name != nullptr ? name : "");
+}
+
+} // namespace
+
+void unpack_tar(Stream& archive, TreeWriter& tree, const std::function<bool(const std::string&)>& keep) {
+    Reader reader(archive, archive_read_support_format_tar);
+    while (auto* entry = reader.next_entry()) {
+        const auto type = archive_entry_filetype(entry);
+        if (type == AE_IFDIR) {
+            continue;
+        }
+        const auto path = path_of(archive_entry_pathname(entry));
+        if (keep && !keep(path.str())) {
+            continue;
+        }
+        if (const char* original = archive_entry_hardlink(entry)) {
+            tree.add_hard_link(path, path_of(original));
+        } else if (const char* target = archive_entry_symlink(entry)) {
+            tree.add_symlink(path, target);
+        }
+        // The time is kept because the bytecode in conda packages is valid only beside it.
+        else if (type == AE_IFREG) {
+            tree.add_file(path, reader, (archive_entry_perm(entry) & 0111) != 0, archive_entry_mtime(entry));
+        } else {
+            throw archive_error(fmt::format("{} is a device or a pipe", path.str()));
+        }
+    }
+}
+
+void decompress(Stream& compressed, const std::function<void(Stream&)>& read) {
+    Reader reader(compressed, archive_read_support_format_raw);
+    reader.next_entry();
+    read(reader);
+}
+
+} // namespace gpuenv::sources

@@ -1,0 +1,85 @@
+#include "sources/tree_writer.hpp"
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace gpuenv::sources {
+namespace {
+
+constexpr std::uint64_t max_bytes = 50'000'000'000;
+constexpr std::size_t max_members = 500'000;
+
+} // namespace
+
+Member& TreeWriter::add(const RelativePath& path) {
+    if (members_.size() >= max_members) {
+        throw archive_error(fmt::format("the archive has more than {} files", max_members));
+    }
+    const auto [at, added] = members_.insert_or_assign(path.str(), Member{path.str()});
+    if (!added) {
+        std::error_code ignored;
+        fs::remove(root_ / path.str(), ignored);
+    }
+    return at->second;
+}
+
+void TreeWriter::add_file(const RelativePath& path, Stream& contents, bool executable,
+                          std::optional<std::int64_t> modified) {
+    auto& member = add(path);
+    member.executable = executable;
+    if (const auto [folder, added] = folders_.emplace(dir_name(path.str())); added) {
+        make_folders(root_ / *folder);
+    }
+    auto file = File::create(root_ / path.str(), executable ? 0555 : 0444);
+    std::string magic;
+    for (auto chunk = contents.next(); !chunk.empty(); chunk = contents.next()) {
+        if ((total_bytes_ += chunk.size()) > max_bytes) {
+            throw archive_error(fmt::format("the archive unpacks to more than {}", format_bytes(max_bytes)));
+        }
+        magic += chunk.substr(0, 4 - magic.size());
+        member.size += chunk.size();
+        file.write(chunk);
+    }
+    member.elf = magic == "\177ELF";
+    if (modified) {
+        file.set_modified(*modified);
+    }
+}
+
+void TreeWriter::add_symlink(const RelativePath& path, const std::string& target) {
+    if (target.empty() || contains(target, "\n")) {
+        throw archive_error(fmt::format("the link {} has no usable target", path.str()));
+    }
+    add(path).link = target;
+}
+
+void TreeWriter::add_hard_link(const RelativePath& path, const RelativePath& original) {
+    const auto found = members_.find(original.str());
+    if (found == members_.end() || path == original) {
+        throw archive_error(
+            fmt::format("{} is a link to {}, which is not in the archive", path.str(), original.str()));
+    }
+    if (!found->second.link.empty()) {
+        add_symlink(path, found->second.link);
+        return;
+    }
+    // A copy, because the store edits files in place and each name gets an edit of its own.
+    FileStream contents(root_ / original.str());
+    add_file(path, contents, found->second.executable);
+}
+
+void TreeWriter::make_executable(const RelativePath& path) {
+    members_.at(path.str()).executable = true;
+    File::open(root_ / path.str()).set_mode(0555);
+}
+
+std::vector<Member> TreeWriter::members() const {
+    std::vector<Member> result;
+    result.reserve(members_.size());
+    for (const auto& [path, member] : members_) {
+        result.push_back(member);
+    }
+    return result;
+}
+
+} // namespace gpuenv::sources
