@@ -1,0 +1,35 @@
+// GPU code sits in the `.nv_fatbin` section as containers laid back to back, each a run of entries.
+// An entry's header names its architecture, so listing needs no decompression.
+#pragma once
+
+#include "support/dotted.hpp"
+#include "support/files.hpp"
+
+#include <set>
+
+namespace gpuenv::elf {
+
+/// One architecture that a file has GPU code for.
+struct KernelTarget {
+    bool ptx = false;  ///< source for the driver to compile, as opposed to a cubin
+    unsigned arch = 0; ///< 86 for compute capability 8.6
+    char suffix = 0;   ///< 'a': only this GPU; 'f': only its family
+
+    /// "sm_90a" or "compute_90".
+    std::string str() const;
+    static KernelTarget parse(std::string_view text);
+    bool runs_on(unsigned gpu_arch) const;
+
+    auto operator<=>(const KernelTarget&) const = default;
+};
+
+struct Kernels {
+    std::set<KernelTarget> targets;
+    Dotted ptx_isa; ///< the newest among the PTX entries
+    std::uint64_t bytes = 0;
+};
+
+/// Adds the section at `offset` to `kernels`. Reading stops at anything that is not a container.
+void list_kernels(const File& file, std::uint64_t offset, std::uint64_t size, Kernels& kernels);
+
+} // namespace gpuenv::elf

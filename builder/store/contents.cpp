@@ -1,0 +1,97 @@
+#include "store/contents.hpp"
+
+#include "support/error.hpp"
+#include "support/json.hpp"
+
+namespace gpuenv::store {
+namespace {
+
+Json to_json(const Binary& binary) {
+    const auto& facts = binary.facts;
+    Strings kernels;
+    for (const auto& target : facts.kernels.targets) {
+        kernels.push_back(target.str());
+    }
+    return {{"program", facts.program},
+            {"soname", facts.soname},
+            {"needed", facts.needed},
+            {"run_path", facts.run_path.str()},
+            {"original_run_path", binary.original_run_path.str()},
+            {"executable_stack", facts.executable_stack},
+            {"stack_cleared", binary.stack_cleared},
+            {"python_extension", facts.python_extension},
+            {"calls_dlopen", facts.calls_dlopen},
+            {"mentions", facts.mentions},
+            {"must_open", facts.must_open},
+            {"kernels", kernels},
+            {"ptx_isa", facts.kernels.ptx_isa.str()},
+            {"kernel_bytes", facts.kernels.bytes}};
+}
+
+Binary binary_from(const Json& json) {
+    Binary binary;
+    auto& facts = binary.facts;
+    json.at("program").get_to(facts.program);
+    json.at("soname").get_to(facts.soname);
+    json.at("needed").get_to(facts.needed);
+    facts.run_path = elf::RunPath::parse(string_at(json, "run_path"));
+    binary.original_run_path = elf::RunPath::parse(string_at(json, "original_run_path"));
+    json.at("executable_stack").get_to(facts.executable_stack);
+    json.at("stack_cleared").get_to(binary.stack_cleared);
+    json.at("python_extension").get_to(facts.python_extension);
+    json.at("calls_dlopen").get_to(facts.calls_dlopen);
+    json.at("mentions").get_to(facts.mentions);
+    json.at("must_open").get_to(facts.must_open);
+    for (const auto& target : json.at("kernels")) {
+        facts.kernels.targets.insert(elf::KernelTarget::parse(target.get<std::string>()));
+    }
+    facts.kernels.ptx_isa = Dotted::leading(string_at(json, "ptx_isa"));
+    json.at("kernel_bytes").get_to(facts.kernels.bytes);
+    return binary;
+}
+
+} // namespace
+
+// The first line is JSON. Members, of which there can be tens of thousands, follow as lines of
+// `FLAGS SIZE PATH<tab>LINK`.
+std::string to_manifest(const Contents& contents) {
+    Json binaries = Json::array();
+    for (const auto& [path, binary] : contents.binaries) {
+        binaries.push_back(Json::array({path, to_json(binary)}));
+    }
+    auto text = to_text({{"sha256", contents.sha256.hex()},
+                         {"size", contents.archive_size},
+                         {"members", contents.members.size()},
+                         {"binaries", binaries}},
+                        false);
+    for (const auto& member : contents.members) {
+        text += fmt::format("{}{} {} {}\t{}\n", member.executable ? 'x' : '-', member.elf ? 'e' : '-',
+                            member.size, member.path, member.link);
+    }
+    return text;
+}
+
+Contents from_manifest(std::string_view text, fs::path root) {
+    auto [head, lines] = cut(text, "\n");
+    const auto json = parse_json(head, "a manifest in the store");
+    Contents contents{{std::move(root), {}},
+                      Sha256::parse(string_at(json, "sha256")),
+                      json.at("size").get<std::uint64_t>()};
+    for (const auto& entry : json.at("binaries")) {
+        contents.binaries.emplace(entry.at(0).get<std::string>(), binary_from(entry.at(1)));
+    }
+    while (lines.size() > 3) {
+        const auto [line, rest] = cut(lines.substr(3), "\n");
+        const auto [size, names] = cut(line, " ");
+        const auto [path, link] = cut(names, "\t");
+        contents.members.push_back({std::string(path), parse_number(size).value_or(0), lines[0] == 'x',
+                                    lines[1] == 'e', std::string(link)});
+        lines = rest;
+    }
+    if (json.at("members") != contents.members.size() || !text.ends_with('\n')) {
+        throw archive_error("a manifest in the store is cut short");
+    }
+    return contents;
+}
+
+} // namespace gpuenv::store

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "elf/facts.hpp"
+#include "sources/source.hpp"
+
+namespace gpuenv::store {
+
+/// A dynamically linked file in the store.
+struct Binary {
+    elf::Facts facts; ///< as it now is
+    /// What the archive had, where the store edited it.
+    elf::RunPath original_run_path;
+    bool stack_cleared = false;
+
+    bool edited() const { return stack_cleared || original_run_path != facts.run_path; }
+};
+
+/// One archive in the store.
+struct Contents : sources::Unpacked {
+    Sha256 sha256;
+    std::uint64_t archive_size = 0;
+    std::map<std::string, Binary> binaries = {}; ///< by member path
+};
+
+/// The store's manifest of an archive: everything in Contents but where it lies.
+std::string to_manifest(const Contents& contents);
+Contents from_manifest(std::string_view text, fs::path root);
+
+} // namespace gpuenv::store

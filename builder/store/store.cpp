@@ -1,0 +1,191 @@
+#include "store/store.hpp"
+
+#include "elf/edit.hpp"
+#include "support/error.hpp"
+#include "support/workers.hpp"
+
+namespace gpuenv::store {
+namespace {
+
+/// Thrown in the downloads that are dropped because another has failed.
+struct GivenUp : std::exception {};
+
+/// Hashes and counts what passes through, and checks it against the artifact at the end.
+class Verified final : public Stream {
+public:
+    Verified(Stream& input, const sources::Artifact& artifact, Progress& progress,
+             const std::atomic<bool>& give_up)
+        : input_(input), artifact_(artifact), progress_(progress), give_up_(give_up) {}
+
+    std::string_view next() override {
+        if (give_up_) {
+            throw GivenUp();
+        }
+        const auto chunk = input_.next();
+        hasher_.update(chunk);
+        size_ += chunk.size();
+        if (artifact_.size != 0 && size_ > artifact_.size) {
+            throw mismatch(fmt::format("{} bytes", artifact_.size), "more");
+        }
+        progress_.download_advanced(artifact_.file, size_);
+        return chunk;
+    }
+
+    std::uint64_t size() const { return size_; }
+
+    Sha256 finish() {
+        drain();
+        const auto actual = hasher_.finish();
+        if (artifact_.sha256 && actual != *artifact_.sha256) {
+            throw mismatch("SHA-256 " + artifact_.sha256->hex(), "SHA-256 " + actual.hex());
+        }
+        if (artifact_.size != 0 && size_ != artifact_.size) {
+            throw mismatch(fmt::format("{} bytes", artifact_.size), std::to_string(size_));
+        }
+        return actual;
+    }
+
+private:
+    Error mismatch(const std::string& expected, const std::string& actual) const {
+        return {Fault::transfer, "checksum-mismatch",
+                fmt::format("{} does not match its checksum\nexpected {}\nreceived {}", artifact_.file,
+                            expected, actual),
+                "nothing was installed from it; try again, and if it fails again use another mirror"};
+    }
+
+    Stream& input_;
+    const sources::Artifact& artifact_;
+    Progress& progress_;
+    const std::atomic<bool>& give_up_;
+    Hasher hasher_;
+    std::uint64_t size_ = 0;
+};
+
+/// Inspects each ELF file, and gives it a strict run path and a stack that glibc 2.41 accepts.
+void prepare_binaries(const Wanted& wanted, Contents& contents) {
+    // Every Python's site-packages is equally deep, which is all that confining a path depends on.
+    for (const auto& placed : wanted.source->layout(wanted.artifact, contents, "3").files) {
+        const auto file = contents.root / placed.member->path;
+        auto facts = placed.member->elf ? elf::inspect(file) : std::nullopt;
+        if (!facts) {
+            continue;
+        }
+        Binary binary{*facts, facts->run_path, facts->executable_stack && !facts->program};
+        binary.facts.run_path =
+            elf::RunPath{elf::RunPath::Tag::rpath, facts->run_path.entries}.confined(dir_name(placed.path));
+        binary.facts.executable_stack &= !binary.stack_cleared;
+        if (binary.edited()) {
+            elf::apply({binary.facts.run_path, binary.stack_cleared}, file);
+            contents.members[placed.member - contents.members.data()].size = fs::file_size(file);
+        }
+        contents.binaries.emplace(placed.member->path, std::move(binary));
+    }
+}
+
+} // namespace
+
+fs::path Store::entry_folder(const sources::Artifact& artifact, const Sha256& sha256) const {
+    return root_ / (sha256.hex() + (artifact.keep_static ? "-static" : "") +
+                    (artifact.cuda_major != 0 ? fmt::format("-cuda{}", artifact.cuda_major) : ""));
+}
+
+/// For an archive whose index gives no digest: the file that remembers the one we computed.
+fs::path Store::digest_note(const Wanted& wanted) const {
+    return root_ / "by-address" / Sha256::of(wanted.source->locate(wanted.artifact).str()).hex();
+}
+
+std::shared_ptr<const Contents> Store::find(const Wanted& wanted) const {
+    const auto sha256 = wanted.artifact.sha256
+                            ? wanted.artifact.sha256
+                            : Sha256::try_parse(try_read_file(digest_note(wanted)).value_or(""));
+    if (!sha256) {
+        return nullptr;
+    }
+    const auto folder = entry_folder(wanted.artifact, *sha256);
+    const auto manifest = try_read_file(folder / "manifest");
+    try {
+        return manifest ? std::make_shared<Contents>(from_manifest(*manifest, folder / "files")) : nullptr;
+    } catch (const std::exception&) {
+        return nullptr; // damaged, as by a power cut: it is fetched again
+    }
+}
+
+std::shared_ptr<const Contents> Store::download(const Wanted& wanted, const std::atomic<bool>& give_up) {
+    const auto& artifact = wanted.artifact;
+    make_folders(root_ / "locks");
+    const auto turn = File::lock(root_ / "locks" / Sha256::of(artifact.file).hex());
+    if (auto arrived = find(wanted)) {
+        return arrived;
+    }
+
+    const auto response = client_.open({wanted.source->locate(artifact)});
+    response->require_success();
+    const TempFolder staging(root_ / "partial", "");
+    const auto entry = staging.path() / "entry";
+    sources::TreeWriter tree(entry / "files");
+    Verified stream(*response, artifact, progress_, give_up);
+    try {
+        wanted.source->unpack(artifact, stream, tree);
+    } catch (Error& error) {
+        if (error.code() == "bad-archive") {
+            stream.finish(); // a wrong checksum is the better explanation
+        }
+        if (error.code() == "bad-archive" || error.code() == "disk") {
+            error.add_context("while unpacking " + artifact.file);
+        }
+        throw;
+    }
+    const auto sha256 = stream.finish();
+    auto contents =
+        std::make_shared<Contents>(Contents{{entry / "files", tree.members()}, sha256, stream.size()});
+    with_context("while inspecting " + artifact.file, [&] { prepare_binaries(wanted, *contents); });
+    replace_file(entry / "manifest", to_manifest(*contents));
+
+    if (!artifact.sha256) {
+        replace_file(digest_note(wanted), sha256.hex());
+    }
+    if (auto same = find(wanted)) {
+        return same;
+    }
+    swap_into_place(entry, entry_folder(artifact, sha256));
+    contents->root = entry_folder(artifact, sha256) / "files";
+    return contents;
+}
+
+std::vector<std::shared_ptr<const Contents>> Store::fetch(const std::vector<Wanted>& wanted) {
+    std::vector<std::shared_ptr<const Contents>> found(wanted.size());
+    parallel_for(wanted.size(), core_count(), [&](std::size_t i) { found[i] = find(wanted[i]); });
+    std::vector<std::size_t> missing;
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+        if (!found[i]) {
+            missing.push_back(i);
+        }
+    }
+    // Largest first, so that the last minutes are not spent on one archive.
+    std::ranges::stable_sort(missing, std::greater(), [&](std::size_t i) { return wanted[i].artifact.size; });
+    for (const auto i : missing) {
+        progress_.download_queued(wanted[i].artifact.file, wanted[i].artifact.size);
+    }
+
+    std::atomic<bool> give_up = false;
+    std::exception_ptr failure;
+    parallel_for(missing.size(), std::clamp(2 * core_count(), 6U, 12U), [&](std::size_t turn) {
+        const auto i = missing[turn];
+        try {
+            if (!give_up) {
+                found[i] = download(wanted[i], give_up);
+            }
+        } catch (...) {
+            if (!give_up.exchange(true)) {
+                failure = std::current_exception();
+            }
+        }
+        progress_.download_ended(wanted[i].artifact.file, found[i] != nullptr);
+    });
+    if (failure) {
+        std::rethrow_exception(failure);
+    }
+    return found;
+}
+
+} // namespace gpuenv::store

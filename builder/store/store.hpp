@@ -1,0 +1,37 @@
+// store/v1/SHA256/ holds `files/`, the unpacked archive, and `manifest`. An entry is put together
+// in a temporary folder and appears by one rename, after its checksum has matched. Its libraries
+// already carry the edits that depend on the archive alone, so that prefixes can share them.
+#pragma once
+
+#include "fetch/client.hpp"
+#include "store/contents.hpp"
+
+#include <atomic>
+
+namespace gpuenv::store {
+
+struct Wanted {
+    sources::Artifact artifact;
+    sources::Source* source;
+};
+
+class Store {
+public:
+    Store(const fs::path& cache, fetch::Client& client, Progress& progress)
+        : root_(cache / "store" / "v1"), client_(client), progress_(progress) {}
+
+    /// The contents of each archive, in the order asked for; missing ones are fetched in parallel.
+    std::vector<std::shared_ptr<const Contents>> fetch(const std::vector<Wanted>& wanted);
+
+private:
+    std::shared_ptr<const Contents> find(const Wanted& wanted) const;
+    std::shared_ptr<const Contents> download(const Wanted& wanted, const std::atomic<bool>& give_up);
+    fs::path entry_folder(const sources::Artifact& artifact, const Sha256& sha256) const;
+    fs::path digest_note(const Wanted& wanted) const;
+
+    fs::path root_;
+    fetch::Client& client_;
+    Progress& progress_;
+};
+
+} // namespace gpuenv::store
