@@ -1,0 +1,104 @@
+// What binaries and metadata cannot say, read from recipes/. docs/knowledge.md describes each key.
+#pragma once
+
+#include "elf/fatbin.hpp"
+#include "recipe/cuda.hpp"
+#include "recipe/target.hpp"
+#include "sources/pypi/requirement.hpp"
+
+#include <functional>
+
+namespace gpuenv::recipe {
+
+/// Two packages whose versions must begin with the same numbers.
+struct Coupling {
+    std::string with;
+    std::size_t numbers = 0;
+};
+
+/// Several builds of one library in a package, of which one is loaded: the one for the CUDA
+/// release of the package that it `follows`.
+struct OneOf {
+    std::string file; ///< with {major} and {minor}
+    std::string follows;
+};
+
+/// Packages published once for each CUDA, as `+cu118` and the like, which must agree.
+struct Family {
+    std::string leader;
+    std::string index; ///< the name of the index that has the other builds
+};
+
+/// Where a package states what it was built with, as `KEY ... 'VERSION'`.
+struct BuildInfo {
+    Strings files;
+    std::string cuda_key;
+    std::string cudnn_key;
+};
+
+/// Everything known of one release of one Python package.
+struct PackageFacts {
+    std::string refusal;
+    std::string hint;
+    Dotted cuda;
+    Dotted cudnn;
+    std::vector<Dotted> other_cudas;
+    std::set<elf::KernelTarget> kernels;
+    Strings opens;
+    Strings loads;
+    Strings optional;
+    Strings kernels_in;
+    Strings stands_in_for;
+    Strings conda_names;
+    std::vector<pypi::Requirement> constrains;
+    std::optional<Coupling> coupling;
+    std::optional<OneOf> one_of;
+    std::optional<Family> family;
+    std::optional<BuildInfo> build_info;
+    std::map<std::string, std::string> env;
+    std::optional<Strings> imports;
+    std::string loaded_check;
+    std::string gpu_check;
+    bool known = false;
+};
+
+/// Sets some facts for the releases of some packages. Later rules win.
+struct PackageRule {
+    Strings names; ///< patterns
+    std::optional<pypi::Specifiers> versions;
+    std::vector<std::function<void(PackageFacts&)>> settings;
+};
+
+struct KnownFault {
+    std::string library;
+    Dotted cuda;
+    std::vector<unsigned> gpus;
+    std::string message;
+    std::string hint;
+};
+
+struct Knowledge {
+    Cuda cuda;
+    GpuNames gpus;
+    std::map<std::string, Target> hosts;
+    std::map<std::string, std::string> indexes;
+    std::vector<PackageRule> rules;
+    std::vector<KnownFault> faults;
+    /// Patterns of the sonames that every host has from glibc, and from its driver.
+    Strings glibc_libraries;
+    Strings driver_libraries;
+    /// Patterns of the sonames that only optional plug-ins need.
+    Strings plugin_libraries;
+    /// The conda-forge match spec that provides a soname.
+    std::map<std::string, std::string> system_libraries;
+
+    /// Without a version, only what holds for every release. A pre-release counts as its release,
+    /// and a label such as `+cu118` replaces what is known of the default build.
+    PackageFacts facts(const std::string& name, const std::optional<pypi::Version>& version = {}) const;
+};
+
+/// 11.8 for "cu118"; nothing for "cpu", "rocm6.1" and the like.
+std::optional<Dotted> cuda_of_label(std::string_view local);
+std::string label_of_cuda(const Dotted& cuda);
+
+} // namespace gpuenv::recipe

@@ -1,0 +1,194 @@
+#include "recipe/knowledge_reader.hpp"
+
+#include "elf/soname.hpp"
+#include "recipe/package_rules.hpp"
+#include "recipe/recipe_reader.hpp"
+
+namespace gpuenv::recipe {
+namespace {
+
+using sources::Ecosystem;
+
+unsigned arch_of(const std::string& text) {
+    return Gpu::parse(text).arch;
+}
+
+std::vector<unsigned> archs_of(const Yaml& list) {
+    std::vector<unsigned> archs;
+    for (const auto& item : list.items()) {
+        archs.push_back(item.as(arch_of));
+    }
+    return archs;
+}
+
+Dotted key_version(const Yaml& entry) {
+    const auto version = Dotted::try_parse(entry.key());
+    if (!version) {
+        throw entry.key_error(fmt::format("`{}` is not a version number", entry.key()));
+    }
+    return *version;
+}
+
+void read_releases(const Yaml& node, Cuda& cuda) {
+    node.allow_keys({"conda-toolkit", "releases"});
+    cuda.conda_toolkit = node["conda-toolkit"].text_or(cuda.conda_toolkit);
+    for (const auto& entry : node["releases"].entries()) {
+        entry.allow_keys({"driver", "oldest-driver", "ptx", "oldest-gpu", "new-gpus", "redist", "versions"});
+        // The oldest driver and GPU hold for a whole major version, so only its first release states them.
+        const auto* earlier = cuda.release(key_version(entry));
+        CudaRelease release = earlier != nullptr ? *earlier : CudaRelease{};
+        release.version = key_version(entry);
+        release.driver = entry.require("driver").as(Dotted::parse);
+        release.oldest_driver = entry["oldest-driver"]
+                                    .maybe(Dotted::parse)
+                                    .value_or(earlier != nullptr ? earlier->oldest_driver : release.driver);
+        release.oldest_gpu = entry["oldest-gpu"].maybe(arch_of).value_or(release.oldest_gpu);
+        release.ptx_isa = entry["ptx"].maybe(Dotted::parse).value_or(Dotted());
+        release.new_gpus = archs_of(entry["new-gpus"]);
+        release.redist_label = entry["redist"].text_or("");
+        for (const auto& first : entry["versions"].entries()) {
+            release.first_versions[first.key()] = first.as(Dotted::parse);
+        }
+        cuda.releases[release.version] = release;
+    }
+}
+
+void read_timeline(const Yaml& node, Timeline& timeline) {
+    for (const auto& entry : node.entries()) {
+        timeline[key_version(entry)] = entry.texts();
+    }
+}
+
+void read_library(const Yaml& node, Library& library) {
+    node.allow_keys({"title", "sonames", "wheel", "conda", "conda-headers", "redist", "needs", "product",
+                     "versions", "since", "for-gpus", "label", "parts", "tools", "single", "on-demand"});
+    library.name = node.key();
+    library.title = node["title"].text_or(library.title.empty() ? node.key() : library.title);
+    for (const auto& entry : node["sonames"].entries()) {
+        for (const auto& name : entry.items()) {
+            name.as([](const std::string& text) {
+                return elf::Soname::parse(replace_all(
+                    replace_all(replace_all(text, "{major}", "1"), "{minor}", "1"), "{library}", "1"));
+            });
+        }
+    }
+    read_timeline(node["sonames"], library.sonames);
+    read_timeline(node["wheel"], library.wheel);
+    read_timeline(node["conda"], library.conda);
+    read_timeline(node["conda-headers"], library.conda_headers);
+    read_timeline(node["redist"], library.redist);
+    read_timeline(node["needs"], library.needs);
+    library.product = node["product"].text_or(library.product);
+    library.redist_label = node["label"].text_or(library.redist_label);
+    for (const auto& group : node["versions"].items()) {
+        group.allow_keys({"cuda", "versions"});
+        for (const auto& version : group.require("versions").items()) {
+            for (const auto& major : group.require("cuda").items()) {
+                add_once(library.versions[version.as(Dotted::parse)], major.as(Dotted::parse)[0]);
+            }
+        }
+    }
+    node["since"].allow_keys({"wheel", "redist"});
+    for (const auto& entry : node["since"].entries()) {
+        library.since[entry.key() == "wheel" ? Ecosystem::pypi : Ecosystem::redist] = entry.as(Dotted::parse);
+    }
+    for (const auto& entry : node["for-gpus"].entries()) {
+        library.for_gpus[entry.as([&](const std::string&) { return arch_of(entry.key()); })] =
+            entry.as(Dotted::parse);
+    }
+    append(library.parts, node["parts"].texts());
+    append(library.tools, node["tools"].texts());
+    library.single |= node["single"].flag();
+    library.on_demand |= node["on-demand"].flag();
+}
+
+KnownFault read_fault(const Yaml& node) {
+    node.allow_keys({"library", "cuda", "gpus", "message", "hint"});
+    return {node.require("library").text(), node.require("cuda").as(Dotted::parse),
+            archs_of(node.require("gpus")), node.require("message").text(), node.require("hint").text()};
+}
+
+void read_system(const Yaml& node, Knowledge& knowledge) {
+    node.allow_keys({"glibc", "driver", "plugins", "conda"});
+    append(knowledge.glibc_libraries, node["glibc"].texts());
+    append(knowledge.driver_libraries, node["driver"].texts());
+    append(knowledge.plugin_libraries, node["plugins"].texts());
+    for (const auto& entry : node["conda"].entries()) {
+        knowledge.system_libraries[entry.key()] = entry.as(conda::MatchSpec::parse).str();
+    }
+}
+
+/// Sections are read across all files in turn, so that a file may use what a later one defines.
+void read_files(const std::vector<Yaml>& files, Knowledge& knowledge) {
+    for (const auto& file : files) {
+        read_releases(file["cuda"], knowledge.cuda);
+        for (const auto& entry : file["libraries"].entries()) {
+            read_library(entry, knowledge.cuda.libraries[entry.key()]);
+        }
+        for (const auto& entry : file["gpus"].entries()) {
+            for (const auto& name : entry.items()) {
+                knowledge.gpus.add(name.text(),
+                                   name.as([&](const std::string&) { return arch_of(entry.key()); }));
+            }
+        }
+        for (const auto& entry : file["indexes"].entries()) {
+            knowledge.indexes[entry.key()] = entry.text();
+        }
+        for (const auto& item : file["faults"].items()) {
+            knowledge.faults.push_back(read_fault(item));
+        }
+        read_system(file["system"], knowledge);
+    }
+    for (const auto& file : files) {
+        for (const auto& entry : file["hosts"].entries()) {
+            auto host = read_target(entry, knowledge);
+            host.host = entry.key();
+            knowledge.hosts[entry.key()] = host;
+        }
+        for (const auto& item : file["packages"].items()) {
+            append(knowledge.rules, read_package_rules(item, knowledge));
+        }
+    }
+    knowledge.cuda.index();
+}
+
+std::vector<KnowledgeFile> files_below(const fs::path& folder) {
+    std::error_code failed;
+    std::vector<KnowledgeFile> files;
+    for (const auto& entry : fs::recursive_directory_iterator(folder, failed)) {
+        if (entry.path().extension() == ".yaml" || entry.path().extension() == ".yml") {
+            files.push_back({entry.path().string(), read_file(entry.path())});
+        }
+    }
+    if (failed) {
+        throw Error(Fault::input, "bad-knowledge",
+                    fmt::format("cannot read the folder {}: {}", folder.string(), failed.message()),
+                    "GPUENV_RECIPES lists folders, separated by colons");
+    }
+    std::ranges::sort(files, {}, &KnowledgeFile::name);
+    return files;
+}
+
+} // namespace
+
+std::unique_ptr<Knowledge> load_knowledge(const std::vector<fs::path>& folders) {
+    auto texts = built_in_knowledge();
+    const auto built_in = texts.size();
+    for (const auto& folder : folders) {
+        append(texts, files_below(folder));
+    }
+
+    std::vector<Yaml> files;
+    for (const auto& [name, text] : texts) {
+        const auto& file = files.emplace_back(Yaml::parse(text, name, "bad-knowledge"));
+        file.allow_keys(
+            {"sources", "cuda", "libraries", "gpus", "hosts", "indexes", "system", "faults", "packages"});
+        // `sources` says where each fact comes from; the built-in files must have it.
+        (files.size() <= built_in ? file.require("sources") : file["sources"]).entries();
+    }
+    auto knowledge = std::make_unique<Knowledge>();
+    read_files(files, *knowledge);
+    return knowledge;
+}
+
+} // namespace gpuenv::recipe

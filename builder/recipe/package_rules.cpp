@@ -1,0 +1,144 @@
+#include "recipe/package_rules.hpp"
+
+#include "sources/pypi/name.hpp"
+
+namespace gpuenv::recipe {
+namespace {
+
+using Setting = std::function<void(PackageFacts&)>;
+
+template <class Field, class Value>
+Setting set(Field PackageFacts::* field, Value value) {
+    return [field, value = std::move(value)](PackageFacts& facts) { facts.*field = value; };
+}
+
+template <class List, class Parser>
+List each(const Yaml& node, Parser parser) {
+    List list;
+    for (const auto& item : node.items()) {
+        list.insert(list.end(), item.as(parser));
+    }
+    return list;
+}
+
+template <class Map>
+std::string key_of(const Yaml& node, const Map& map) {
+    Strings keys;
+    for (const auto& entry : map) {
+        keys.push_back(entry.first);
+    }
+    return node.choice(keys);
+}
+
+const std::map<std::string, Strings PackageFacts::*> list_keys{
+    {"loads", &PackageFacts::loads},
+    {"optional", &PackageFacts::optional},
+    {"kernels-in", &PackageFacts::kernels_in},
+    {"stands-in-for", &PackageFacts::stands_in_for},
+    {"conda-names", &PackageFacts::conda_names}};
+const std::map<std::string, std::string PackageFacts::*> text_keys{
+    {"refuse", &PackageFacts::refusal},
+    {"hint", &PackageFacts::hint},
+    {"loaded-check", &PackageFacts::loaded_check},
+    {"gpu-check", &PackageFacts::gpu_check}};
+
+Strings fact_keys(Strings keys) {
+    append(keys, {"cuda", "cudnn", "other-cudas", "kernels", "opens", "constrains", "imports", "env",
+                  "couples", "one-of", "family", "build-info"});
+    for (const auto& entry : list_keys) {
+        keys.push_back(entry.first);
+    }
+    for (const auto& entry : text_keys) {
+        keys.push_back(entry.first);
+    }
+    return keys;
+}
+
+Setting read_record(const Yaml& node, const Knowledge& knowledge) {
+    if (node.key() == "couples") {
+        node.allow_keys({"with", "numbers"});
+        return set(&PackageFacts::coupling,
+                   Coupling{node.require("with").text(), node.require("numbers").as(Dotted::parse)[0]});
+    }
+    if (node.key() == "one-of") {
+        node.allow_keys({"file", "follows"});
+        return set(&PackageFacts::one_of, OneOf{node.require("file").text(), node.require("follows").text()});
+    }
+    if (node.key() == "family") {
+        node.allow_keys({"leader", "index"});
+        return set(&PackageFacts::family,
+                   Family{node.require("leader").text(), key_of(node.require("index"), knowledge.indexes)});
+    }
+    node.allow_keys({"files", "cuda", "cudnn"});
+    return set(&PackageFacts::build_info, BuildInfo{node.require("files").texts(),
+                                                    node.require("cuda").text(), node["cudnn"].text_or("")});
+}
+
+Setting read_setting(const Yaml& node, const Knowledge& knowledge) {
+    const auto& key = node.key();
+    if (list_keys.contains(key)) {
+        return set(list_keys.at(key), node.texts());
+    }
+    if (text_keys.contains(key)) {
+        return set(text_keys.at(key), node.text());
+    }
+    if (key == "cuda" || key == "cudnn") {
+        return set(key == "cuda" ? &PackageFacts::cuda : &PackageFacts::cudnn, node.as(Dotted::parse));
+    }
+    if (key == "other-cudas") {
+        return set(&PackageFacts::other_cudas, each<std::vector<Dotted>>(node, Dotted::parse));
+    }
+    if (key == "kernels") {
+        return set(&PackageFacts::kernels, each<std::set<elf::KernelTarget>>(node, elf::KernelTarget::parse));
+    }
+    if (key == "constrains") {
+        return set(&PackageFacts::constrains,
+                   each<std::vector<pypi::Requirement>>(node, pypi::Requirement::parse));
+    }
+    if (key == "imports") {
+        return set(&PackageFacts::imports, node.texts());
+    }
+    if (key == "opens") {
+        Strings libraries;
+        for (const auto& item : node.items()) {
+            libraries.push_back(key_of(item, knowledge.cuda.libraries));
+        }
+        return set(&PackageFacts::opens, libraries);
+    }
+    if (key == "env") {
+        std::map<std::string, std::string> env;
+        for (const auto& entry : node.entries()) {
+            env[entry.key()] = entry.text();
+        }
+        return set(&PackageFacts::env, env);
+    }
+    return read_record(node, knowledge);
+}
+
+PackageRule read_rule(const Yaml& node, const Strings& names, const Strings& own_keys,
+                      const Knowledge& knowledge) {
+    node.allow_keys(fact_keys(own_keys));
+    PackageRule rule{names, node["versions"].maybe(pypi::Specifiers::parse), {}};
+    for (const auto& entry : node.entries()) {
+        if (!has(own_keys, entry.key())) {
+            rule.settings.push_back(read_setting(entry, knowledge));
+        }
+    }
+    return rule;
+}
+
+} // namespace
+
+std::vector<PackageRule> read_package_rules(const Yaml& node, const Knowledge& knowledge) {
+    const Strings own_keys{"names", "releases"};
+    node.allow_keys(fact_keys(own_keys));
+    const auto names = each<Strings>(node.require("names"), pypi::normal_name);
+    std::vector rules{read_rule(node, names, own_keys, knowledge)};
+    for (const auto& release : node["releases"].items()) {
+        rules.push_back(read_rule(release, names, {"versions"}, knowledge));
+        release.require("versions");
+    }
+    return rules;
+}
+
+} // namespace gpuenv::recipe

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "recipe/knowledge.hpp"
+#include "sources/conda/match_spec.hpp"
+#include "support/timestamp.hpp"
+
+namespace gpuenv::recipe {
+
+/// A value with the place that it was written, such as "recipe.yaml:4".
+template <class Value>
+struct Located {
+    Value value;
+    std::string where = {};
+};
+
+struct Index {
+    fetch::Url url;
+    Strings packages; ///< when there are any, the index serves these and no others
+};
+
+struct CudaChoice {
+    Dotted version; ///< empty: chosen by gpuenv
+    Dotted cudnn;
+    std::optional<sources::Ecosystem> source;
+    Strings components;
+    bool keep_static = false;
+    std::string where;
+};
+
+enum class RunPathMode { strict, overridable };
+
+/// A recipe file as validated values. docs/recipe.md describes each key.
+struct Recipe {
+    fs::path file;
+    std::string name;
+    Located<Dotted> python; ///< empty: the newest that fits
+    std::vector<Located<pypi::Requirement>> packages;
+    std::vector<Located<conda::MatchSpec>> system;
+    CudaChoice cuda;
+    Target target;
+    std::optional<Timestamp> as_of;
+    std::vector<Index> indexes;
+    std::vector<pypi::Requirement> overrides;
+    Strings exclude;
+    RunPathMode run_path = RunPathMode::strict;
+    std::map<std::string, std::string> env;
+    Strings check_imports;
+    Strings check_commands;
+
+    bool wants_python() const { return !python.value.empty() || !packages.empty(); }
+    /// Of what decides the pins. Comments, order, spelling and keys such as `env` leave it alone.
+    Sha256 digest() const;
+    fs::path lock_file() const { return fs::path(file).replace_extension(".lock"); }
+};
+
+/// Adds to the tables a CUDA or cuDNN release that the recipe names and that they have not heard
+/// of, so that it is looked for by name. Refuses one that is too old.
+void admit_releases(const CudaChoice& choice, Cuda& cuda);
+
+} // namespace gpuenv::recipe

@@ -1,0 +1,263 @@
+#include "recipe/recipe_reader.hpp"
+
+#include "sources/pypi/name.hpp"
+
+namespace gpuenv::recipe {
+namespace {
+
+using sources::Ecosystem;
+
+std::string parse_name(const std::string& text) {
+    if (!RelativePath::try_parse(text) || contains(text, "/")) {
+        throw syntax_error(fmt::format("`{}` cannot be the name of a folder", text),
+                           "use letters, digits, `-` and `_`");
+    }
+    return text;
+}
+
+std::string parse_package_name(const std::string& text) {
+    const auto requirement = pypi::Requirement::parse(text);
+    if (requirement.str() != requirement.name) {
+        throw syntax_error(fmt::format("expected a package's name alone, not `{}`", text),
+                           "write " + requirement.name);
+    }
+    return requirement.name;
+}
+
+Dotted parse_python(const std::string& text) {
+    const auto version = Dotted::try_parse(text.ends_with(".*") ? text.substr(0, text.size() - 2) : text);
+    if (!version || version->size() > 3) {
+        throw syntax_error(
+            fmt::format("`{}` is not a Python version", text),
+            "write one such as \"3.11\" or \"3.11.9\", or leave `python` out for the newest that fits");
+    }
+    return *version;
+}
+
+Dotted parse_glibc(const std::string& text) {
+    const auto version = Dotted::parse(text);
+    if (version.size() != 2 || version[0] != 2 || version[1] < 17 || version[1] > 99) {
+        throw syntax_error(fmt::format("glibc {} is not supported", text),
+                           "write a release from 2.17 on, as `ldd --version` prints it");
+    }
+    return version;
+}
+
+Dotted parse_driver(const std::string& text) {
+    const auto version =
+        Dotted::parse(text.starts_with('R') || text.starts_with('r') ? text.substr(1) : text);
+    if (version[0] < 300) {
+        throw syntax_error(
+            fmt::format("`{}` is not the version of an NVIDIA driver", text),
+            "write what nvidia-smi shows as Driver Version, such as \"535\" or \"535.104.05\"");
+    }
+    return version;
+}
+
+Dotted parse_cuda_version(const std::string& text) {
+    if (lower(text) == "auto") {
+        return {};
+    }
+    if (const auto labelled = cuda_of_label(lower(text))) {
+        return *labelled;
+    }
+    const auto version = Dotted::parse(text);
+    if (version[0] > 30) {
+        throw syntax_error(fmt::format("`{}` is not a release's number", text),
+                           "write it with a dot, such as \"12.4\"");
+    }
+    return version;
+}
+
+Timestamp parse_date(const std::string& text) {
+    const auto time = parse_timestamp(text);
+    if (!time || *time < 0) {
+        throw syntax_error(fmt::format("`{}` is not a date", text),
+                           "write year, month and day, as in 2024-12-01 or 2024-12-01T09:00:00Z");
+    }
+    return *time;
+}
+
+std::string parse_module(const std::string& text) {
+    if (text.empty() || !std::ranges::all_of(text, [](char c) {
+            return is_alnum(c) || c == '_' || c == '.' || static_cast<unsigned char>(c) > 0x7f;
+        })) {
+        throw syntax_error(fmt::format("`{}` is not the name of a module", text),
+                           "write it as after `import`, such as faster_whisper");
+    }
+    return text;
+}
+
+pypi::Requirement parse_requirement(const std::string& text) {
+    auto requirement = pypi::Requirement::parse(text);
+    if (!requirement.url.empty()) {
+        throw syntax_error(fmt::format("{} is asked for by URL, which is not supported", requirement.name),
+                           "put its wheel on an index, and name that under `indexes`");
+    }
+    return requirement;
+}
+
+/// Inside [...], YAML ends an item at each comma, so `numpy>=1.24,<2` arrives as two.
+template <class Value, class Parser>
+std::vector<Located<Value>> read_specs(const Yaml& list, Parser parser) {
+    std::vector<Located<Value>> result;
+    std::string text;
+    for (const auto& item : list.items()) {
+        const bool continues = !result.empty() && item.text().find_first_of("<>=~") == 0;
+        text = continues ? text + "," + item.text() : item.text();
+        if (continues) {
+            result.pop_back();
+        }
+        result.push_back({item.as([&](const std::string&) { return parser(text); }), item.where()});
+    }
+    return result;
+}
+
+Strings read_names(const Yaml& list, std::string (*parser)(const std::string&)) {
+    Strings names;
+    for (const auto& item : list.items()) {
+        add_once(names, item.as(parser));
+    }
+    return names;
+}
+
+CudaChoice read_cuda(const Yaml& node, const Knowledge& knowledge) {
+    CudaChoice cuda;
+    cuda.where = node.where();
+    if (node.is_map()) {
+        node.allow_keys({"version", "cudnn", "source", "components", "static"});
+    }
+    cuda.version = (node.is_map() ? node["version"] : node).maybe(parse_cuda_version).value_or(Dotted());
+    if (!node.is_map()) {
+        return cuda;
+    }
+    cuda.cudnn = node["cudnn"].maybe(parse_cuda_version).value_or(Dotted());
+    if (const auto source =
+            node["source"].is_null() ? "auto" : node["source"].choice({"wheels", "redist", "conda", "auto"});
+        source != "auto") {
+        cuda.source = source == "wheels"  ? Ecosystem::pypi
+                      : source == "conda" ? Ecosystem::conda
+                                          : Ecosystem::redist;
+    }
+    for (const auto& item : node["components"].items()) {
+        auto name = lower(item.as(parse_name));
+        for (const auto& build : knowledge.cuda.builds()) {
+            if (build.ecosystem == Ecosystem::redist && build.packages.front() == name &&
+                build.library->tools.empty()) {
+                name = build.library->name;
+            }
+        }
+        add_once(cuda.components, name);
+    }
+    cuda.keep_static = node["static"].flag();
+    return cuda;
+}
+
+Index read_index(const Yaml& node) {
+    const auto parse_url = [](const std::string& text) {
+        return fetch::Url::parse(text.ends_with('/') ? text.substr(0, text.size() - 1) : text);
+    };
+    if (!node.is_map()) {
+        return {node.as(parse_url), {}};
+    }
+    node.allow_keys({"url", "packages"});
+    return {node.require("url").as(parse_url), read_names(node["packages"], parse_package_name)};
+}
+
+std::map<std::string, std::string> read_env(const Yaml& node) {
+    std::map<std::string, std::string> env;
+    for (const auto& entry : node.entries()) {
+        const auto& name = entry.key();
+        if (name.empty() || is_digit(name[0]) ||
+            !std::ranges::all_of(name, [](char c) { return is_alnum(c) || c == '_'; })) {
+            throw entry.key_error(fmt::format("`{}` is not the name of a variable", name),
+                                  "use letters, digits and `_`");
+        }
+        if (has(env[name] = entry.text_or(""), '\0')) {
+            throw entry.error("a variable cannot hold a NUL character");
+        }
+    }
+    return env;
+}
+
+} // namespace
+
+Target read_target(const Yaml& node, const Knowledge& knowledge) {
+    Target target;
+    if (!node.is_map()) {
+        if (node.is_null()) {
+            return target;
+        }
+        Strings names{"host"};
+        for (const auto& entry : knowledge.hosts) {
+            names.push_back(entry.first);
+        }
+        target.host = node.choice(names);
+        return target.host == "host" ? target : knowledge.hosts.at(target.host);
+    }
+    node.allow_keys({"gpus", "driver", "glibc"});
+    for (const auto& item : node["gpus"].items()) {
+        target.gpus.push_back(item.as([&](const std::string& text) { return knowledge.gpus.find(text); }));
+    }
+    target.driver = node["driver"].maybe(parse_driver).value_or(Dotted());
+    target.glibc = node["glibc"].maybe(parse_glibc).value_or(target.glibc);
+    return target;
+}
+
+Recipe parse_recipe(std::string_view text, const fs::path& file, const Knowledge& knowledge) {
+    const auto root = Yaml::parse(text, file.string(), "bad-recipe");
+    root.allow_keys({"name", "python", "packages", "system", "cuda", "target", "as-of", "indexes",
+                     "overrides", "exclude", "runpath", "env", "check"});
+    Recipe recipe;
+    recipe.file = file;
+    recipe.name = root["name"].maybe(parse_name).value_or(file.stem().string());
+    recipe.python = {root["python"].maybe(parse_python).value_or(Dotted()), root["python"].where()};
+    recipe.packages = read_specs<pypi::Requirement>(root["packages"], parse_requirement);
+    recipe.system = read_specs<conda::MatchSpec>(root["system"], conda::MatchSpec::parse);
+    recipe.cuda = read_cuda(root["cuda"], knowledge);
+    recipe.target = read_target(root["target"], knowledge);
+    recipe.as_of = root["as-of"].maybe(parse_date);
+    for (const auto& item : root["indexes"].items()) {
+        recipe.indexes.push_back(read_index(item));
+    }
+    for (const auto& item : read_specs<pypi::Requirement>(root["overrides"], parse_requirement)) {
+        recipe.overrides.push_back(item.value);
+    }
+    recipe.exclude = read_names(root["exclude"], parse_package_name);
+    if (!root["runpath"].is_null() && root["runpath"].choice({"strict", "overridable"}) == "overridable") {
+        recipe.run_path = RunPathMode::overridable;
+    }
+    recipe.env = read_env(root["env"]);
+    root["check"].allow_keys({"imports", "run"});
+    recipe.check_imports = read_names(root["check"]["imports"], parse_module);
+    recipe.check_commands = root["check"]["run"].texts();
+
+    for (const auto& package : recipe.packages) {
+        if (has(recipe.exclude, package.value.name)) {
+            throw root["exclude"].error(fmt::format("{} is both asked for and excluded", package.value.name),
+                                        "remove it from one of the two lists");
+        }
+    }
+    if (!recipe.wants_python() && recipe.system.empty() && recipe.cuda.components.empty() &&
+        recipe.cuda.version.empty() && recipe.cuda.cudnn.empty()) {
+        throw root.error("the recipe asks for nothing", "add a line such as `packages: [torch]`");
+    }
+    return recipe;
+}
+
+Recipe read_recipe(const fs::path& file, const Knowledge& knowledge) {
+    if (file.extension() == ".lock") {
+        throw Error(Fault::input, "bad-recipe", fmt::format("{} is a lock, not a recipe", file.string()),
+                    "name the recipe beside it; its lock is used by itself");
+    }
+    const auto text = try_read_file(file);
+    if (!text) {
+        throw Error(Fault::input, "bad-recipe",
+                    fmt::format("cannot read the recipe {}: {}", file.string(),
+                                path_exists(file) ? "it is not a readable file" : "there is no such file"),
+                    "a recipe is a YAML file with a line such as `packages: [torch]`");
+    }
+    return parse_recipe(*text, file, knowledge);
+}
+
+} // namespace gpuenv::recipe

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "resolve/candidate_set.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace gpuenv::resolve {
+
+class Package;
+
+/// Why a rule exists, for people.
+struct Reason {
+    /// What follows the package and its versions in a sentence: "needs numpy<2". Empty for a rule
+    /// that is only bookkeeping.
+    std::string text;
+    /// The finding's code, when the rule is more than a declared dependency.
+    std::string code = {};
+    std::string hint = {};
+    /// For the recipe's own rules: where it says so.
+    std::string where = {};
+    /// A package that nothing can provide, so that leaving it out may be offered.
+    std::string missing = {};
+    std::string file = {};
+};
+
+/// When the package is one of `when`, `other` must be one of `allowed`; a set that allows absence
+/// makes it a constraint. Without `other`, those candidates cannot be used at all.
+struct Rule {
+    CandidateSet when;
+    Reason reason;
+    Package* other = nullptr;
+    CandidateSet allowed = {};
+};
+
+/// Anything that the solver picks one candidate of: a project, a conda package, a CUDA library.
+class Package {
+public:
+    Package() = default;
+    Package(const Package&) = delete;
+    Package& operator=(const Package&) = delete;
+    virtual ~Package() = default;
+
+    virtual std::string name() const = 0;
+    virtual std::size_t size() const = 0;
+    /// The name with some of its versions: "torch 2.1.0 to 2.3.1".
+    virtual std::string describe(const CandidateSet& /*candidates*/) const { return name(); }
+    /// Packages of a lower tier are decided first.
+    virtual int tier() const { return 0; }
+    /// The most wanted of `allowed`, which is not empty.
+    virtual std::size_t choose(const CandidateSet& allowed) = 0;
+    /// Asked at most once for each candidate. Each rule's `when` includes that candidate.
+    virtual std::vector<Rule> rules(std::size_t candidate) = 0;
+
+    CandidateSet only(std::size_t candidate) const { return CandidateSet::only(size(), candidate); }
+    template <class Predicate>
+    CandidateSet where(Predicate wanted) const {
+        return CandidateSet::where(size(), wanted);
+    }
+};
+
+/// "2.5.1", "2.0.0 or 2.1.0", or "1.0 to 2.1.0 (14 releases)", from versions listed newest first.
+std::string describe_versions(Strings newest_first);
+
+} // namespace gpuenv::resolve
