@@ -74,7 +74,11 @@ void Session::start(const Request& request) {
     };
     curl_easy_reset(easy);
     set_text(CURLOPT_URL, request.url.str());
-    set_text(CURLOPT_USERPWD, request.url.credentials());
+    if (!request.url.credentials().empty()) {
+        const auto [user, password] = cut(request.url.credentials(), ":");
+        curl_easy_setopt(easy, CURLOPT_USERNAME, percent_decode(user).c_str());
+        curl_easy_setopt(easy, CURLOPT_PASSWORD, percent_decode(password).c_str());
+    }
     set_text(CURLOPT_RANGE, request.range);
     set_text(CURLOPT_CAINFO, state.settings.ca_file);
     // libcurl keeps a parsed certificate bundle between connections only when no folder is named.
