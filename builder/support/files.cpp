@@ -1,6 +1,7 @@
 #include "support/files.hpp"
 
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -28,7 +29,7 @@ void remove_abandoned(const fs::path& parent, std::string_view stem) {
     for (const auto& entry : fs::directory_iterator(parent, ignored)) {
         const auto name = entry.path().filename().string();
         if (!name.starts_with(stem) || name.size() != stem.size() + 16 ||
-            entry.last_write_time(ignored) > long_ago) {
+            !parse_number(name.substr(stem.size()), 16) || entry.last_write_time(ignored) > long_ago) {
             continue;
         }
         if (const auto held = File::try_lock(entry.path())) {
