@@ -65,10 +65,10 @@ std::optional<Timestamp> parse_timestamp(std::string_view text) {
 }
 
 std::string format_timestamp(Timestamp time) {
-    const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(time / day))};
+    const auto seconds = (time % day + day) % day;
+    const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days((time - seconds) / day))};
     const auto text = fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()),
                                   static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
-    const auto seconds = time % day;
     return seconds == day - 1
                ? text
                : fmt::format("{}T{:02}:{:02}:{:02}Z", text, seconds / 3600, seconds / 60 % 60, seconds % 60);
