@@ -190,7 +190,7 @@ void check_agreement(const std::map<u64, ZipEntry>& local, const std::vector<Zip
     for (const auto& entry : central) {
         const auto found = unlisted.extract(entry.offset);
         if (!found || found.mapped().name != entry.name || found.mapped().crc != entry.crc ||
-            found.mapped().size != entry.size) {
+            found.mapped().size != entry.size || found.mapped().compressed_size != entry.compressed_size) {
             throw archive_error(
                 fmt::format("the central directory and the local headers disagree about {}", entry.name));
         }
@@ -198,6 +198,36 @@ void check_agreement(const std::map<u64, ZipEntry>& local, const std::vector<Zip
     if (!unlisted.empty()) {
         throw archive_error(
             fmt::format("the central directory does not list {}", unlisted.begin()->second.name));
+    }
+}
+
+/// Most installers start from the end of the file, so it must lead to the directory that was read.
+void check_end_records(StreamReader& reader, u64 directory_offset) {
+    std::optional<u64> stated_offset;
+    if (reader.peek(4).starts_with(end64_magic)) {
+        const u64 position = reader.position();
+        const auto record = reader.take(56);
+        stated_offset = read_at<u64>(record, 48);
+        reader.take(static_cast<u16>(read_at<u64>(record, 4) - 44));
+        if (const auto locator = reader.take(20);
+            !locator.starts_with(locator_magic) || read_at<u64>(locator, 8) != position) {
+            throw archive_error("the zip file's Zip64 end record cannot be found from its end");
+        }
+    }
+    if (!reader.peek(4).starts_with(end_magic)) {
+        throw archive_error(reader.position() == 0 ? "this is not a zip file"
+                                                   : "the zip file has no end record");
+    }
+    const auto record = reader.take(22);
+    if (stated_offset.value_or(read_at<u32>(record, 16)) != directory_offset) {
+        throw archive_error("the zip file's end record does not point to its central directory");
+    }
+    reader.take(read_at<u16>(record, 20));
+    for (auto rest = reader.peek(); !rest.empty(); rest = reader.peek()) {
+        if (rest.find_first_not_of('\0') != std::string_view::npos) {
+            throw archive_error("more data follows the zip file's end record");
+        }
+        reader.consume(rest.size());
     }
 }
 
@@ -231,11 +261,9 @@ std::vector<ZipEntry> stream_zip(Stream& zip, const std::function<void(const std
         }
         contents.finish();
     }
+    const u64 directory_offset = reader.position();
     auto central = read_central_directory(reader);
-    if (const auto end = reader.peek(22);
-        end.size() < 22 || !(end.starts_with(end_magic) || end.starts_with(end64_magic))) {
-        throw archive_error(local.empty() ? "this is not a zip file" : "the zip file has no end record");
-    }
+    check_end_records(reader, directory_offset);
     check_agreement(local, central);
     return central;
 }
