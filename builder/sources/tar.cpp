@@ -52,7 +52,7 @@ private:
         if (input_failure_) {
             std::rethrow_exception(input_failure_);
         }
-        if (status < ARCHIVE_WARN) {
+        if (status < ARCHIVE_WARN || status == ARCHIVE_RETRY) {
             const char* reason = archive_error_string(handle_.get());
             throw archive_error(reason != nullptr ? reason : "the archive is damaged");
         }

@@ -3,6 +3,8 @@
 #include "support/error.hpp"
 #include "support/text.hpp"
 
+#include <chrono>
+
 namespace gpuenv::sources {
 namespace {
 
@@ -11,10 +13,27 @@ constexpr std::size_t max_members = 500'000;
 
 } // namespace
 
+/// A member below a link would be written through it once both are in a prefix.
+void TreeWriter::refuse_nesting(const std::string& path) const {
+    const auto clash = [](std::string_view outer, std::string_view inner) {
+        return archive_error(fmt::format("{} lies inside {}, which is a file or a link", inner, outer));
+    };
+    for (auto folder = dir_name(path); !folder.empty(); folder = dir_name(folder)) {
+        if (members_.contains(folder)) {
+            throw clash(folder, path);
+        }
+    }
+    if (const auto next = members_.lower_bound(path + "/");
+        next != members_.end() && next->first.starts_with(path + "/")) {
+        throw clash(path, next->first);
+    }
+}
+
 Member& TreeWriter::add(const RelativePath& path) {
     if (members_.size() >= max_members) {
         throw archive_error(fmt::format("the archive has more than {} files", max_members));
     }
+    refuse_nesting(path.str());
     const auto [at, added] = members_.insert_or_assign(path.str(), Member{path.str()});
     if (!added) {
         std::error_code ignored;
@@ -65,7 +84,9 @@ void TreeWriter::add_hard_link(const RelativePath& path, const RelativePath& ori
     }
     // A copy, because the store edits files in place and each name gets an edit of its own.
     FileStream contents(root_ / original.str());
-    add_file(path, contents, found->second.executable);
+    const auto modified = std::chrono::file_clock::to_sys(fs::last_write_time(root_ / original.str()));
+    add_file(path, contents, found->second.executable,
+             std::chrono::floor<std::chrono::seconds>(modified).time_since_epoch().count());
 }
 
 void TreeWriter::make_executable(const RelativePath& path) {

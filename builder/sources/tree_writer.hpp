@@ -18,7 +18,7 @@ struct Member {
 };
 
 /// Writes an archive's members into a folder as read-only files. Symbolic links are only recorded,
-/// so no later member can be written through one. A path given twice keeps its last contents.
+/// and no member may lie below one. A path given twice keeps its last contents.
 class TreeWriter {
 public:
     explicit TreeWriter(fs::path root) : root_(std::move(root)) {}
@@ -33,10 +33,11 @@ public:
     std::vector<Member> members() const;
 
 private:
+    void refuse_nesting(const std::string& path) const;
     Member& add(const RelativePath& path);
 
     fs::path root_;
-    std::map<std::string, Member> members_;
+    std::map<std::string, Member, std::less<>> members_;
     std::set<std::string, std::less<>> folders_;
     std::uint64_t total_bytes_ = 0;
 };
