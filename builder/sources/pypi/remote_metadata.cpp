@@ -11,6 +11,9 @@ constexpr std::uint64_t max_bytes = 64'000'000;
 /// Enough for the directory and the .dist-info folder of most wheels, which come last.
 constexpr std::uint64_t tail_bytes = 128 << 10;
 
+/// One address may be answered by several caches, of which only some honour ranges.
+struct RangeIgnored : std::exception {};
+
 bool is_metadata(std::string_view path) {
     return is_dist_info_file(path, "METADATA");
 }
@@ -67,9 +70,16 @@ std::optional<std::string> from_wheel(fetch::Client& client, const fetch::Url& u
         const auto part =
             client.open({.url = final_url, .range = fmt::format("{}-{}", offset, offset + count - 1)});
         part->require_success();
+        if (part->status != 206) {
+            throw RangeIgnored();
+        }
         return part->read_all(count);
     };
-    return sources::read_zip_member(*size, read, is_metadata, max_bytes);
+    try {
+        return sources::read_zip_member(*size, read, is_metadata, max_bytes);
+    } catch (const RangeIgnored&) {
+        return from_whole_wheel(*client.open({url}));
+    }
 }
 
 } // namespace
