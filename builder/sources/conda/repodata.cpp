@@ -22,6 +22,9 @@ public:
         std::size_t kept_from = 0;
         for (std::size_t i = 0; i < chunk.size(); ++i) {
             const char c = chunk[i];
+            if (depth_ == 0 && c != '{' && !is_space(c)) {
+                throw bad_repodata();
+            }
             if (in_string_) {
                 in_string_ = escaped_ || c != '"';
                 escaped_ = !escaped_ && c == '\\';
@@ -101,11 +104,15 @@ fs::path cut_form(const fs::path& repodata) {
         const TempFolder staging(repodata.parent_path(), "cut-");
         Cutter cutter(staging.path() / "records");
         FileStream compressed(repodata);
-        sources::decompress(compressed, [&](Stream& json) {
-            for (auto chunk = json.next(); !chunk.empty(); chunk = json.next()) {
-                cutter.feed(chunk);
-            }
-        });
+        try {
+            sources::decompress(compressed, [&](Stream& json) {
+                for (auto chunk = json.next(); !chunk.empty(); chunk = json.next()) {
+                    cutter.feed(chunk);
+                }
+            });
+        } catch (const Error& error) {
+            throw error.code() == "bad-archive" ? bad_repodata() : error;
+        }
         write_new_file(staging.path() / "table", cutter.finish());
         std::error_code lost_the_race;
         fs::rename(staging.path(), folder, lost_the_race);
