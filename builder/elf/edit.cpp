@@ -8,6 +8,7 @@ namespace gpuenv::elf {
 namespace {
 
 constexpr std::uint64_t page = 0x1000;
+constexpr std::uint64_t max_image_bytes = 1ULL << 36;
 
 std::uint64_t round_up(std::uint64_t value, std::uint64_t step) {
     return (value + step - 1) / step * step;
@@ -118,6 +119,9 @@ private:
         // Linux before 5.18 finds a program's headers at its base plus e_phoff, and tools such as
         // strip assume the same of libraries. So offset and address stay in step; the gap is a hole.
         const auto base = segment(PT_LOAD).p_vaddr - segment(PT_LOAD).p_offset;
+        if (memory_end - base > max_image_bytes) {
+            throw archive_error("an ELF file's segments span more memory than any program's");
+        }
         const auto offset =
             round_up(std::max<std::uint64_t>(object_.bytes().size(), memory_end - base), page);
         return {PT_LOAD, PF_R, offset, base + offset, base + offset, 0, 0, page};

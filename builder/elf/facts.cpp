@@ -15,8 +15,9 @@ bool is_file_name_char(char c) {
     return is_alnum(c) || c == '_' || c == '-' || c == '+' || c == '.';
 }
 
-/// Finds whole C strings of the form `libNAME.so[.N...]`.
-void find_library_names(std::string_view bytes, std::set<std::string>& names) {
+/// Finds whole C strings of the form `libNAME.so[.N...]`. Unless `bytes` opens its section, a
+/// name at its very start may be the tail of another, and was judged with the previous piece.
+void find_library_names(std::string_view bytes, bool opens_section, std::set<std::string>& names) {
     const char* const end = bytes.data() + bytes.size();
     for (const char* at = bytes.data();
          (at = static_cast<const char*>(::memmem(at, end - at, ".so", 3))) != nullptr; at += 3) {
@@ -29,7 +30,8 @@ void find_library_names(std::string_view bytes, std::set<std::string>& names) {
             std::find_if_not(at, at + std::min<std::size_t>(end - at, longest_name), is_file_name_char);
         const std::string_view name(first, last);
         if (last != end && *last == '\0' && name.starts_with("lib") &&
-            (first == bytes.data() || (first[-1] != ' ' && first[-1] != '/')) && Soname::try_parse(name)) {
+            (first == bytes.data() ? opens_section : first[-1] != ' ' && first[-1] != '/') &&
+            Soname::try_parse(name)) {
             names.emplace(name);
         }
     }
@@ -40,7 +42,7 @@ void scan_strings(const File& file, const Elf64_Shdr& section, std::set<std::str
     for (std::uint64_t at = 0; at < std::min(section.sh_size, file.size()); at += step) {
         find_library_names(
             file.read_at(section.sh_offset + at, std::min(step + 2 * longest_name, section.sh_size - at)),
-            names);
+            at == 0, names);
     }
 }
 
