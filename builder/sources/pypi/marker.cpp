@@ -5,10 +5,16 @@
 #include "support/error.hpp"
 #include "support/scanner.hpp"
 
+#include <array>
+
 namespace gpuenv::pypi {
 namespace {
 
 constexpr int max_depth = 64;
+/// From PEP 345.
+constexpr std::array<std::string_view, 6> old_spellings{
+    "os.name",          "platform.machine",      "platform.python_implementation",
+    "platform.version", "python_implementation", "sys.platform"};
 
 bool holds_a_version(std::string_view variable) {
     return variable.ends_with("_version") ? variable != "platform_version" : variable == "platform_release";
@@ -84,7 +90,10 @@ private:
         if (keyword("in")) {
             return "in";
         }
-        if (keyword("not") && keyword("in")) {
+        if (keyword("not")) {
+            if (!keyword("in")) {
+                throw expected("`in`");
+            }
             return "not in";
         }
         for (const char* op : {"===", "==", "~=", "!=", "<=", ">=", "<", ">"}) {
@@ -106,10 +115,10 @@ private:
         }
         static const auto known = linux_environment("3");
         const auto before = scanner_;
-        auto name = replace_all(
-            scanner_.take_while([](char c) { return is_alnum(c) || c == '_' || c == '.'; }), ".", "_");
-        if (name == "python_implementation") {
-            name = "platform_python_implementation";
+        std::string name(scanner_.take_while([](char c) { return is_alnum(c) || c == '_' || c == '.'; }));
+        if (has(old_spellings, name)) {
+            name = name == "python_implementation" ? "platform_python_implementation"
+                                                   : replace_all(name, ".", "_");
         }
         if (name == "extra" || known.contains(name)) {
             return {name, true};

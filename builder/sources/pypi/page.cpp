@@ -101,8 +101,9 @@ std::string unescape(std::string_view text) {
 
 Attributes read_attributes(Scanner& scanner) {
     Attributes attributes;
-    while (scanner.skip_spaces(), !scanner.done() && !scanner.accept(">")) {
-        auto& value = attributes[lower(scanner.take_until("=> \t\r\n\f\v"))];
+    const auto is_gap = [](char c) { return is_space(c) || c == '/'; };
+    while (scanner.take_while(is_gap), !scanner.done() && !scanner.accept(">")) {
+        auto& value = attributes[lower(scanner.take_until("=/> \t\r\n\f\v"))];
         scanner.skip_spaces();
         if (!scanner.accept("=")) {
             continue;

@@ -33,6 +33,20 @@ Strings read_extras(Scanner& scanner, std::string_view text) {
     return extras;
 }
 
+/// Mistakes in a typed constraint that Specifiers would pass over or explain less well.
+void refuse_slips(std::string_view text, std::string_view name, std::string_view constraint) {
+    if (const auto bare = trim(constraint.substr(constraint.starts_with('=') ? 1 : 0));
+        Version::try_parse(bare)) {
+        throw not_a_requirement(text, "a version needs `==` before it",
+                                fmt::format("write {}=={}", name, bare));
+    }
+    const auto clauses = split(constraint, ',');
+    if (std::any_of(clauses.begin(), clauses.end() - 1,
+                    [](const auto& each) { return trim(each).empty(); })) {
+        throw not_a_requirement(text, "a comma has no constraint before it");
+    }
+}
+
 Requirement read(std::string_view text, Specifiers (*parse_specifiers)(std::string_view)) {
     Scanner scanner(trim(text));
     const auto name = scanner.take_while(is_name_char);
@@ -61,10 +75,8 @@ Requirement read(std::string_view text, Specifiers (*parse_specifiers)(std::stri
         if (constraint.starts_with('(') && constraint.ends_with(')')) {
             constraint = constraint.substr(1, constraint.size() - 2);
         }
-        if (const auto bare = trim(constraint.substr(constraint.starts_with('=') ? 1 : 0));
-            parse_specifiers == &Specifiers::parse && Version::try_parse(bare)) {
-            throw not_a_requirement(text, "a version needs `==` before it",
-                                    fmt::format("write {}=={}", name, bare));
+        if (parse_specifiers == &Specifiers::parse) {
+            refuse_slips(text, name, constraint);
         }
         requirement.specifiers = parse_specifiers(constraint);
     }

@@ -48,7 +48,8 @@ std::optional<Specifier> Specifier::try_parse(std::string_view text) {
     clause.op_ = static_cast<Op>(symbol - symbols.begin());
     auto version = trim(text.substr(symbol->size()));
     clause.text_ = version;
-    if (version.empty() || std::ranges::any_of(version, is_space)) {
+    if (version.empty() ||
+        std::ranges::any_of(version, [](char c) { return is_space(c) || c == ';' || c == ')'; })) {
         return std::nullopt;
     }
 
@@ -125,7 +126,11 @@ Specifiers Specifiers::parse_published(std::string_view text) {
         scanner.take_while([](char c) { return c == ',' || is_space(c); });
         const auto op = scanner.take_while([](char c) { return gpuenv::contains("<>=!~", {&c, 1}); });
         scanner.skip_spaces();
-        const std::string version(scanner.take_until("<>=, \t"));
+        std::string version;
+        // `!` ends an epoch, and also starts `!=`.
+        while (version += scanner.take_until("<>=!~, \t"), scanner.peek(1) != '=' && scanner.accept("!")) {
+            version += '!';
+        }
         if (const auto clause = std::string(op) + version; !clause.empty()) {
             clauses.push_back(Specifier::try_parse(clause) ? clause : repaired(op, version));
         } else {

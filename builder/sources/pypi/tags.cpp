@@ -32,6 +32,9 @@ std::optional<FileName> parse_wheel(std::string_view stem, std::string_view proj
         return split(lower(parts[parts.size() - from_end]), '.');
     };
     for (const auto& python : field(3)) {
+        if (python.empty() || is_digit(python[0]) || !std::ranges::all_of(python, is_name_char)) {
+            return std::nullopt; // another field, in a name that lacks a tag
+        }
         for (const auto& abi : field(2)) {
             for (const auto& platform : field(1)) {
                 name.tags.push_back(python + "-" + abi + "-" + platform);
