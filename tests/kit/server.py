@@ -52,6 +52,7 @@ class Server:
     def __init__(self):
         self.files: dict[str, bytes | Callable[[], bytes]] = {}
         self.content_types: dict[str, str] = {}
+        self.headers: dict[str, str] = {}  # added to every answer
         self.faults: dict[str, Fault] = {}
         self.log: list[Request] = []
         self._lock = threading.Lock()
@@ -152,7 +153,9 @@ class _Handler(BaseHTTPRequestHandler):
             request.status, request.sent = reply.status, len(body)
             server.log.append(request)
         self.send_response(reply.status)
-        for name, value in (reply.headers | {"Content-Length": str(len(reply.body))}).items():
+        for name, value in (
+            server.headers | reply.headers | {"Content-Length": str(len(reply.body))}
+        ).items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)

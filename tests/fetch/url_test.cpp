@@ -1,0 +1,50 @@
+#include "fetch/url.hpp"
+#include "support/catch.hpp"
+
+namespace gpuenv::fetch {
+
+TEST_CASE("plain http is accepted only for a loopback address") {
+    for (const auto* text :
+         {"file:///a", "http://127.0.0.1:8/", "http://[::1]/", "http://localhost/", "https://example.org"}) {
+        CAPTURE(text);
+        CHECK_NOTHROW(Url::parse(text));
+    }
+    for (const auto* text : {"", "example.org", "ftp://example.org/", "http://127.0.0.1.example.org/",
+                             "http://example.org/", "http://localhost@example.org/"}) {
+        CAPTURE(text);
+        CHECK(error_code_of([&] { Url::parse(text); }) == "bad-syntax");
+    }
+}
+
+TEST_CASE("credentials are not part of an address's text, and stay within its origin") {
+    const auto url = Url::parse("https://me:secret@example.org/simple/a/#top");
+    CHECK(url.str() == "https://example.org/simple/a/");
+    CHECK(url.resolve("/b").credentials() == "me:secret");
+    CHECK(url.resolve("https://example.org:8443/b").credentials().empty());
+    CHECK(url.resolve("https://files.example.org/b").credentials().empty());
+}
+
+TEST_CASE("links are resolved as a browser would") {
+    const auto page = Url::parse("https://example.org/whl/cu118/torch/");
+    for (const auto& [link, target] : std::vector<std::pair<std::string, std::string>>{
+             {"../../a%2Bb.whl#sha256=0", "https://example.org/whl/a%2Bb.whl"},
+             {"./a b.whl", "https://example.org/whl/cu118/torch/a%20b.whl"},
+             {"//files.example.org/a.whl", "https://files.example.org/a.whl"},
+             {"/a.whl?key=1", "https://example.org/a.whl?key=1"}}) {
+        CHECK(page.resolve(link).str() == target);
+    }
+}
+
+TEST_CASE("a server cannot link to a local file or to plain http") {
+    for (const auto* link : {"file:///a.whl", "http://example.org/a.whl"}) {
+        CHECK(error_code_of([&] { Url::parse("https://example.org/").resolve(link); }) == "network");
+    }
+}
+
+TEST_CASE("paths are added before the query") {
+    const auto url = Url::parse("https://example.org/a?key=1");
+    CHECK((url / "b").with_suffix(".metadata").str() == "https://example.org/a/b.metadata?key=1");
+    CHECK(Url::parse("file:///a b/c%2B").file_path() == "/a b/c+");
+}
+
+} // namespace gpuenv::fetch
