@@ -4,6 +4,8 @@
 #include "elf/symbols.hpp"
 #include "support/bytes.hpp"
 
+#include <array>
+
 namespace gpuenv::elf {
 namespace {
 
@@ -116,8 +118,8 @@ private:
                 memory_end = std::max(memory_end, each.p_vaddr + each.p_memsz);
             }
         }
-        // Linux before 5.18 finds a program's headers at its base plus e_phoff, and tools such as
-        // strip assume the same of libraries. So offset and address stay in step; the gap is a hole.
+        // Linux before 5.18 finds a program's headers at its base plus e_phoff. So offset and
+        // address stay in step; the gap is a hole.
         const auto base = segment(PT_LOAD).p_vaddr - segment(PT_LOAD).p_offset;
         if (memory_end - base > max_image_bytes) {
             throw archive_error("an ELF file's segments span more memory than any program's");

@@ -2,6 +2,7 @@
 // overwrites a few bytes. A longer path goes into one appended PT_LOAD segment, with copies of the
 // program headers (which need room for that segment), of the string table and, when it has no free
 // slot, of the dynamic table. The originals stay behind, unused.
+// A file that has grown must not be stripped: GNU strip lays it out anew, and can break it.
 #pragma once
 
 #include "elf/run_path.hpp"
