@@ -43,7 +43,8 @@ std::string save_body(Response& response, const fs::path& folder) {
     Hasher hasher;
     std::uint64_t size = 0;
     for (auto chunk = response.next(); !chunk.empty(); chunk = response.next()) {
-        if ((size += chunk.size()) > max_document_bytes) {
+        size += chunk.size();
+        if (size > max_document_bytes) {
             throw Error(Fault::transfer, "too-large",
                         fmt::format("{} is larger than the limit of {}", response.url.str(),
                                     format_bytes(max_document_bytes)),

@@ -52,7 +52,8 @@ void TreeWriter::add_file(const RelativePath& path, Stream& contents, bool execu
     auto file = File::create(root_ / path.str(), executable ? 0555 : 0444);
     std::string magic;
     for (auto chunk = contents.next(); !chunk.empty(); chunk = contents.next()) {
-        if ((total_bytes_ += chunk.size()) > max_bytes) {
+        total_bytes_ += chunk.size();
+        if (total_bytes_ > max_bytes) {
             throw archive_error(fmt::format("the archive unpacks to more than {}", format_bytes(max_bytes)));
         }
         magic += chunk.substr(0, 4 - magic.size());
