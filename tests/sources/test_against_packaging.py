@@ -11,7 +11,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 pytestmark = pytest.mark.skipif(
-    Version(packaging.__version__) < Version("26.1"),
+    Version(packaging.__version__) < Version("26.4"),
     reason="older `packaging` reads PEP 440 and 508 otherwise",
 )
 

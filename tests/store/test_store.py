@@ -54,6 +54,7 @@ class Shop:
         assert artifact["file"] in caught.value.message
         left = [path for path in (self.cache / "store").rglob("*") if "locks" not in path.parts[-2:]]
         assert {path.name for path in left} <= {"v1", "partial"}
+        return caught.value.message
 
 
 @pytest.fixture
@@ -137,7 +138,7 @@ def test_an_absolute_path_is_refused(shop, tmp_path):
 def test_a_tar_with_a_damaged_header_is_refused(shop):
     content = bytearray(tar({"first": "", "second": "", "third": ""}))
     content[512] ^= 1
-    shop.refuses(shop.publish_tar(bytes(content)), "bad-archive")
+    assert "Damaged tar archive" in shop.refuses(shop.publish_tar(bytes(content)), "bad-archive")
 
 
 def test_a_hard_link_becomes_a_copy_with_the_same_time(shop):
