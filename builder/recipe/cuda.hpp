@@ -39,6 +39,8 @@ struct Library {
     std::map<Dotted, std::vector<unsigned>> versions = {};
     std::map<sources::Ecosystem, Dotted> since = {}; ///< its first version in each ecosystem
     std::map<unsigned, Dotted> for_gpus = {};        ///< its first version with kernels for an architecture
+    std::map<Dotted, unsigned> oldest_gpus =
+        {}; ///< from a version on, the oldest architecture that it has kernels for
     std::string redist_label = {};
     Strings parts = {};     ///< file patterns of the libraries that it opens by its own full version
     Strings tools = {};     ///< file patterns of what a JIT compiler looks for under a CUDA root

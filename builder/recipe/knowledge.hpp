@@ -51,6 +51,7 @@ struct PackageFacts {
     Strings stands_in_for;
     Strings conda_names;
     std::vector<pypi::Requirement> constrains;
+    std::vector<pypi::Requirement> undeclared;
     std::optional<Coupling> coupling;
     std::optional<OneOf> one_of;
     std::optional<Family> family;

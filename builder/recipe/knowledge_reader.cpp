@@ -61,7 +61,8 @@ void read_timeline(const Yaml& node, Timeline& timeline) {
 
 void read_library(const Yaml& node, Library& library) {
     node.allow_keys({"title", "sonames", "wheel", "conda", "conda-headers", "redist", "needs", "product",
-                     "versions", "since", "for-gpus", "label", "parts", "tools", "single", "on-demand"});
+                     "versions", "since", "for-gpus", "oldest-gpus", "label", "parts", "tools", "single",
+                     "on-demand"});
     library.name = node.key();
     library.title = node["title"].text_or(library.title.empty() ? node.key() : library.title);
     for (const auto& entry : node["sonames"].entries()) {
@@ -95,6 +96,9 @@ void read_library(const Yaml& node, Library& library) {
     for (const auto& entry : node["for-gpus"].entries()) {
         library.for_gpus[entry.as([&](const std::string&) { return arch_of(entry.key()); })] =
             entry.as(Dotted::parse);
+    }
+    for (const auto& entry : node["oldest-gpus"].entries()) {
+        library.oldest_gpus[key_version(entry)] = entry.as(arch_of);
     }
     append(library.parts, node["parts"].texts());
     append(library.tools, node["tools"].texts());

@@ -43,8 +43,8 @@ const std::map<std::string, std::string PackageFacts::*> text_keys{
     {"gpu-check", &PackageFacts::gpu_check}};
 
 Strings fact_keys(Strings keys) {
-    append(keys, {"cuda", "cudnn", "other-cudas", "kernels", "opens", "constrains", "imports", "env",
-                  "couples", "one-of", "family", "build-info"});
+    append(keys, {"cuda", "cudnn", "other-cudas", "kernels", "opens", "constrains", "requires", "imports",
+                  "env", "couples", "one-of", "family", "build-info"});
     for (const auto& entry : list_keys) {
         keys.push_back(entry.first);
     }
@@ -91,8 +91,8 @@ Setting read_setting(const Yaml& node, const Knowledge& knowledge) {
     if (key == "kernels") {
         return set(&PackageFacts::kernels, each<std::set<elf::KernelTarget>>(node, elf::KernelTarget::parse));
     }
-    if (key == "constrains") {
-        return set(&PackageFacts::constrains,
+    if (key == "constrains" || key == "requires") {
+        return set(key == "requires" ? &PackageFacts::undeclared : &PackageFacts::constrains,
                    each<std::vector<pypi::Requirement>>(node, pypi::Requirement::parse));
     }
     if (key == "imports") {

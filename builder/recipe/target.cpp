@@ -119,6 +119,13 @@ Gpu GpuNames::find(std::string_view typed) const {
                            "--query-gpu=compute_cap --format=csv` prints it");
 }
 
+std::vector<unsigned> GpuNames::architectures() const {
+    std::vector<unsigned> archs;
+    for (const auto& entry : patterns_) add_once(archs, entry.second);
+    std::ranges::sort(archs);
+    return archs;
+}
+
 Target detect_host() {
     Target target;
     target.host = "host";

@@ -26,6 +26,8 @@ public:
     void add(const std::string& pattern, unsigned arch) { patterns_.emplace_back(pattern, arch); }
     /// Takes an architecture, or a name as people and drivers write it: "a100", "NVIDIA A100-SXM4-80GB".
     Gpu find(std::string_view typed) const;
+    /// Every architecture that has a name, the oldest first.
+    std::vector<unsigned> architectures() const;
 
 private:
     std::vector<std::pair<std::string, unsigned>> patterns_;

@@ -1,0 +1,290 @@
+#include "resolve/python_package.hpp"
+
+#include "resolve/fit.hpp"
+#include "resolve/library_slot.hpp"
+
+namespace gpuenv::resolve {
+namespace {
+
+using sources::Ecosystem;
+
+Dotted numbers(const pypi::Version& version) {
+    return Dotted::leading(version.str());
+}
+
+/// The oldest of an NVIDIA wheel's builds that a requirement on it admits.
+const recipe::Build* oldest_build(const recipe::Cuda& cuda, const pypi::Requirement& requirement) {
+    Dotted floor;
+    for (const auto& clause : requirement.specifiers.clauses()) {
+        if (clause.version() && clause.op() != pypi::Specifier::Op::less &&
+            clause.op() != pypi::Specifier::Op::at_most && clause.op() != pypi::Specifier::Op::not_equal) {
+            floor = std::max(floor, numbers(*clause.version()));
+        }
+    }
+    for (const auto* build : cuda.builds_of(Ecosystem::pypi, requirement.name)) {
+        if (floor < build->below) {
+            return build;
+        }
+    }
+    return nullptr;
+}
+
+Reason unsatisfiable(Reason reason, PythonPackage& package, const Universe& universe) {
+    if (package.size() == 0) {
+        reason.text += fmt::format(", but no index has a release of {} for Linux", package.project());
+        reason.code = "unknown-package";
+        reason.hint = "check the spelling, or name an index that has it under `indexes`";
+    } else {
+        Strings versions;
+        for (std::size_t i = 0; i < package.size(); ++i) {
+            versions.push_back(package.release(i).version.str());
+        }
+        reason.text += fmt::format(", but the index has only {}", describe_versions(versions));
+        reason.code = "unknown-version";
+    }
+    if (const auto hint = universe.catalog.knowledge.facts(package.project()).hint; !hint.empty()) {
+        reason.hint = hint;
+    }
+    return reason;
+}
+
+} // namespace
+
+std::vector<Rule> requirement_rules(Universe& universe, Package& owner, const CandidateSet& when,
+                                    const std::string& verb, const pypi::Requirement& requirement) {
+    Reason reason{verb + " " + requirement.str()};
+    if (!requirement.url.empty()) {
+        return {{when,
+                 {reason.text + ", and gpuenv installs nothing by URL",
+                  "unsupported",
+                  {},
+                  {},
+                  requirement.name}}};
+    }
+
+    // When the recipe forces another source, a dependency on NVIDIA's wheel means the library in it.
+    const auto source = universe.problem.recipe.cuda.source.value_or(Ecosystem::pypi);
+    if (const auto* build = oldest_build(universe.catalog.knowledge.cuda, requirement);
+        build != nullptr && source != Ecosystem::pypi && !build->sonames.empty() &&
+        std::ranges::any_of(universe.catalog.knowledge.cuda.builds(), [&](const auto& other) {
+            return other.ecosystem == source && other.slot() == build->slot();
+        })) {
+        const auto own = build->library->versions.empty() ? Dotted() : build->from;
+        return need_rules(universe, owner, when,
+                          {build->library->name, build->sonames.front(), build->cuda, own, !own.empty()});
+    }
+
+    auto& project = universe.python(requirement.name);
+    const auto allowed = project.where(
+        [&](std::size_t i) { return requirement.specifiers.contains(project.release(i).version); });
+    if (std::ranges::all_of(allowed.members(),
+                            [&](std::size_t i) { return project.release(i).unusable.has_value(); })) {
+        reason.missing = requirement.name;
+    }
+    if (allowed.empty()) {
+        return {{when, unsatisfiable(reason, project, universe), &project, allowed}};
+    }
+    if (const auto* user = dynamic_cast<PythonPackage*>(&owner); user == nullptr || !user->is_provider()) {
+        universe.declared_providers.insert(requirement.name);
+    }
+
+    std::vector<Rule> rules{{when, reason, &project, allowed}};
+    for (const auto& extra : requirement.extras) {
+        rules.push_back({when, reason, &universe.python(requirement.name, extra), allowed});
+    }
+    return rules;
+}
+
+PythonPackage::PythonPackage(Universe& universe, std::string project, std::string extra)
+    : universe_(universe), project_(std::move(project)), extra_(std::move(extra)),
+      releases_(universe.releases.of(project_)),
+      builds_(universe.catalog.knowledge.cuda.builds_of(Ecosystem::pypi, project_)) {}
+
+std::string PythonPackage::describe(const CandidateSet& candidates) const {
+    Strings versions;
+    for (const auto i : candidates.members()) {
+        versions.push_back(releases_[i].version.str());
+    }
+    return name() + " " + describe_versions(versions);
+}
+
+int PythonPackage::tier() const {
+    return is_provider() && !universe_.declared_providers.contains(project_) ? Tier::undeclared_provider
+                                                                             : Tier::ordinary;
+}
+
+std::vector<const recipe::Build*> PythonPackage::builds_of(std::size_t candidate) const {
+    auto builds = builds_;
+    std::erase_if(builds,
+                  [&](const auto* build) { return !build->holds(numbers(releases_[candidate].version)); });
+    return builds;
+}
+
+std::vector<std::size_t> PythonPackage::by_preference(const CandidateSet& allowed) const {
+    const auto& problem = universe_.problem;
+    const auto kept = universe_.releases.kept(project_, releases_);
+    std::size_t centre = 0;
+    if (const auto near = problem.near.find(project_); near != problem.near.end()) {
+        centre = std::ranges::find_if(
+                     releases_, [&](const Release& release) { return release.version <= near->second; }) -
+                 releases_.begin();
+    }
+    const auto key = [&](std::size_t i) {
+        const bool off_the_pin = std::ranges::any_of(builds_of(i), [&](const auto* build) {
+            return build->cuda.size() > 1 && !build->cuda.within(problem.recipe.cuda.version.first(2));
+        });
+        return std::tuple(releases_[i].unusable.has_value(), i != kept, off_the_pin,
+                          std::max(i, centre) - std::min(i, centre));
+    };
+    auto order = allowed.members();
+    std::ranges::stable_sort(order, {}, key);
+    return order;
+}
+
+std::size_t PythonPackage::choose(const CandidateSet& allowed) {
+    const auto order = by_preference(allowed);
+    // The longer the walk back through a project's releases, the further ahead they are fetched.
+    for (std::size_t i = 1;
+         i < std::min({order.size(), tried_ * tried_, std::size_t{24}}) && !releases_[order[i]].unusable;
+         ++i) {
+        universe_.releases.prefetch(releases_[order[i]]);
+    }
+    return order.front();
+}
+
+recipe::PackageFacts PythonPackage::facts_of(std::size_t candidate) const {
+    const auto& knowledge = universe_.catalog.knowledge;
+    auto facts = knowledge.facts(project_, releases_[candidate].version);
+    if (!facts.cuda.empty() || facts.opens.empty()) {
+        return facts;
+    }
+    for (const auto& requirement : universe_.releases.metadata(releases_[candidate]).requirements) {
+        const auto* build = oldest_build(knowledge.cuda, requirement);
+        if (build != nullptr && build->library->name == "cudnn") {
+            facts.cudnn = build->from;
+        }
+        if (build != nullptr && (facts.cuda.empty() || build->library->name == "cudart")) {
+            facts.cuda = build->cuda;
+        }
+    }
+    return facts;
+}
+
+std::vector<Rule> PythonPackage::companion_rules(std::size_t candidate, const recipe::PackageFacts& facts) {
+    const auto& version = releases_[candidate].version;
+    const auto& overrides = universe_.problem.recipe.overrides;
+    std::vector<Rule> rules;
+    const auto constrain = [&](const std::string& name, Reason reason, const auto& fits) {
+        const auto stand_in = universe_.assumptions.stand_ins.find(name);
+        auto& other =
+            universe_.python(stand_in != universe_.assumptions.stand_ins.end() ? stand_in->second : name);
+        rules.push_back(
+            {only(candidate), std::move(reason), &other,
+             other.where([&](std::size_t i) { return fits(other.release(i).version); }).or_absent()});
+    };
+    const auto overridden = [&](const std::string& name) {
+        return std::ranges::find(overrides, name, &pypi::Requirement::name) != overrides.end();
+    };
+
+    for (const auto& limit : facts.constrains) {
+        if (!overridden(limit.name)) {
+            constrain(limit.name, {"works only with " + limit.str()},
+                      [&](const pypi::Version& other) { return limit.specifiers.contains(other); });
+        }
+    }
+    if (facts.coupling && !overridden(facts.coupling->with) && !overridden(project_)) {
+        const auto series = numbers(version).first(facts.coupling->numbers);
+        constrain(facts.coupling->with,
+                  {fmt::format("is built against {} {}", facts.coupling->with, series.str())},
+                  [&](const pypi::Version& other) { return numbers(other).within(series); });
+    }
+    if (facts.family && facts.family->leader != project_) {
+        const auto& leader = facts.family->leader;
+        // A build without a label is the one for the CUDA of the leader's default build.
+        const auto matches = [&](const pypi::Version& other) {
+            const auto& label = version.local().empty() ? other.local() : version.local();
+            return version.local() == other.local() ||
+                   ((version.local().empty() || other.local().empty()) &&
+                    recipe::cuda_of_label(label) ==
+                        universe_.catalog.knowledge.facts(leader, other.base()).cuda);
+        };
+        constrain(leader,
+                  {fmt::format("needs the {} build of {}",
+                               version.local().empty() ? "default" : "+" + version.local(), leader),
+                   "cuda-version"},
+                  matches);
+    }
+    return rules;
+}
+
+std::vector<Rule> PythonPackage::rules(std::size_t candidate) {
+    const auto& release = releases_[candidate];
+    const auto when = only(candidate);
+    if (release.unusable) {
+        return {{where([&](std::size_t i) {
+                     return releases_[i].unusable && releases_[i].unusable->text == release.unusable->text;
+                 }),
+                 *release.unusable}};
+    }
+
+    // What rules a release out without its metadata comes first, and spares fetching that.
+    std::vector<Rule> result;
+    if (extra_.empty()) {
+        const auto facts = facts_of(candidate);
+        result = claim_rules(universe_, when, builds_of(candidate));
+        for (const auto& need : needs_of(facts, universe_.catalog.knowledge.cuda)) {
+            append(result, need_rules(universe_, *this, when, need));
+        }
+        if (const auto objection =
+                package_objection(facts, universe_.problem.recipe, universe_.catalog.knowledge.cuda)) {
+            result.push_back({when, *objection});
+        }
+        append(result, universe_.learned(*this, candidate, project_ + " " + release.version.str()));
+        if (const auto refusal = std::ranges::find(result, nullptr, &Rule::other); refusal != result.end()) {
+            return {*refusal};
+        }
+        append(result, companion_rules(candidate, facts));
+        for (const auto& requirement : universe_.releases.effective(facts.undeclared, "")) {
+            append(result, requirement_rules(universe_, *this, when, "imports", requirement));
+        }
+    } else {
+        result.push_back({when, {}, &universe_.python(project_), when});
+    }
+
+    ++tried_;
+    const auto& metadata = universe_.releases.metadata(release);
+    if (!metadata.defect.empty()) {
+        return {{when, {"has metadata that cannot be read: " + metadata.defect}}};
+    }
+    if (const auto objection = universe_.releases.python_objection(metadata.requires_python)) {
+        return {{when, *objection}};
+    }
+    const auto requirements = universe_.releases.effective(metadata.requirements, extra_);
+    for (const auto& requirement : requirements) {
+        universe_.releases.prefetch(requirement);
+    }
+    for (const auto& requirement : requirements) {
+        append(result, requirement_rules(universe_, *this, when, "needs", requirement));
+    }
+    return result;
+}
+
+std::vector<Pin> PythonPackage::pins(std::size_t candidate) {
+    if (!extra_.empty()) {
+        return {};
+    }
+    const auto& [version, project, wheel, unusable] = releases_[candidate];
+    Pin pin{
+        {Ecosystem::pypi, project_, version.str(), project->index, wheel->file, wheel->size, wheel->sha256},
+        !wheel->sha256};
+    pin.cuda = facts_of(candidate).cuda;
+    note_provided(builds_of(candidate), pin);
+    for (const auto& [asked, used] : universe_.assumptions.stand_ins) {
+        if (used == project_) {
+            pin.stands_in_for.push_back(asked);
+        }
+    }
+    return {pin};
+}
+
+} // namespace gpuenv::resolve

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "resolve/universe.hpp"
+
+namespace gpuenv::resolve {
+
+/// A project on a Python index. With an extra, it is a package of its own that needs the same
+/// release of the project, and what the extra adds.
+class PythonPackage final : public Node {
+public:
+    PythonPackage(Universe& universe, std::string project, std::string extra);
+
+    std::string name() const override { return extra_.empty() ? project_ : project_ + "[" + extra_ + "]"; }
+    std::size_t size() const override { return releases_.size(); }
+    std::string describe(const CandidateSet& candidates) const override;
+    int tier() const override;
+    std::size_t choose(const CandidateSet& allowed) override;
+    std::vector<Rule> rules(std::size_t candidate) override;
+    std::vector<Pin> pins(std::size_t candidate) override;
+    std::vector<PinName> serving(std::size_t /*candidate*/) override {
+        return {{project_, sources::Ecosystem::pypi}};
+    }
+
+    const std::string& project() const { return project_; }
+    const std::string& extra() const { return extra_; }
+    const Release& release(std::size_t candidate) const { return releases_[candidate]; }
+    bool is_provider() const { return !builds_.empty(); }
+
+private:
+    std::vector<std::size_t> by_preference(const CandidateSet& allowed) const;
+    std::vector<const recipe::Build*> builds_of(std::size_t candidate) const;
+    /// With the CUDA that the release's own requirements point to, where recipes/ does not say.
+    recipe::PackageFacts facts_of(std::size_t candidate) const;
+    std::vector<Rule> companion_rules(std::size_t candidate, const recipe::PackageFacts& facts);
+
+    Universe& universe_;
+    std::string project_;
+    std::string extra_;
+    const Releases& releases_;
+    std::vector<const recipe::Build*> builds_;
+    std::size_t tried_ = 0;
+};
+
+/// The rules by which `when` of `owner` needs a requirement; `verb` is "needs" or "asks for".
+std::vector<Rule> requirement_rules(Universe& universe, Package& owner, const CandidateSet& when,
+                                    const std::string& verb, const pypi::Requirement& requirement);
+
+} // namespace gpuenv::resolve

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "resolve/package.hpp"
+#include "resolve/problem.hpp"
+
+namespace gpuenv::resolve {
+
+/// One version of a Python project, as this target sees it.
+struct Release {
+    pypi::Version version;
+    const pypi::Project* project = nullptr;
+    const pypi::Link* wheel = nullptr; ///< the best one for the target
+    std::optional<Reason> unusable = {};
+};
+
+using Releases = std::vector<Release>;
+
+/// Applies the recipe to Python's indexes: which index, which wheel, which requirements. It fetches
+/// ahead of the solver on a pool of threads, guessing that each newest release will be chosen.
+class PythonReleases {
+public:
+    PythonReleases(const Catalog& catalog, const Problem& problem, const Assumptions& assumptions);
+
+    /// Newest first; none when no index has the project.
+    const Releases& of(const std::string& name);
+    const pypi::Metadata& metadata(const Release& release) {
+        return catalog_.indexes.metadata(*release.project, *release.wheel);
+    }
+    /// Those of `declared` that `extra` adds on the target, after exclusions, overrides and stand-ins.
+    std::vector<pypi::Requirement> effective(const std::vector<pypi::Requirement>& declared,
+                                             const std::string& extra) const;
+    /// The earlier pin's place in `releases`, if it is still there.
+    std::optional<std::size_t> kept(const std::string& name, const Releases& releases) const;
+    /// Why the interpreter does not meet a Requires-Python, if it does not.
+    std::optional<Reason> python_objection(const std::string& requires_python) const;
+
+    void prefetch(const pypi::Requirement& requirement);
+    void prefetch(const Release& release);
+
+private:
+    std::vector<const pypi::Project*> projects(const std::string& name);
+    Release judge(const pypi::Project& project, const std::vector<const pypi::Link*>& links) const;
+    void apply_policies(const std::string& name, Releases& releases) const;
+    /// What the recipe itself says of a project.
+    std::vector<pypi::Specifiers> asked(const std::string& name) const;
+
+    const Catalog& catalog_;
+    const Problem& problem_;
+    const Assumptions& assumptions_;
+    pypi::Environment environment_;
+    pypi::Tags tags_;
+    Memo<Releases> releases_;
+    Memo<bool> prefetched_;
+    WorkerPool pool_{16}; // last, so that its jobs end before what they use
+};
+
+} // namespace gpuenv::resolve

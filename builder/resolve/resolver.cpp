@@ -1,0 +1,259 @@
+#include "resolve/resolver.hpp"
+
+#include "resolve/conda_package.hpp"
+#include "resolve/fit.hpp"
+#include "resolve/python_package.hpp"
+#include "resolve/review.hpp"
+
+namespace gpuenv::resolve {
+namespace {
+
+using sources::Ecosystem;
+
+const Dotted oldest_python{3, 7};
+
+struct Attempt {
+    Answer answer;
+    /// Whether another Python might give the recipe's own packages newer releases.
+    bool held_back = false;
+
+    const Lock* lock() const {
+        return std::holds_alternative<Resolution>(answer) ? &std::get<Resolution>(answer).lock : nullptr;
+    }
+};
+
+Attempt solve_once(const Catalog& catalog, const Problem& problem, const Assumptions& assumptions) {
+    Universe universe(catalog, problem, assumptions);
+    const auto outcome = solve(universe);
+    if (!outcome.solved) {
+        return {explain(universe, outcome.rules)};
+    }
+    Resolution resolution{{problem.recipe.digest(), problem.recipe.target, {}, universe.pins(outcome)}};
+    resolution.findings = review(universe, outcome, resolution.lock);
+    return {std::move(resolution), is_held_back(universe, outcome)};
+}
+
+/// Adds the stand-ins among `names` whose originals are there too. Returns whether any was new.
+bool find_stand_ins(const Strings& names, const recipe::Knowledge& knowledge, Assumptions& assumptions) {
+    const auto before = assumptions.stand_ins;
+    for (const auto& name : names) {
+        for (const auto& original : knowledge.facts(name).stands_in_for) {
+            if (!has(names, original) || assumptions.stand_ins.contains(name)) {
+                continue;
+            }
+            for (auto& entry : assumptions.stand_ins) {
+                if (entry.second == original) {
+                    entry.second = name;
+                }
+            }
+            assumptions.stand_ins.emplace(original, name);
+        }
+    }
+    return assumptions.stand_ins != before;
+}
+
+/// The label of the builds that a family's own index should be asked for; empty when the recipe
+/// names no CUDA, or the family has never been built for it.
+std::string wanted_variant(const Catalog& catalog, const Problem& problem, const Refusal& refusal) {
+    const auto& recipe = problem.recipe;
+    const auto& knowledge = catalog.knowledge;
+    for (const auto& name : refusal.packages) {
+        const auto family = knowledge.facts(name).family;
+        if (!family) {
+            continue;
+        }
+        std::optional<pypi::Version> pinned;
+        for (const auto& package : recipe.packages) {
+            const auto version = package.value.specifiers.exact();
+            if (version && !version->local().empty() && knowledge.facts(package.value.name).family) {
+                return version->local();
+            }
+            if (package.value.name == family->leader) {
+                pinned = version;
+            }
+        }
+        const auto& pin = recipe.cuda.version;
+        if (pin.empty()) {
+            return {};
+        }
+        std::set<Dotted> ever;
+        for (const auto& rule : knowledge.rules) {
+            if (!has(rule.names, family->leader) ||
+                (pinned && rule.versions && !rule.versions->contains(pinned->base()))) {
+                continue;
+            }
+            recipe::PackageFacts facts;
+            for (const auto& set : rule.settings) {
+                set(facts);
+            }
+            ever.insert(facts.other_cudas.begin(), facts.other_cudas.end());
+        }
+        const auto newest = std::find_if(ever.rbegin(), ever.rend(),
+                                         [&](const Dotted& cuda) { return cuda.within(pin.first(2)); });
+        if (newest != ever.rend()) {
+            return recipe::label_of_cuda(*newest);
+        }
+        // Past the end of the tables, only the index can tell.
+        const bool unheard_of = pinned ? ever.empty() : !ever.empty() && pin > *ever.rbegin();
+        return unheard_of && pin.size() > 1 ? recipe::label_of_cuda(pin) : "";
+    }
+    return {};
+}
+
+/// Solves again whenever the answer shows that an assumption must change. Each can change only
+/// one way, but for the interpreter's patch release, so a few rounds are enough.
+Attempt solve_for_python(const Catalog& catalog, const Problem& problem, Assumptions assumptions) {
+    for (int round = 0;; ++round) {
+        auto attempt = solve_once(catalog, problem, assumptions);
+        Strings names;
+        bool changed = false;
+        if (const auto* lock = attempt.lock()) {
+            for (const auto& pin : lock->pins) {
+                if (pin.artifact.ecosystem == Ecosystem::pypi) {
+                    names.push_back(pin.artifact.name);
+                }
+            }
+            if (const auto* python = lock->find(Ecosystem::conda, "python");
+                python != nullptr && python->artifact.version != assumptions.python) {
+                assumptions.python = python->artifact.version;
+                changed = true;
+            }
+        } else if (assumptions.variant.empty()) {
+            assumptions.variant = wanted_variant(catalog, problem, std::get<Refusal>(attempt.answer));
+            changed = !assumptions.variant.empty();
+        }
+        changed |= find_stand_ins(names, catalog.knowledge, assumptions);
+        if (!changed || round == 8) {
+            return attempt;
+        }
+    }
+}
+
+/// The newest release of each series that the recipe allows, the most wanted first.
+Strings python_choices(const Catalog& catalog, const Problem& problem) {
+    const auto& wanted = problem.recipe.python;
+    if (wanted.value.size() > 1 ? wanted.value < oldest_python
+                                : wanted.value.size() == 1 && wanted.value[0] < 3) {
+        throw Error(Fault::environment, "unsupported",
+                    fmt::format("Python {} is too old for gpuenv ({})", wanted.value.str(), wanted.where),
+                    "use Python 3.7 or later");
+    }
+    std::map<Dotted, const conda::Record*, std::greater<>> newest;
+    std::set<Dotted> out_in_time;
+    for (const auto& record : catalog.channel.records("python")) {
+        const auto version = Dotted::leading(record.version.str());
+        if (!is_standard_cpython(record) || version < oldest_python || !version.within(wanted.value) ||
+            (record.version.is_prerelease() && wanted.value.size() < 2)) {
+            continue;
+        }
+        if (auto& best = newest[version.first(2)]; best == nullptr || record.version > best->version) {
+            best = &record;
+        }
+        if (std::cmp_less_equal(record.timestamp, problem.recipe.as_of.value_or(INT64_MAX))) {
+            out_in_time.insert(version.first(2));
+        }
+    }
+    Strings choices;
+    for (const auto& pin : problem.keep) {
+        if (pin.artifact.name == "python" && Dotted::leading(pin.artifact.version).within(wanted.value)) {
+            choices.push_back(pin.artifact.version);
+        }
+    }
+    for (const auto& [series, record] : newest) {
+        if ((out_in_time.empty() || out_in_time.contains(series)) &&
+            (choices.empty() || !Dotted::leading(choices.front()).within(series))) {
+            choices.push_back(record->version.str());
+        }
+    }
+    // The solver is left to say that the channel has no such Python.
+    return choices.empty() ? Strings{wanted.value.empty() ? "3" : wanted.value.str()} : choices;
+}
+
+bool has_newer_direct_pin(const Lock& lock, const Lock& than) {
+    return std::ranges::any_of(lock.pins, [&](const Pin& pin) {
+        const auto* other = than.find(Ecosystem::pypi, pin.artifact.name);
+        return pin.artifact.ecosystem == Ecosystem::pypi && pin.is_direct() && other != nullptr &&
+               pypi::Version::parse(pin.artifact.version) > pypi::Version::parse(other->artifact.version);
+    });
+}
+
+/// The newest Python that fits, unless the one before it gets newer releases of what the recipe asks for.
+Attempt choose_python(const Catalog& catalog, const Problem& problem, Assumptions assumptions) {
+    if (!problem.recipe.wants_python()) {
+        return solve_for_python(catalog, problem, assumptions);
+    }
+    std::optional<Attempt> best;
+    const auto lacks_wheels = [](const Attempt& failed) {
+        return std::get<Refusal>(failed.answer).finding.code == "no-wheel";
+    };
+    for (const auto& python : python_choices(catalog, problem)) {
+        assumptions.python = python;
+        auto attempt = solve_for_python(catalog, problem, assumptions);
+        if (best && best->lock() != nullptr &&
+            (attempt.lock() == nullptr || !has_newer_direct_pin(*attempt.lock(), *best->lock()))) {
+            break;
+        }
+        if (!best || attempt.lock() != nullptr || (lacks_wheels(*best) && !lacks_wheels(attempt))) {
+            best = std::move(attempt);
+        }
+        if (best->lock() != nullptr && (!best->held_back || !problem.keep.empty())) {
+            break;
+        }
+    }
+    return std::move(*best);
+}
+
+/// The recipe's release, else the one that its packages use, else the newest that fits the target.
+Dotted choose_toolkit(const Catalog& catalog, const Problem& problem) {
+    const auto& choice = problem.recipe.cuda;
+    if (choice.version.size() > 1) {
+        return choice.version.first(2);
+    }
+    if (choice.components.empty() && !problem.recipe.packages.empty()) {
+        return {};
+    }
+    if (!problem.recipe.packages.empty()) {
+        auto without = problem;
+        without.recipe.cuda.components.clear();
+        if (const auto attempt = choose_python(catalog, without, {});
+            attempt.lock() != nullptr && attempt.lock()->cuda().size() > 1) {
+            return attempt.lock()->cuda();
+        }
+    }
+    for (const auto& pin : problem.keep) {
+        if (has(pin.provides, "cudart") && pin.cuda.within(choice.version) &&
+            !target_objection(pin.cuda, "", problem.recipe.target, catalog.knowledge.cuda)) {
+            return pin.cuda;
+        }
+    }
+    const auto& cuda = catalog.knowledge.cuda;
+    const auto has_the_cudnn = [&](unsigned major) {
+        return std::ranges::any_of(cuda.libraries.at("cudnn").versions, [&](const auto& entry) {
+            return entry.first.within(choice.cudnn.first(3)) && has(entry.second, major);
+        });
+    };
+    Dotted newest = choice.version;
+    for (const auto& [version, release] : cuda.releases) {
+        if (version.within(choice.version) && !release.redist_label.empty() && has_the_cudnn(version[0]) &&
+            !problem.recipe.target.driver_older_than(release.driver.first(1)) &&
+            !target_objection(version, "", problem.recipe.target, cuda)) {
+            newest = version;
+        }
+    }
+    return newest.empty() ? cuda.releases.begin()->first : newest;
+}
+
+} // namespace
+
+Answer resolve(const Catalog& catalog, const Problem& problem) {
+    Assumptions assumptions;
+    assumptions.toolkit = choose_toolkit(catalog, problem);
+    Strings asked;
+    for (const auto& package : problem.recipe.packages) {
+        asked.push_back(package.value.name);
+    }
+    find_stand_ins(asked, catalog.knowledge, assumptions);
+    return choose_python(catalog, problem, assumptions).answer;
+}
+
+} // namespace gpuenv::resolve

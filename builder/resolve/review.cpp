@@ -1,0 +1,120 @@
+#include "resolve/review.hpp"
+
+#include "resolve/conda_package.hpp"
+#include "resolve/python_package.hpp"
+#include "sources/pypi/name.hpp"
+
+namespace gpuenv::resolve {
+namespace {
+
+using sources::Ecosystem;
+
+/// The newest release that the recipe's own line for a chosen package allows, when it is not the chosen one.
+const Release* passed_over(const Universe& universe, const Outcome& outcome, PythonPackage& package,
+                           std::size_t chosen) {
+    for (const auto& [owner, rule] : outcome.rules) {
+        if (owner != &universe || rule.other != &package) {
+            continue;
+        }
+        for (const auto i : rule.allowed.members()) {
+            if (const auto& release = package.release(i);
+                i < chosen && !release.version.is_prerelease() &&
+                (!release.unusable || release.unusable->code == "no-wheel")) {
+                return &release;
+            }
+        }
+    }
+    return nullptr;
+}
+
+void review_python(Universe& universe, const Outcome& outcome, PythonPackage& package, std::size_t chosen,
+                   std::vector<Finding>& findings) {
+    const auto& release = package.release(chosen);
+    const auto title = package.project() + " " + release.version.str();
+    if (!package.extra().empty()) {
+        const auto& extras = universe.releases.metadata(release).extras;
+        const bool asked = std::ranges::any_of(outcome.rules, [&](const OwnedRule& entry) {
+            return entry.owner == &universe && entry.rule.other == &package;
+        });
+        const auto meant = nearest(package.extra(), extras);
+        if (!has(extras, package.extra())) {
+            findings.push_back({asked ? Severity::warning : Severity::note,
+                                "unknown-extra",
+                                fmt::format("{} has no extra `{}`", title, package.extra()),
+                                {},
+                                meant ? fmt::format("did you mean `{}`?", *meant) : ""});
+        }
+        return;
+    }
+    if (const auto& yanked = release.wheel->yanked) {
+        findings.push_back({Severity::warning,
+                            "yanked",
+                            fmt::format("{} was yanked{}", title, yanked->empty() ? "" : ": " + *yanked),
+                            {},
+                            "move to another release when you can"});
+    }
+    if (universe.problem.recipe.as_of && !release.wheel->uploaded) {
+        findings.push_back({Severity::warning,
+                            "no-upload-time",
+                            fmt::format("`as-of` cannot apply to {}: its index gives no upload times", title),
+                            {},
+                            "pin its version in the recipe"});
+    }
+    if (const auto* newer = passed_over(universe, outcome, package, chosen);
+        newer != nullptr && newer->unusable && contains(newer->unusable->text, "source archive")) {
+        findings.push_back(
+            {Severity::warning,
+             "newer-has-no-wheel",
+             fmt::format("{} was chosen because {} {}", title, newer->version.str(), newer->unusable->text),
+             {},
+             "pin the version to accept it"});
+    }
+}
+
+void refuse_twins(const Universe& universe, const CondaPackage& package, const conda::Record& record,
+                  const Lock& lock) {
+    if (std::ranges::none_of(record.depends,
+                             [](const std::string& spec) { return cut(spec, " ").first == "python"; })) {
+        return;
+    }
+    for (const auto& pin : lock.pins) {
+        const auto& name = pin.artifact.name;
+        if (pin.artifact.ecosystem != Ecosystem::pypi ||
+            (name != pypi::normal_name(package.name()) &&
+             !has(universe.catalog.knowledge.facts(name).conda_names, package.name()))) {
+            continue;
+        }
+        throw Error(
+            Fault::environment, "two-ecosystems",
+            fmt::format("{} would come from both PyPI and conda-forge\nPyPI: {}\nconda-forge: {}", name,
+                        join(lock.chain_to(pin), "; "),
+                        join(lock.chain_to(*lock.find(Ecosystem::conda, package.name())), "; ")),
+            fmt::format(
+                "ask for Python packages under `packages` alone, or keep conda-forge's with `exclude: [{}]`",
+                name));
+    }
+}
+
+} // namespace
+
+std::vector<Finding> review(Universe& universe, const Outcome& outcome, const Lock& lock) {
+    std::vector<Finding> findings;
+    for (const auto& [package, candidate] : outcome.chosen) {
+        if (auto* python = dynamic_cast<PythonPackage*>(package)) {
+            review_python(universe, outcome, *python, candidate, findings);
+        }
+        if (const auto* conda = dynamic_cast<CondaPackage*>(package)) {
+            refuse_twins(universe, *conda, conda->record(candidate), lock);
+        }
+    }
+    return findings;
+}
+
+bool is_held_back(Universe& universe, const Outcome& outcome) {
+    return std::ranges::any_of(outcome.chosen, [&](const auto& choice) {
+        auto* python = dynamic_cast<PythonPackage*>(choice.first);
+        return python != nullptr && passed_over(universe, outcome, *python, choice.second) != nullptr;
+    });
+}
+
+} // namespace gpuenv::resolve

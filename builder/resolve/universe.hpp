@@ -1,0 +1,64 @@
+#pragma once
+
+#include "resolve/python_releases.hpp"
+#include "resolve/solver.hpp"
+
+#include <set>
+
+namespace gpuenv::resolve {
+
+class CondaPackage;
+class LibrarySlot;
+class PythonPackage;
+
+using PinName = std::pair<std::string, sources::Ecosystem>;
+
+/// A solver's package that ends up in a lock.
+class Node : public Package {
+public:
+    /// The archives that choosing `candidate` adds.
+    virtual std::vector<Pin> pins(std::size_t /*candidate*/) { return {}; }
+    /// The archives that serve whoever depends on this package.
+    virtual std::vector<PinName> serving(std::size_t candidate) = 0;
+};
+
+/// The order of decisions. A slot comes after the packages that may pin its provider, and before
+/// a provider that nothing but slots and other providers asks for.
+enum Tier { ordinary, single_slot, slot, undeclared_provider };
+
+/// Every package of one solve, made when first named. The recipe is its root.
+class Universe final : public Package {
+public:
+    Universe(const Catalog& given_catalog, const Problem& given_problem, Assumptions given_assumptions);
+    ~Universe() override;
+
+    std::string name() const override { return "recipe"; }
+    std::string describe(const CandidateSet& /*candidates*/) const override { return "the recipe"; }
+    std::size_t size() const override { return 1; }
+    std::size_t choose(const CandidateSet& /*allowed*/) override { return 0; }
+    std::vector<Rule> rules(std::size_t candidate) override;
+
+    PythonPackage& python(const std::string& name, const std::string& extra = {});
+    CondaPackage& conda(const std::string& name);
+    LibrarySlot& slot(const std::string& name);
+
+    /// The rules for what inspection has taught about a release.
+    std::vector<Rule> learned(Package& owner, std::size_t candidate, const std::string& title);
+    /// The pins of a solved problem, each with its reasons.
+    std::vector<Pin> pins(const Outcome& outcome);
+
+    const Catalog& catalog;
+    const Problem& problem;
+    const Assumptions assumptions;
+    /// NVIDIA's wheels that the recipe or a framework asks for by name.
+    std::set<std::string> declared_providers;
+    PythonReleases releases;
+
+private:
+    template <class Kind, class... Arguments>
+    Kind& find_or_make(const std::string& key, Arguments&&... arguments);
+
+    std::map<std::string, std::unique_ptr<Node>> nodes_;
+};
+
+} // namespace gpuenv::resolve

@@ -1,0 +1,21 @@
+sources:
+  releases: docs/source/install.rst and upgrade.rst in cupy/cupy
+
+packages:
+  - names: cupy-cuda*
+    stands-in-for: cupy
+    opens: [cudart, nvrtc, cublas, cufft, curand, cusolver, cusparse]
+    # Bindings to libraries that users add when they want them.
+    optional: ["*cudnn*", "*cutensor*", "*nccl*", "*cusparselt*", "*nvtx*"]
+    imports: cupy
+    gpu-check: |
+      import cupy
+      import numpy as np
+      a = np.random.RandomState(0).rand(64, 64).astype("float32")
+      on_gpu = cupy.asarray(a)
+      np.testing.assert_allclose((on_gpu @ on_gpu).get(), a @ a, rtol=2e-2)
+      np.testing.assert_allclose((cupy.sin(on_gpu) + on_gpu).get(), np.sin(a) + a, rtol=1e-3)
+      print("matrix product and a JIT kernel agree with the CPU")
+  - {names: cupy-cuda11x, cuda: "11"}
+  - {names: cupy-cuda12x, cuda: "12"}
+  - {names: cupy-cuda13x, cuda: "13"}

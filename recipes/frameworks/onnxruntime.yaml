@@ -1,0 +1,43 @@
+sources:
+  releases: the page "CUDA Execution Provider" of ONNX Runtime, and build_and_package_info.py in its wheels
+  constrains: the requirements of 1.18.1, which add the bound that earlier releases lack
+
+packages:
+  - names: [onnxruntime, onnxruntime-gpu]
+    imports: onnxruntime
+    releases:
+      - {versions: <1.19, constrains: numpy<2}
+  - names: onnxruntime-gpu
+    stands-in-for: onnxruntime
+    loads: ["*/libonnxruntime_providers_shared.so", "*/libonnxruntime_providers_cuda.so"]
+    optional: "*/libonnxruntime_providers_tensorrt.so"
+    opens: [cudart, cublas, cufft, curand, cudnn]
+    build-info: {files: onnxruntime/capi/build_and_package_info.py, cuda: cuda_version}
+    loaded-check: |
+      import ctypes, os
+      import onnxruntime
+      folder = os.path.join(os.path.dirname(onnxruntime.__file__), "capi")
+      # The provider's initialisers need a session; asking for one opens it, GPU or not.
+      from onnxruntime.datasets import get_example
+      onnxruntime.set_default_logger_severity(4)
+      try:
+          onnxruntime.InferenceSession(get_example("sigmoid.onnx"), providers=["CUDAExecutionProvider", "CPUExecutionProvider"])
+      except RuntimeError as error:
+          assert "Failed to load library" not in str(error), error
+      print("a session asked for the CUDA provider")
+    gpu-check: |
+      import numpy as np
+      import onnxruntime
+      from onnxruntime.datasets import get_example
+      session = onnxruntime.InferenceSession(get_example("sigmoid.onnx"), providers=["CUDAExecutionProvider"])
+      assert session.get_providers()[0] == "CUDAExecutionProvider", "ONNX Runtime fell back to the CPU"
+      x = np.random.RandomState(0).rand(3, 4, 5).astype("float32")
+      np.testing.assert_allclose(session.run(None, {"x": x})[0], 1 / (1 + np.exp(-x)), rtol=1e-3)
+      print("a model ran on the CUDA provider and agrees with the CPU")
+    releases:
+      - versions: <1.9
+        refuse: is too old for gpuenv, which supports ONNX Runtime 1.9 and later
+      - {versions: ">=1.9,<1.13", cuda: "11.4", cudnn: "8"}
+      - {versions: ">=1.13,<1.15", cuda: "11.6", cudnn: "8"}
+      - {versions: ">=1.15,<1.19", cuda: "11.8", cudnn: "8"}
+      - {versions: ">=1.19,<1.27", cuda: "12", cudnn: "9"}

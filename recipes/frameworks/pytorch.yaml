@@ -1,0 +1,77 @@
+sources:
+  cuda, kernels: torch/version.py and the architecture list in libtorch_python.so of the default wheels, 1.7 to 2.16
+  other-cudas: RELEASE.md in pytorch/pytorch; for 1.x, the page "Previous PyTorch Versions"
+  bitsandbytes: get_cuda_bnb_library_path in bitsandbytes/cextension.py
+  constrains: the NumPy 2.0 migration guide; PyTorch was first built against NumPy 2 in 2.3
+
+indexes:
+  pytorch: https://download.pytorch.org/whl
+
+packages:
+  - names: [torch, torchvision, torchaudio, xformers]
+    family: {leader: torch, index: pytorch}
+  - names: torch
+    loads: [torch/lib/libtorch_global_deps.so, torch/lib/libtorch_cuda_linalg.so, torch/lib/libcaffe2_nvrtc.so]
+    kernels-in: "torch/lib/libtorch_cuda*.so"
+    build-info: {files: torch/version.py, cuda: cuda}
+    conda-names: pytorch
+    imports: torch
+    gpu-check: |
+      import torch
+      assert torch.cuda.is_available(), "PyTorch sees no GPU and would run on the CPU"
+      torch.manual_seed(0)
+      a, images, filters = torch.rand(64, 64), torch.rand(2, 3, 8, 8), torch.rand(4, 3, 3, 3)
+      def compute(device):
+          x, w = (tensor.clone().to(device).requires_grad_() for tensor in (images, filters))
+          y = torch.nn.functional.conv2d(x, w, padding=1)
+          y.sum().backward()
+          return a.to(device) @ a.to(device), y.detach(), x.grad, w.grad
+      for got, expected in zip(compute("cuda"), compute("cpu")):
+          assert got.is_cuda and torch.allclose(got.cpu(), expected, rtol=2e-2), "the GPU's result differs from the CPU's"
+      # Since 1.11 this operator's kernel is compiled by NVRTC on first use.
+      assert torch.allclose(torch.erfinv(a.cuda() / 2).cpu(), torch.erfinv(a / 2), atol=1e-4), "a compiled kernel gave a wrong result"
+      print("matrix product, convolution and a JIT kernel agree with the CPU")
+    releases:
+      - versions: <1.7
+        refuse: is too old for gpuenv, which supports PyTorch 1.7 and later
+      - {versions: <1.13, cuda: "10.2", kernels: [sm_37, sm_50, sm_60, sm_70]}
+      - {versions: ==1.7.*, other-cudas: ["10.1", "11.0"]}
+      - {versions: ">=1.8,<1.11", other-cudas: "11.1"}
+      - {versions: ==1.10.*, other-cudas: ["11.1", "11.3"]}
+      - {versions: ==1.11.*, other-cudas: ["11.3", "11.5"]}
+      - {versions: ==1.12.*, other-cudas: ["11.3", "11.6"]}
+      - {versions: ">=1.13,<2.1", cuda: "11.7", kernels: [sm_37, sm_50, sm_60, sm_70, sm_75, sm_80, sm_86]}
+      - {versions: ==1.13.*, other-cudas: "11.6"}
+      - {versions: ">=2.0,<2.4", other-cudas: "11.8"}
+      - {versions: ">=2.1,<2.8", kernels: [sm_50, sm_60, sm_70, sm_75, sm_80, sm_86, sm_90]}
+      - {versions: ">=2.1,<2.5", cuda: "12.1"}
+      - {versions: ==2.4.*, other-cudas: ["11.8", "12.4"]}
+      - {versions: ==2.5.*, cuda: "12.4", other-cudas: ["11.8", "12.1"]}
+      - {versions: ==2.6.*, cuda: "12.4", other-cudas: ["11.8", "12.6"]}
+      - {versions: ==2.7.*, cuda: "12.6", other-cudas: ["11.8", "12.8"]}
+      - {versions: ">=2.8,<2.11", cuda: "12.8", kernels: [sm_70, sm_75, sm_80, sm_86, sm_90, sm_100, sm_120]}
+      - {versions: ==2.8.*, other-cudas: ["12.6", "12.9"]}
+      - {versions: ">=2.9,<2.11", other-cudas: ["12.6", "13.0"]}
+      - {versions: ">=2.11,<2.17", kernels: [sm_75, sm_80, sm_86, sm_90, sm_100, sm_120]}
+      - {versions: ==2.11.*, cuda: "13.0", other-cudas: ["12.6", "12.8"]}
+      - {versions: ">=2.12,<2.15", cuda: "13.0", other-cudas: ["12.6", "13.2"]}
+      - {versions: ">=2.15,<2.17", cuda: "13.2", other-cudas: "13.4"}
+      - {versions: <2.3, constrains: numpy<2}
+  - names: torchvision
+    loads: "torchvision/_C*.so"
+    imports: torchvision
+  - names: torchaudio
+    loads: torchaudio/lib/libtorchaudio.so
+    imports: torchaudio
+  - names: xformers
+    loads: xformers/_C.so
+    kernels-in: xformers/_C.so
+    imports: xformers
+  - names: triton
+    # Its profiler has a copy of CUPTI for each generation of GPU, and back ends for other makers' GPUs.
+    optional: ["triton/backends/*", "triton/instrumentation/*", "triton/_C/libproton.so", "triton/plugins/*"]
+    imports: triton
+  - names: bitsandbytes
+    one-of: {file: "bitsandbytes/libbitsandbytes_cuda{major}{minor}.so", follows: torch}
+    optional: "bitsandbytes/libbitsandbytes_*.so"
+    imports: bitsandbytes
