@@ -73,6 +73,8 @@ void prepare_binaries(const Wanted& wanted, Contents& contents) {
         Binary binary{*facts, facts->run_path, facts->executable_stack && !facts->program};
         binary.facts.run_path =
             elf::RunPath{elf::RunPath::Tag::rpath, facts->run_path.entries}.confined(dir_name(placed.path));
+        std::erase_if(binary.facts.run_path.entries,
+                      [](const std::string& entry) { return base_name(normal_path(entry)) == "stubs"; });
         binary.facts.executable_stack &= !binary.stack_cleared;
         if (binary.edited()) {
             elf::apply({binary.facts.run_path, binary.stack_cleared}, file);

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "elf/symbols.hpp"
+#include "link/environment.hpp"
+#include "link/loader.hpp"
+
+namespace gpuenv::link {
+
+/// One reason why an object cannot be loaded.
+struct Break {
+    std::string code;
+    const Node* object;
+    std::string subject; ///< the soname, symbol or version
+    std::string detail;  ///< the rest of a sentence about the object's package
+    const Package* partner = nullptr; ///< whose release it disagrees with
+    std::string hint = {};
+};
+
+/// Binds symbols as the loader would, against the environment and the target's glibc and driver.
+class Binder {
+public:
+    explicit Binder(const Environment& environment);
+    ~Binder();
+
+    /// What would stop `root` from loading in `process`. Missing libraries hide missing symbols.
+    std::vector<Break> breaks(const Process& process, const Loaded& root);
+    /// A symbol or version that `user` takes from `library` and that `twin` lacks; empty when none.
+    std::string lacking_in_twin(const Node& user, const Node& library, const Node& twin);
+
+private:
+    struct Table;
+    using Scope = std::vector<const Loaded*>;
+
+    const elf::Symbols& symbols(const fs::path& file);
+    bool from_host(const std::string& soname) const;
+    bool in_glibc(const elf::Import& import);
+    bool in_preloaded_library(const elf::Import& import, const Node& user);
+    std::vector<Break> version_breaks(const Loaded& object);
+    std::optional<Break> symbol_break(const Loaded& object, const Scope& scope);
+    Break explain_undefined(const Loaded& object, const std::vector<elf::Import>& undefined, const Scope& scope);
+
+    const Environment& environment_;
+    std::map<std::string, std::unique_ptr<Table>> tables_;
+    std::map<const Node*, std::vector<Break>> known_;
+    std::vector<fs::path> glibc_files_;
+};
+
+std::string demangle(std::string_view symbol);
+
+} // namespace gpuenv::link

@@ -1,0 +1,258 @@
+#include "elf/soname.hpp"
+#include "link/verdict.hpp"
+
+namespace gpuenv::link {
+namespace {
+
+using resolve::Need;
+using sources::Ecosystem;
+
+class NeedCheck {
+public:
+    NeedCheck(const Survey& survey, Verdict& verdict)
+        : survey_(survey), environment_(survey.environment), cuda_(environment_.knowledge.cuda),
+          verdict_(verdict) {}
+
+    void run() {
+        for (const auto& package : environment_.packages) {
+            for (const auto& need : resolve::needs_of(package.facts, cuda_)) {
+                if (!is_provided(need)) {
+                    verdict_.require(package, need, nullptr);
+                }
+            }
+            for (const auto* binary : package.binaries) {
+                if (survey_.reach(*binary) == Reach::unused) {
+                    continue;
+                }
+                check_own_copy(*binary);
+                if (package.is(Ecosystem::pypi) || package.is_provider()) {
+                    check_mentions(*binary);
+                }
+                check_notes(*binary);
+            }
+        }
+        for (const auto& root : survey_.roots) {
+            for (const auto& each : root.breaks) {
+                if (each.code == "missing-library") {
+                    check_link(root, each);
+                }
+            }
+        }
+    }
+
+private:
+    /// Under its soname, by one of NVIDIA's packages or by a wheel that uses its own copy.
+    bool is_present(const std::string& soname) const {
+        return std::ranges::any_of(environment_.named(soname), [&](const Node* copy) {
+            return copy->package->is_provider() ||
+                   survey_.reach(*environment_.tree.open(copy->path)) != Reach::unused;
+        });
+    }
+
+    bool has_provider(const std::string& library) const {
+        return std::ranges::any_of(environment_.packages, [&](const Package& package) {
+            return has(package.pin.provides, library);
+        });
+    }
+
+    bool is_provided(const Need& need) const {
+        return need.soname.empty() ? has_provider(need.library) : is_present(need.soname);
+    }
+
+    /// The major versions of CUDA in which a soname exists.
+    std::set<unsigned> majors_of(const std::string& soname) const {
+        std::set<unsigned> majors;
+        for (const auto& build : cuda_.builds()) {
+            if (has(build.sonames, soname)) {
+                majors.insert(build.cuda[0]);
+            }
+        }
+        return majors;
+    }
+
+    /// What a binary was built for: by recipes/ or build information, else by the sonames that it
+    /// uses, else like the rest of the environment.
+    Dotted cuda_of(const Node& binary, const std::string& soname) const {
+        auto majors = majors_of(soname);
+        const auto shared = environment_.lock.cuda();
+        if (const auto& known = binary.package->facts.cuda; !known.empty() && majors.contains(known[0])) {
+            return known;
+        }
+        for (const auto* node : binary.package->binaries) {
+            auto names = node->facts->needed;
+            append(names, node->facts->mentions);
+            names.push_back(node->facts->soname);
+            for (const auto& name : names) {
+                const auto parsed =
+                    cuda_.library_of(name) != nullptr ? elf::Soname::try_parse(name) : std::nullopt;
+                const auto certain =
+                    parsed ? majors_of(parsed->vendored()
+                                           ? fmt::format("{}.so.{}", parsed->stem(), parsed->version()[0])
+                                           : name)
+                           : std::set<unsigned>();
+                if (certain.size() == 1 && majors.contains(*certain.begin()) &&
+                    (node == &binary || majors.size() > 1)) {
+                    majors = certain;
+                }
+            }
+        }
+        if (majors.contains(shared[0])) {
+            return shared;
+        }
+        return majors.size() == 1 ? Dotted{*majors.begin()} : Dotted();
+    }
+
+    Need need_for(const Node& binary, const std::string& soname) const {
+        return {cuda_.library_of(soname)->name, soname, cuda_of(binary, soname)};
+    }
+
+    /// For a guess, a library is added only where it cannot push another release out.
+    bool is_harmless(const Need& need, const Package& package) const {
+        const auto shared = environment_.lock.cuda();
+        if (shared.empty()) {
+            return package.pin.is_direct() && !wants_other_major(need, package);
+        }
+        return need.cuda[0] == shared[0] && !has_provider(need.library);
+    }
+
+    /// Of a package's variants for several CUDAs, only the newest is provided for.
+    bool wants_other_major(const Need& need, const Package& package) const {
+        return std::ranges::any_of(survey_.roots, [&](const Root& root) {
+            return root.user == &package && root.reach != Reach::unused &&
+                   std::ranges::any_of(root.breaks, [&](const Break& each) {
+                       const auto majors = majors_of(each.subject);
+                       return !majors.empty() && !need.cuda.empty() && *majors.begin() > need.cuda[0];
+                   });
+        });
+    }
+
+    void check_link(const Root& root, const Break& missing) {
+        const auto& package = *missing.object->package;
+        const auto& soname = missing.subject;
+        if (root.reach != Reach::unused) {
+            if (environment_.knowledge.system_libraries.contains(soname) &&
+                (root.reach == Reach::certain || root.object->node->facts->python_extension ||
+                 !missing_besides(root, soname))) {
+                verdict_.require(package, {"", soname}, missing.object);
+                return;
+            }
+            if (!majors_of(soname).empty() && (root.reach == Reach::certain ||
+                                               is_harmless(need_for(*missing.object, soname), *root.user))) {
+                verdict_.require(package, need_for(*missing.object, soname), missing.object);
+                return;
+            }
+        }
+        const bool certain = root.reach == Reach::certain;
+        verdict_.report(package,
+                        {certain ? Severity::error : Severity::note, "missing-library",
+                         fmt::format("{} {}\nin {}{}", package.title(), missing.detail,
+                                     Environment::own_path(*missing.object),
+                                     certain ? "" : ", which the package can do without"),
+                         missing.object->path, "add the conda-forge package that has it under `system`"});
+    }
+
+    /// Whether a root would stay broken even with the system libraries that it lacks.
+    bool missing_besides(const Root& root, const std::string& soname) const {
+        return std::ranges::any_of(root.breaks, [&](const Break& each) {
+            return each.subject != soname && !environment_.knowledge.system_libraries.contains(each.subject);
+        });
+    }
+
+    /// Strings name what a binary may open. Several names for one library are alternatives.
+    void check_mentions(const Node& binary) {
+        const auto& package = *binary.package;
+        std::map<const recipe::Library*, Strings> alternatives;
+        for (const auto& name : binary.facts->mentions) {
+            if (const auto* library = cuda_.library_of(name);
+                library != nullptr && !library->on_demand &&
+                library != cuda_.library_of(binary.facts->soname) &&
+                !any_glob_matches(library->parts, name)) {
+                alternatives[library].push_back(name);
+            }
+        }
+        for (auto& [library, names] : alternatives) {
+            const auto bare =
+                std::erase_if(names, [&](const std::string& name) { return majors_of(name).empty(); });
+            if (std::ranges::any_of(names, [&](const std::string& name) { return is_present(name); }) ||
+                (bare != 0 && has_provider(library->name))) {
+                continue;
+            }
+            if (names.empty() && package.is_provider() && library->versions.empty()) {
+                names.push_back(cuda_.soname(*library, package.facts.cuda));
+            }
+            std::erase(names, "");
+            if (names.empty()) {
+                continue;
+            }
+            const auto shared = package.facts.cuda.empty() ? environment_.lock.cuda() : package.facts.cuda;
+            const auto need =
+                need_for(binary, std::ranges::max(names, {}, [&](const std::string& name) {
+                             return std::pair(majors_of(name).contains(shared[0]), majors_of(name));
+                         }));
+            const bool trusted = survey_.reach(binary) == Reach::certain &&
+                                 (package.pin.is_direct() || package.is_provider() || package.facts.known);
+            if (trusted || is_harmless(need, package)) {
+                verdict_.require(package, need, &binary);
+            }
+        }
+    }
+
+    void check_notes(const Node& binary) {
+        const auto& knowledge = environment_.knowledge;
+        for (const auto& names : binary.facts->must_open) {
+            if (std::ranges::any_of(names, [&](const std::string& name) {
+                    return !environment_.named(name).empty() || has(knowledge.glibc_libraries, name) ||
+                           any_glob_matches(knowledge.driver_libraries, name);
+                })) {
+                continue;
+            }
+            const auto root = std::ranges::find_if(
+                survey_.roots, [&](const Root& each) { return each.reach == survey_.reach(binary); });
+            check_link(*root, {"missing-library", &binary, names.front(),
+                               fmt::format("opens {}, which no package provides", prose_list(names, "or"))});
+        }
+    }
+
+    /// A wheel's copy of an NVIDIA library: under its own soname it can serve everyone, and a
+    /// renamed front library is useless without the parts that it opens.
+    void check_own_copy(const Node& binary) {
+        const auto& package = *binary.package;
+        const auto* library = package.is(Ecosystem::pypi) && !package.is_provider()
+                                  ? cuda_.library_of(binary.facts->soname)
+                                  : nullptr;
+        if (library == nullptr || any_glob_matches(library->parts, binary.facts->soname)) {
+            return;
+        }
+        const auto name = elf::Soname::parse(binary.facts->soname);
+        const bool has_parts = std::ranges::any_of(package.binaries, [&](const Node* other) {
+            return any_glob_matches(library->parts, other->facts->soname);
+        });
+        // cuDNN 7 was one file, and has no parts to miss.
+        const bool front_only = library->single && !has_parts && name.version()[0] > 7;
+        if (!name.vendored() && !front_only && survey_.reach(binary) == Reach::certain &&
+            !majors_of(name.str()).empty()) {
+            verdict_.lessons.bundled.push_back(need_for(binary, name.str()));
+        }
+        const auto soname = fmt::format("{}.so.{}", name.stem(), name.version()[0]);
+        if (!front_only || std::ranges::any_of(environment_.named(soname),
+                                               [&](const Node* copy) { return copy->package != &package; })) {
+            return;
+        }
+        auto need = need_for(binary, soname);
+        need.version = name.version();
+        verdict_.require(package, need, &binary);
+    }
+
+    const Survey& survey_;
+    const Environment& environment_;
+    const recipe::Cuda& cuda_;
+    Verdict& verdict_;
+};
+
+} // namespace
+
+void check_needs(const Survey& survey, Verdict& verdict) {
+    NeedCheck(survey, verdict).run();
+}
+
+} // namespace gpuenv::link

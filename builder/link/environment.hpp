@@ -1,0 +1,61 @@
+#pragma once
+
+#include "link/tree.hpp"
+#include "recipe/knowledge.hpp"
+#include "resolve/problem.hpp"
+#include "store/contents.hpp"
+
+namespace gpuenv::link {
+
+struct Package {
+    resolve::Pin pin;
+    std::shared_ptr<const store::Contents> contents;
+    sources::Layout layout;
+    /// From recipes/, completed from the package's own build information.
+    recipe::PackageFacts facts;
+    std::vector<const Node*> binaries = {};
+
+    std::string title() const { return pin.title(); }
+    bool is(sources::Ecosystem ecosystem) const { return pin.artifact.ecosystem == ecosystem; }
+    bool is_provider() const { return !pin.provides.empty(); }
+};
+
+/// Two packages that put different contents at the same paths.
+struct Overlap {
+    const Package* kept;
+    const Package* lost;
+    Strings paths;
+    bool breaks_code = false;
+};
+
+/// The files of a lock as they will lie in a prefix, with paths relative to it.
+class Environment {
+public:
+    /// `contents` is in the order of the lock's pins.
+    Environment(const resolve::Catalog& catalog, resolve::Lock given_lock, const std::vector<std::shared_ptr<const store::Contents>>& contents);
+    Environment(const Environment&) = delete;
+    Environment& operator=(const Environment&) = delete;
+
+    const Package* package(std::string_view name) const;
+    /// Null in a prefix without Python.
+    const Node* interpreter() const;
+    /// The path as the package's own archive has it, which is how recipes/ names files.
+    static const std::string& own_path(const Node& node) { return node.placement != nullptr ? node.placement->member->path : node.path; }
+    /// "torch 2.5.1 (torch/lib/libc10.so)"
+    static std::string describe(const Node& node);
+    /// The libraries, and links to them, that have this file name.
+    std::vector<const Node*> named(const std::string& name) const;
+
+    const recipe::Knowledge& knowledge;
+    resolve::Lock lock;
+    std::deque<Package> packages;
+    Tree tree;
+    std::vector<Overlap> overlaps;
+
+private:
+    void place(Package& package, const sources::Placement& placement);
+
+    std::unordered_multimap<std::string, const Node*> libraries_by_name_;
+};
+
+} // namespace gpuenv::link

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "link/plan.hpp"
+#include "link/verdict.hpp"
+
+namespace gpuenv::link {
+
+/// An NVIDIA library on the path that the environment's packages really take.
+struct UsedLibrary {
+    std::string name; ///< in recipes/
+    const Node* node;
+};
+
+struct Linked {
+    Plan plan;
+    Verdict verdict;
+    std::vector<UsedLibrary> libraries;
+};
+
+/// Gives the environment's files their run paths and aliases, and checks it at level `linked`.
+Linked link(Environment& environment, const recipe::Recipe& recipe);
+
+} // namespace gpuenv::link

@@ -1,0 +1,55 @@
+// Healthy wheels are full of links that resolve to nothing: plug-ins for MPI or TensorRT, one variant
+// for each CUDA. So before anything is judged, each binary that a package may load is loaded in the
+// model, with a verdict on how sure we are that the package really loads it.
+#pragma once
+
+#include "link/binder.hpp"
+
+namespace gpuenv::link {
+
+enum class Reach {
+    unused,   ///< an optional plug-in, or a variant for another CUDA
+    possible, ///< may be loaded on some path through the package
+    certain,
+};
+
+/// One binary that is loaded from outside, by an import, by ctypes or as a program.
+struct Root {
+    const Package* user; ///< who loads it, which for an NVIDIA library is not its owner
+    std::unique_ptr<Process> process;
+    const Loaded* object;
+    Reach reach;
+    std::vector<Break> breaks = {};
+};
+
+/// What stands in a package's way before anything can be loaded, such as a missing variant.
+struct Obstacle {
+    const Package* package;
+    const Package* partner;
+    Finding finding;
+};
+
+class Survey {
+public:
+    explicit Survey(const Environment& given);
+
+    /// The strongest reach of any root that loads the node.
+    Reach reach(const Node& node) const;
+
+    const Environment& environment;
+    Binder binder;
+    std::vector<Root> roots;
+    std::vector<Obstacle> obstacles;
+
+private:
+    std::string elsewhere(const std::string& name, const Node& asker) const;
+    Root& load(const Package& user, const Node& node, Reach reach);
+    void survey_package(const Package& package);
+    const Node* chosen_variant(const Package& package);
+    void settle_reach(const Package& package, std::size_t first_root);
+    void follow_dlopens();
+
+    std::map<const Node*, Reach> reached_;
+};
+
+} // namespace gpuenv::link

@@ -1,0 +1,40 @@
+#include "link/tree.hpp"
+
+namespace gpuenv::link {
+
+std::pair<Node*, bool> Tree::add(Node node) {
+    const auto [at, added] = by_path_.try_emplace(node.path);
+    if (added) {
+        at->second = &nodes_.emplace_back(std::move(node));
+    }
+    return {at->second, added};
+}
+
+Node* Tree::find(const std::string& path) const {
+    const auto found = by_path_.find(path);
+    return found == by_path_.end() ? nullptr : found->second;
+}
+
+const Node* Tree::open(const std::string& path) const {
+    constexpr int most_links = 40; // as Linux has it
+    auto current = path;
+    for (int links = 0; links <= most_links; ++links) {
+        const Node* node = find(current);
+        if (node != nullptr && node->link.empty()) {
+            return node;
+        }
+        for (auto folder = dir_name(current); node == nullptr && folder.size() > 1;
+             folder = dir_name(folder)) {
+            node = find(std::string(folder));
+        }
+        if (node == nullptr || node->link.empty()) {
+            return nullptr;
+        }
+        current = normal_path(
+            (node->link.starts_with('/') ? node->link : join_path(dir_name(node->path), node->link)) +
+            current.substr(node->path.size()));
+    }
+    return nullptr;
+}
+
+} // namespace gpuenv::link

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "elf/facts.hpp"
+#include "sources/source.hpp"
+
+#include <deque>
+#include <unordered_map>
+
+namespace gpuenv::link {
+
+struct Package;
+
+/// A file or symbolic link of an environment that need not exist yet.
+struct Node {
+    std::string path;
+    std::string link = {};             ///< a link's target
+    const elf::Facts* facts = nullptr; ///< for a dynamically linked file
+    elf::RunPath run_path = {};        ///< as it will be; `facts` has it as it is
+    fs::path file = {};                ///< where the bytes are now
+    const Package* package = nullptr;
+    const sources::Placement* placement = nullptr;
+};
+
+class Tree {
+public:
+    /// Returns the node at that path, which is an earlier one when the path was taken.
+    std::pair<Node*, bool> add(Node node);
+    Node* find(const std::string& path) const;
+    /// Follows symbolic links, in folders too. Null when nothing is there.
+    const Node* open(const std::string& path) const;
+
+    std::deque<Node>& nodes() { return nodes_; }
+    const std::deque<Node>& nodes() const { return nodes_; }
+
+private:
+    std::deque<Node> nodes_;
+    std::unordered_map<std::string, Node*> by_path_;
+};
+
+} // namespace gpuenv::link
