@@ -7,6 +7,7 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(PkgConfig REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(Threads REQUIRED)
+find_package(tomlplusplus REQUIRED)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 
@@ -21,7 +22,7 @@ target_compile_definitions(gpuenv-builder PUBLIC GPUENV_VERSION="${PROJECT_VERSI
 target_link_libraries(gpuenv-builder
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE CLI11::CLI11 CURL::libcurl LibArchive::LibArchive OpenSSL::Crypto PkgConfig::isal PkgConfig::yaml
-          simdjson::simdjson ${CMAKE_DL_LIBS})
+          simdjson::simdjson tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
 target_precompile_headers(gpuenv-builder PRIVATE
   <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <string> <vector> <fmt/core.h>)
 

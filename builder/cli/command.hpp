@@ -1,0 +1,60 @@
+#pragma once
+
+#include "cli/console.hpp"
+#include "driver/workspace.hpp"
+
+#include <nlohmann/json_fwd.hpp>
+
+namespace gpuenv::cli {
+
+struct Option {
+    enum class Takes { nothing, one, many };
+
+    std::string name; ///< "--locked", or "recipe" for a positional argument
+    std::string help;
+    Takes takes = Takes::nothing;
+    std::string value_name = {};
+    Strings choices = {};
+};
+
+class Arguments {
+public:
+    std::map<std::string, Strings> given;
+
+    bool has(const std::string& name) const { return given.contains(name); }
+    Strings all(const std::string& name) const { return has(name) ? given.at(name) : Strings{}; }
+    std::string one(const std::string& name) const { return all(name).empty() ? "" : given.at(name).back(); }
+};
+
+/// What a command has to say: `text` for people, and for `--json` the fields beside `ok` and `findings`.
+struct Report {
+    std::string text;
+    std::function<void(nlohmann::ordered_json&)> add_fields;
+    std::vector<Finding> findings = {};
+    int status = 0;
+};
+
+struct Context {
+    const Arguments& arguments;
+    Console& console;
+    /// Read on demand, so that a command that needs no source is not stopped by a bad mirror setting.
+    std::function<driver::Settings()> settings;
+};
+
+struct Command {
+    std::string name;
+    std::string summary;
+    std::string example;
+    std::vector<Option> options;
+    Report (*run)(const Context& context);
+};
+
+inline const Option recipe_argument{"recipe", "The recipe, a YAML file", Option::Takes::one, "RECIPE"};
+inline const Option offline_option{"--offline", "Use only what is in the cache"};
+
+Command build_command();
+Command lock_command();
+Command resolve_command();
+Command why_command();
+
+} // namespace gpuenv::cli

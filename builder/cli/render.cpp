@@ -1,0 +1,119 @@
+#include "cli/render.hpp"
+
+#include "support/json.hpp"
+
+namespace gpuenv::cli {
+namespace {
+
+Strings arch_names(const std::vector<unsigned>& archs) {
+    Strings names;
+    for (const auto arch : archs) {
+        names.push_back(recipe::Gpu{"", arch}.str());
+    }
+    return names;
+}
+
+std::string describe_contents(const resolve::Lock& lock) {
+    Strings parts{fmt::format("{} packages", lock.pins.size())};
+    std::set<Dotted> cudas;
+    for (const auto& pin : lock.pins) {
+        if (pin.artifact.ecosystem == sources::Ecosystem::conda && pin.artifact.name == "python") {
+            parts.insert(parts.begin() + 1, "Python " + pin.artifact.version);
+        }
+        if (has(pin.provides, "cudnn")) {
+            parts.push_back("cuDNN " + Dotted::leading(pin.artifact.version).first(3).str());
+        }
+        if (pin.cuda[0] != 0 && pin.cuda[0] != lock.cuda()[0]) {
+            cudas.insert(pin.cuda.first(1));
+        }
+    }
+    if (!lock.cuda().empty()) {
+        cudas.insert(lock.cuda());
+    }
+    for (const auto& cuda : cudas) {
+        parts.push_back("CUDA " + cuda.str());
+    }
+    return join(parts, ", ") + (cudas.empty() ? ", no CUDA" : "");
+}
+
+} // namespace
+
+std::string table(const std::vector<Strings>& rows) {
+    std::map<std::size_t, std::size_t> widths;
+    for (const auto& row : rows) {
+        for (std::size_t i = 0; i < row.size(); ++i) {
+            widths[i] = std::max(widths[i], row[i].size());
+        }
+    }
+    std::string text;
+    for (const auto& row : rows) {
+        for (std::size_t i = 0; i < row.size(); ++i) {
+            text += i + 1 < row.size() ? fmt::format("{:{}}  ", row[i], widths[i]) : row[i] + "\n";
+        }
+    }
+    return text;
+}
+
+std::string shell_word(const std::string& text) {
+    return std::ranges::all_of(text, [](char c) { return is_alnum(c) || contains("/._-+", {&c, 1}); })
+               ? text
+               : shell_quote(text);
+}
+
+void add_lock_fields(const resolve::Lock& lock, Json& json) {
+    json["cuda"] = lock.cuda().empty() ? Json() : Json(lock.cuda().str());
+    auto& packages = json["packages"] = Json::array();
+    for (const auto& pin : lock.pins) {
+        packages.push_back({{"name", pin.artifact.name},
+                            {"version", pin.artifact.version},
+                            {"source", to_string(pin.artifact.ecosystem)},
+                            {"file", pin.artifact.file},
+                            {"because", pin.because}});
+        if (!pin.stands_in_for.empty()) {
+            packages.back()["stands_in_for"] = pin.stands_in_for;
+        }
+    }
+}
+
+std::string describe_changes(const resolve::Lock& before, const resolve::Lock& after) {
+    std::string text;
+    for (const auto& pin : before.pins) {
+        if (after.find(pin.artifact.ecosystem, pin.artifact.name) == nullptr) {
+            text += fmt::format("  - {}\n", pin.title());
+        }
+    }
+    for (const auto& pin : after.pins) {
+        const auto* old = before.find(pin.artifact.ecosystem, pin.artifact.name);
+        if (old == nullptr) {
+            text += fmt::format("  + {}\n", pin.title());
+        } else if (old->artifact.version != pin.artifact.version) {
+            text += fmt::format("  ~ {} -> {}\n", old->title(), pin.artifact.version);
+        }
+    }
+    return text;
+}
+
+Report settled_report(const driver::Settled& settled) {
+    const auto& lock = settled.environment->lock;
+    const auto& support = settled.linked.verdict.support;
+    auto text = fmt::format("  holds:     {}\n  runs on:   glibc {} or newer", describe_contents(lock),
+                            lock.target.glibc.str());
+    if (!support.driver.empty()) {
+        text += fmt::format(", driver {} or newer", support.driver.str());
+    }
+    if (support.gpus) {
+        text += "\n  GPUs:      " +
+                (support.gpus->empty() ? "none suits every package" : join(arch_names(*support.gpus), " "));
+    }
+    return {text + "\n",
+            [lock, support](Json& json) {
+                json["level"] = "linked";
+                json["supports"] = {{"glibc", lock.target.glibc.str()},
+                                    {"driver", support.driver.empty() ? Json() : Json(support.driver.str())},
+                                    {"gpus", support.gpus ? Json(arch_names(*support.gpus)) : Json()}};
+                add_lock_fields(lock, json);
+            },
+            settled.findings};
+}
+
+} // namespace gpuenv::cli

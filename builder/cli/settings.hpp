@@ -1,0 +1,19 @@
+#pragma once
+
+#include "driver/workspace.hpp"
+
+namespace gpuenv::cli {
+
+/// The addresses compiled into the program.
+struct Defaults {
+    std::string index;
+    std::string conda;
+};
+
+/// Empty for a variable that is not set.
+std::string variable(const std::string& name);
+
+/// gpuenv's own variables, else the user's pip, uv and conda settings, else the defaults.
+driver::Settings read_settings(const Defaults& defaults);
+
+} // namespace gpuenv::cli

@@ -1,0 +1,38 @@
+#include "driver/why.hpp"
+
+#include "cli/command.hpp"
+#include "support/json.hpp"
+
+namespace gpuenv::cli {
+namespace {
+
+std::string section(std::string_view title, const Strings& lines) {
+    return fmt::format("  {}:\n    {}\n", title, lines.empty() ? "nothing" : join(lines, "\n    "));
+}
+
+Report run(const Context& context) {
+    driver::Workspace workspace(context.settings(), context.arguments.one("recipe"), context.console);
+    const auto name = context.arguments.one("name");
+    const auto answer = driver::why(workspace, name);
+    return {name + "\n" + section("provided by", answer.providers) +
+                section("needed because", answer.needed_by) +
+                (answer.chain.size() > 1 ? section("from the recipe", answer.chain) : ""),
+            [=](Json& json) {
+                json.update({{"name", name},
+                             {"provided_by", answer.providers},
+                             {"needed_by", answer.needed_by},
+                             {"chain", answer.chain}});
+            }};
+}
+
+} // namespace
+
+Command why_command() {
+    return {"why",
+            "Say who needs a package or soname, and who provides it",
+            "gpuenv why recipe.yaml libcudnn.so.9",
+            {recipe_argument, {"name", "A package, or a soname", Option::Takes::one, "NAME"}, offline_option},
+            run};
+}
+
+} // namespace gpuenv::cli

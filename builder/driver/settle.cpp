@@ -1,0 +1,203 @@
+#include "driver/settle.hpp"
+
+#include "resolve/ways_out.hpp"
+#include "sources/pypi/name.hpp"
+
+namespace gpuenv::driver {
+namespace {
+
+using resolve::Lock;
+
+bool is_fresh(const std::optional<Lock>& lock, const recipe::Recipe& recipe) {
+    return lock && lock->recipe_digest == recipe.digest();
+}
+
+resolve::Problem pose(const Workspace& workspace, const std::optional<Lock>& earlier,
+                      const LockPolicy& policy) {
+    resolve::Problem problem{workspace.recipe()};
+    auto& target = problem.recipe.target;
+    const bool keep = earlier && !policy.upgrade_all;
+    if (keep && !target.host.empty() && earlier->target.host == target.host) {
+        target = earlier->target;
+    } else if (target.host == "host") {
+        target = recipe::detect_host();
+    }
+    if (keep) {
+        problem.keep = earlier->pins;
+    }
+    for (const auto& name : earlier ? policy.upgrade : Strings{}) {
+        if (std::erase_if(problem.keep,
+                          [&](const resolve::Pin& pin) {
+                              return pypi::normal_name(pin.artifact.name) == pypi::normal_name(name);
+                          }) == 0 &&
+            keep) {
+            throw Error(Fault::input, "unknown-package",
+                        fmt::format("{} is not in {}", name, problem.recipe.lock_file().string()),
+                        "name a locked package, or none to upgrade all");
+        }
+    }
+    return problem;
+}
+
+resolve::Resolution solve(const Workspace& workspace, const resolve::Problem& problem) {
+    auto answer = resolve::resolve(workspace.catalog(), problem);
+    if (auto* refusal = std::get_if<resolve::Refusal>(&answer)) {
+        throw resolve::refuse(workspace.catalog(), problem, std::move(*refusal));
+    }
+    auto& resolution = std::get<resolve::Resolution>(answer);
+    // A digest that we computed before still guards a file whose index gives none.
+    for (auto& pin : resolution.lock.pins) {
+        for (const auto& kept : problem.keep) {
+            if (!pin.artifact.sha256 && kept.artifact.file == pin.artifact.file &&
+                kept.artifact.index == pin.artifact.index) {
+                pin.artifact = kept.artifact;
+            }
+        }
+    }
+    return std::move(resolution);
+}
+
+Settled inspect(Workspace& workspace, Lock lock, recipe::Recipe recipe) {
+    const auto contents = workspace.fetch(lock);
+    recipe.target = lock.target;
+    Settled settled{
+        std::make_unique<link::Environment>(workspace.catalog(), std::move(lock), contents), {}, {}};
+    settled.linked = link::link(*settled.environment, recipe);
+    settled.findings = settled.linked.verdict.findings;
+    return settled;
+}
+
+Error cannot_link(std::vector<Finding> findings) {
+    std::erase_if(findings, [](const Finding& finding) { return finding.severity != Severity::error; });
+    return {Fault::environment, std::move(findings)};
+}
+
+/// Whether a wheel's own copy of a library makes a provider in the lock unnecessary.
+bool frees_a_provider(const resolve::Lessons& known, const resolve::Lessons& found, const Lock& lock) {
+    return std::ranges::any_of(found.bundled, [&](const resolve::Need& copy) {
+        return !has(known.bundled, copy) && std::ranges::any_of(lock.pins, [&](const resolve::Pin& pin) {
+            return has(pin.provides, copy.library);
+        });
+    });
+}
+
+/// Adds what a round found to what is known. Returns whether solving again can give another answer.
+bool learn(resolve::Lessons& known, const resolve::Lessons& found, const Lock& lock, Progress& progress) {
+    if (frees_a_provider(known, found, lock)) {
+        known.bundled = found.bundled;
+        return true;
+    }
+    bool news = std::erase_if(known.bundled,
+                              [&](const resolve::Need& copy) { return !has(found.bundled, copy); }) != 0;
+    for (const auto& [title, needs] : found.needs) {
+        for (const auto& need : needs) {
+            if (has(known.needs[title], need)) {
+                continue;
+            }
+            progress.detail(
+                fmt::format("{} needs {}", title, need.soname.empty() ? need.library : need.soname));
+            known.needs[title].push_back(need);
+            news = true;
+        }
+    }
+    for (const auto& clash : found.clashes) {
+        progress.step(fmt::format("Cannot link: {}", cut(clash.finding.message, "\n").first));
+    }
+    append(known.clashes, found.clashes);
+    return news || !found.clashes.empty();
+}
+
+void note_history(const resolve::Lessons& lessons, Settled& settled) {
+    for (const auto& clash : lessons.clashes) {
+        add_once(settled.findings,
+                 {Severity::note, "ruled-out", "passed over because " + clash.finding.message});
+    }
+    Strings unverified;
+    for (const auto& pin : settled.environment->lock.pins) {
+        if (pin.digest_computed) {
+            unverified.push_back(pin.artifact.file);
+        }
+    }
+    if (!unverified.empty()) {
+        settled.findings.push_back(
+            {Severity::warning,
+             "checksum-computed",
+             fmt::format("the index gives no SHA-256 for {}, so it was computed from the download",
+                         prose_list(unverified)),
+             {},
+             "commit the lock: later downloads are checked against it"});
+    }
+}
+
+Settled resolve_until_it_links(Workspace& workspace, resolve::Problem problem) {
+    for (int round = 1;; ++round) {
+        auto resolution = solve(workspace, problem);
+        workspace.progress.step(fmt::format("Resolved {} packages{}", resolution.lock.pins.size(),
+                                            round > 1 ? ", with what their binaries need" : ""));
+        auto settled = inspect(workspace, std::move(resolution.lock), problem.recipe);
+        const auto& verdict = settled.linked.verdict;
+        const bool again =
+            learn(problem.lessons, verdict.lessons, settled.environment->lock, workspace.progress) &&
+            round < max_rounds;
+        if (again) {
+            continue;
+        }
+        if (!verdict.passed()) {
+            auto error = cannot_link(verdict.findings);
+            if (round == max_rounds) {
+                error.add_context(fmt::format(
+                    "no other release linked within {} rounds; pin one that you know to work", max_rounds));
+            }
+            throw Error(error);
+        }
+        append(settled.findings, resolution.findings);
+        note_history(problem.lessons, settled);
+        return settled;
+    }
+}
+
+} // namespace
+
+resolve::Resolution preview(Workspace& workspace) {
+    const auto earlier = workspace.existing_lock();
+    return is_fresh(earlier, workspace.recipe()) ? resolve::Resolution{*earlier}
+                                                 : solve(workspace, pose(workspace, earlier, {}));
+}
+
+Settled settle(Workspace& workspace, const LockPolicy& policy) {
+    const auto& recipe = workspace.recipe();
+    const auto earlier = workspace.existing_lock();
+    const bool fresh = is_fresh(earlier, recipe);
+    if (policy.locked && !fresh) {
+        throw Error(Fault::input, "stale-lock",
+                    earlier ? fmt::format("{} is stale: {} has changed since it was written",
+                                          recipe.lock_file().string(), recipe.file.string())
+                            : fmt::format("there is no lock at {}", recipe.lock_file().string()),
+                    fmt::format("run `gpuenv lock {}`, or build without --locked", recipe.file.string()));
+    }
+    if (!fresh || policy.upgrade_all || !policy.upgrade.empty()) {
+        return resolve_until_it_links(workspace, pose(workspace, earlier, policy));
+    }
+
+    workspace.progress.step(
+        fmt::format("Using {} ({} packages)", recipe.lock_file().string(), earlier->pins.size()));
+    auto settled = inspect(workspace, *earlier, recipe);
+    if (!settled.linked.verdict.passed()) {
+        throw cannot_link(settled.findings);
+    }
+    settled.from_lock = true;
+    return settled;
+}
+
+bool save_lock(const Workspace& workspace, const Settled& settled) {
+    const auto file = workspace.recipe().lock_file();
+    const auto text = to_text(settled.environment->lock);
+    if (settled.from_lock || try_read_file(file) == text) {
+        return false;
+    }
+    replace_file(file, text);
+    workspace.progress.step("Wrote " + file.string());
+    return true;
+}
+
+} // namespace gpuenv::driver

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "driver/workspace.hpp"
+#include "link/link.hpp"
+#include "resolve/resolver.hpp"
+
+namespace gpuenv::driver {
+
+/// How often what inspection finds goes back to the solver before the build is refused.
+constexpr int max_rounds = 8;
+
+struct LockPolicy {
+    bool locked = false; ///< the lock must exist and be fresh
+    bool upgrade_all = false;
+    Strings upgrade = {};
+};
+
+/// An environment that is known to link, with its lock.
+struct Settled {
+    std::unique_ptr<link::Environment> environment;
+    link::Linked linked;
+    std::vector<Finding> findings;
+    bool from_lock = false;
+};
+
+/// The pins of a fresh lock, else those that metadata gives. No archive is fetched.
+resolve::Resolution preview(Workspace& workspace);
+
+/// Uses a fresh lock as it is. Otherwise resolves, fetches, inspects and resolves again with what
+/// that taught, until the result links. The lock file is not touched.
+Settled settle(Workspace& workspace, const LockPolicy& policy);
+
+/// Returns whether the file changed.
+bool save_lock(const Workspace& workspace, const Settled& settled);
+
+} // namespace gpuenv::driver

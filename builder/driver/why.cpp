@@ -1,0 +1,95 @@
+#include "driver/why.hpp"
+
+#include "elf/soname.hpp"
+#include "sources/pypi/name.hpp"
+
+namespace gpuenv::driver {
+namespace {
+
+Error not_there(const std::string& name, const Strings& known) {
+    const auto meant = nearest(name, known);
+    return {Fault::environment, "not-in-environment",
+            fmt::format("nothing in this environment is or needs {}", name),
+            meant ? fmt::format("did you mean `{}`?", *meant) : "`gpuenv resolve` lists the packages"};
+}
+
+Explanation why_package(const resolve::Lock& lock, const std::string& name) {
+    const auto wanted = pypi::normal_name(name);
+    Explanation explanation;
+    Strings known;
+    for (const auto& pin : lock.pins) {
+        known.push_back(pin.artifact.name);
+        const bool stands_in = has(pin.stands_in_for, wanted);
+        if (pypi::normal_name(pin.artifact.name) != wanted && !stands_in && !has(pin.provides, wanted)) {
+            continue;
+        }
+        explanation.providers.push_back(fmt::format("{} from {}{}", pin.title(),
+                                                    to_string(pin.artifact.ecosystem),
+                                                    stands_in ? ", which stands in for it" : ""));
+        append(explanation.needed_by, pin.because);
+        explanation.chain = lock.chain_to(pin);
+    }
+    if (explanation.providers.empty()) {
+        throw not_there(name, known);
+    }
+    return explanation;
+}
+
+Explanation why_soname(const link::Environment& environment, const std::string& soname) {
+    const auto& knowledge = environment.knowledge;
+    Explanation explanation;
+    Strings known;
+    for (const auto& node : environment.tree.nodes()) {
+        const auto* file = base_name(node.path) == soname ? environment.tree.open(node.path) : nullptr;
+        if (file == nullptr || contains(node.path, "/stubs/")) {
+            continue;
+        }
+        explanation.providers.push_back(fmt::format("{}, as {}", file->package->title(), node.path));
+        explanation.chain = environment.lock.chain_to(file->package->pin);
+    }
+    if (has(knowledge.glibc_libraries, soname)) {
+        explanation.providers = {"the host's glibc"};
+    }
+    if (any_glob_matches(knowledge.driver_libraries, soname)) {
+        explanation.providers = {"the host's NVIDIA driver"};
+    }
+
+    for (const auto& package : environment.packages) {
+        for (const auto& need : resolve::needs_of(package.facts, knowledge.cuda)) {
+            if (need.soname == soname) {
+                explanation.needed_by.push_back(package.title() + " opens it at run time");
+            }
+        }
+        Strings linking;
+        Strings naming;
+        for (const auto* binary : package.binaries) {
+            known.push_back(binary->facts->soname);
+            if (has(binary->facts->needed, soname)) {
+                linking.push_back(link::Environment::own_path(*binary));
+            } else if (has(binary->facts->mentions, soname)) {
+                naming.push_back(link::Environment::own_path(*binary));
+            }
+        }
+        if (!linking.empty()) {
+            explanation.needed_by.push_back(
+                fmt::format("{} links it, in {}", package.title(), prose_list(linking, "and", 2)));
+        }
+        if (!naming.empty()) {
+            explanation.needed_by.push_back(
+                fmt::format("{} may open it, from {}", package.title(), prose_list(naming, "and", 2)));
+        }
+    }
+    if (explanation.providers.empty() && explanation.needed_by.empty()) {
+        throw not_there(soname, known);
+    }
+    return explanation;
+}
+
+} // namespace
+
+Explanation why(Workspace& workspace, const std::string& name) {
+    return elf::Soname::try_parse(name) ? why_soname(*settle(workspace, {}).environment, name)
+                                        : why_package(preview(workspace).lock, name);
+}
+
+} // namespace gpuenv::driver

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "driver/settle.hpp"
+
+namespace gpuenv::driver {
+
+/// Who provides a package or soname, and who needs it.
+struct Explanation {
+    Strings providers;
+    Strings needed_by;
+    Strings chain; ///< one way from the recipe to it
+};
+
+/// A package is explained from the lock or from metadata. A soname takes the binaries, which are fetched.
+Explanation why(Workspace& workspace, const std::string& name);
+
+} // namespace gpuenv::driver

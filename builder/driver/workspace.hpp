@@ -1,0 +1,47 @@
+#pragma once
+
+#include "resolve/problem.hpp"
+#include "store/store.hpp"
+
+namespace gpuenv::driver {
+
+/// All that comes from the user's environment and configuration files.
+struct Settings {
+    fs::path cache;
+    fetch::Url index;
+    fetch::Url conda;
+    fetch::Url redist;
+    /// The mirror for an index that recipes/ names, such as "pytorch"; nothing for its own address.
+    std::function<std::optional<fetch::Url>(const std::string& name)> mirror_of;
+    std::vector<fs::path> knowledge_folders;
+    fetch::Settings network;
+    bool revalidate = false; ///< ask the indexes again even where the cache is fresh
+};
+
+/// One recipe with the sources and the store that serve it.
+class Workspace {
+public:
+    Workspace(const Settings& settings, const fs::path& recipe_file, Progress& given_progress);
+
+    const recipe::Recipe& recipe() const { return recipe_; }
+    const resolve::Catalog& catalog() const { return catalog_; }
+    /// The lock beside the recipe, fresh or stale.
+    std::optional<resolve::Lock> existing_lock() const;
+    /// Fetches what the store lacks, and fills in the sizes and digests that the lock lacks.
+    std::vector<std::shared_ptr<const store::Contents>> fetch(resolve::Lock& lock);
+
+    Progress& progress;
+
+private:
+    std::unique_ptr<recipe::Knowledge> knowledge_;
+    recipe::Recipe recipe_;
+    fetch::Client client_;
+    fetch::Documents documents_;
+    pypi::Indexes indexes_;
+    conda::Channel channel_;
+    redist::Mirror mirror_;
+    resolve::Catalog catalog_;
+    store::Store store_;
+};
+
+} // namespace gpuenv::driver

@@ -1,0 +1,86 @@
+#include "prefix/contents.hpp"
+
+#include "prefix/python_files.hpp"
+#include "prefix/startup.hpp"
+#include "support/json.hpp"
+
+namespace gpuenv::prefix {
+namespace {
+
+void check_root(const link::Environment& environment, const std::string& root) {
+    const std::string hint = "choose another place with --prefix";
+    // PATH and $ORIGIN are split at colons, and scripts name the root within one line.
+    if (root.find_first_of(":\n\r") != std::string::npos) {
+        throw Error(Fault::input, "bad-prefix",
+                    fmt::format("the path {} holds a colon or a line break, which search paths cannot",
+                                double_quote(root)),
+                    hint);
+    }
+    for (const auto& node : environment.tree.nodes()) {
+        if (node.placement != nullptr &&
+            node.placement->rewrite == sources::Placement::Rewrite::binary_placeholder &&
+            root.size() > node.placement->placeholder.size()) {
+            throw Error(Fault::input, "bad-prefix",
+                        fmt::format("the prefix's path is {} bytes long, and {} has room for {}", root.size(),
+                                    node.package->title(), node.placement->placeholder.size()),
+                        hint);
+        }
+    }
+}
+
+Json edits_of(const link::Environment& environment) {
+    Json edits = Json::array();
+    for (const auto& node : environment.tree.nodes()) {
+        Json edit;
+        if (node.placement == nullptr) {
+            edit["alias-of"] = node.link;
+        }
+        if (node.facts != nullptr) {
+            const auto& stored = node.package->contents->binaries.at(node.placement->member->path);
+            if (stored.original_run_path != node.run_path) {
+                edit["run-path"] = {{"from", stored.original_run_path.str()}, {"to", node.run_path.str()}};
+            }
+            if (stored.stack_cleared) {
+                edit["executable-stack"] = "cleared";
+            }
+        }
+        if (edit.empty()) {
+            continue;
+        }
+        edits.push_back({{"path", node.path}, {"package", node.package->pin.artifact.name}});
+        edits.back().update(edit);
+    }
+    return {{"format", 1}, {"edits", edits}};
+}
+
+} // namespace
+
+std::vector<Item> list_contents(const link::Environment& environment, const link::Plan& plan,
+                                const recipe::Recipe& recipe, const Location& location) {
+    check_root(environment, location.root);
+    std::vector<Item> items;
+    for (const auto& node : environment.tree.nodes()) {
+        if (cut(node.path, "/").first != own_folder) {
+            items.push_back({node.path,
+                             node.package,
+                             &node,
+                             {},
+                             node.placement != nullptr && node.placement->member->executable});
+        }
+    }
+    add_startup_files(environment, plan, recipe, location, items);
+    add_installer_files(environment, location, items);
+
+    const auto lock = to_text(environment.lock);
+    const Json marker{{"format", 1},
+                      {"name", recipe.name},
+                      {"root", location.root},
+                      {"lock", "sha256:" + Sha256::of(lock).hex()},
+                      {"env", recipe.env}};
+    items.push_back({.path = join_path(own_folder, "lock"), .bytes = lock});
+    items.push_back({.path = join_path(own_folder, "edits.json"), .bytes = to_text(edits_of(environment))});
+    items.push_back({.path = join_path(own_folder, "prefix.json"), .bytes = to_text(marker)});
+    return items;
+}
+
+} // namespace gpuenv::prefix
