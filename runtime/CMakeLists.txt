@@ -1,0 +1,80 @@
+# What ships inside an environment. This folder is also a project of its own, so that a compiler with an old
+# sysroot can build it while the system's compiler builds the rest.
+cmake_minimum_required(VERSION 3.20)
+project(gpuenv_runtime LANGUAGES CXX)
+
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR AND NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+find_package(Threads REQUIRED)
+find_path(GPUENV_JSON_INCLUDE_DIR nlohmann/json.hpp PATHS /usr/include /usr/local/include REQUIRED
+          DOC "The folder that holds nlohmann/")
+
+# Only nlohmann/ is exposed: its parent holds the host's glibc headers, which would shadow a sysroot's.
+set(generated "${CMAKE_CURRENT_BINARY_DIR}/probe-include")
+file(MAKE_DIRECTORY "${generated}")
+file(CREATE_LINK "${GPUENV_JSON_INCLUDE_DIR}/nlohmann" "${generated}/nlohmann" SYMBOLIC)
+
+# These stay files of their own so that mypy and ptxas can check them.
+foreach(file IN ITEMS agent.py cuda/axpy.ptx)
+    set(source "${CMAKE_CURRENT_SOURCE_DIR}/probe/${file}")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${source}")
+    file(READ "${source}" text)
+    file(CONFIGURE OUTPUT "${generated}/embedded/${file}.inc" CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+endforeach()
+
+add_executable(gpuenv-probe
+    probe/certificate.cpp
+    probe/certificate_json.cpp
+    probe/cuda/device.cpp
+    probe/cuda/driver.cpp
+    probe/cuda/kernels.cpp
+    probe/cuda/library.cpp
+    probe/cuda/workloads.cpp
+    probe/gpu_level.cpp
+    probe/host.cpp
+    probe/inventory.cpp
+    probe/loaded_level.cpp
+    probe/main.cpp
+    probe/mappings.cpp
+    probe/options.cpp
+    probe/origins.cpp
+    probe/plan.cpp
+    probe/process.cpp
+    probe/runner.cpp
+    probe/soname.cpp
+    probe/system_plan.cpp
+    probe/table.cpp
+    probe/text.cpp
+    probe/worker.cpp)
+set_target_properties(gpuenv-probe PROPERTIES
+    CXX_STANDARD 20
+    CXX_STANDARD_REQUIRED ON
+    CXX_EXTENSIONS OFF
+    CXX_SCAN_FOR_MODULES OFF
+    RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}"
+    SKIP_BUILD_RPATH ON)
+target_include_directories(gpuenv-probe PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_include_directories(gpuenv-probe SYSTEM PRIVATE "${generated}")
+target_compile_options(gpuenv-probe PRIVATE
+    -Wall -Wextra -Wno-missing-field-initializers -ffunction-sections -fdata-sections
+    "-ffile-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}=runtime"
+    "-ffile-prefix-map=${CMAKE_CURRENT_BINARY_DIR}=build")
+# The static C++ runtime stays private: the libraries under test must bind to their own.
+target_link_options(gpuenv-probe PRIVATE
+    -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL LINKER:--gc-sections
+    $<$<CONFIG:Release,MinSizeRel>:-s>)
+target_link_libraries(gpuenv-probe PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+# conda-forge's GCC writes its own folder into every program as a run path. That would tie the probe's bytes
+# to where the compiler was unpacked, and offer that folder to the libraries under test.
+execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=specs
+                OUTPUT_VARIABLE specs_file OUTPUT_STRIP_TRAILING_WHITESPACE)
+if(IS_ABSOLUTE "${specs_file}" AND EXISTS "${specs_file}")
+    file(READ "${specs_file}" specs)
+    if(specs MATCHES "(\\*link_command:\n[^\n]*)%{!static:-rpath [^}]*}([^\n]*\n([^\n]+\n)*)")
+        file(WRITE "${generated}/no-rpath.specs" "${CMAKE_MATCH_1}${CMAKE_MATCH_2}\n")
+        target_link_options(gpuenv-probe PRIVATE "-specs=${generated}/no-rpath.specs")
+    endif()
+endif()

@@ -1,0 +1,123 @@
+#include "probe/gpu_level.hpp"
+
+#include "probe/cuda/workloads.hpp"
+
+#include <algorithm>
+
+namespace gpuenv::probe {
+namespace {
+
+struct Step {
+    Check check;
+    Job job;
+    /// Run once with every GPU visible, rather than once on each.
+    bool collective = false;
+    /// The major version of the CUDA it is built on; 0 when unknown.
+    long long cuda_major = 0;
+};
+
+/// Only some sonames carry the toolkit's major version; the others count their own releases.
+long long cuda_major_of(const PlannedLibrary& library) {
+    if (!matches_any({"cudart", "cublas", "nvrtc", "nvjitlink", "cupti"}, library.name)) {
+        return 0;
+    }
+    const std::string version = after(library.soname, ".so.").value_or("");
+    return parse_integer(version.substr(0, version.find('.'))).value_or(0);
+}
+
+std::vector<Step> gpu_steps(const Plan& plan, const Runner& runner) {
+    // With two CUDAs in one environment, only the older is certain to be needed by everything.
+    std::set<long long> majors;
+    for (const PlannedLibrary& library : plan.libraries) {
+        majors.insert(cuda_major_of(library));
+    }
+    majors.erase(0);
+    const long long oldest = majors.empty() ? 0 : *majors.begin();
+
+    std::vector<Step> steps{{{Level::Gpu, "kernel", "PTX kernel"}, runner.worker({"kernel"})}};
+    for (const PlannedLibrary& library : plan.libraries) {
+        if (const cuda::Workload* workload = cuda::find_workload(library.name)) {
+            steps.push_back({{Level::Gpu, "library", library.soname, library.package},
+                             runner.worker("compute", library),
+                             workload->collective,
+                             std::max(oldest, cuda_major_of(library))});
+        }
+    }
+    for (const PlannedScript& script : plan.gpu_checks) {
+        steps.push_back({{Level::Gpu, "framework", script.package, script.package},
+                         runner.script(script),
+                         false,
+                         oldest});
+    }
+    return steps;
+}
+
+/// Libraries answer an old driver with a bare "not initialised", and frameworks pass on the runtime's text.
+void explain(Check& check, long long cuda_major, const Driver& driver) {
+    if (check.code != "check-failed" && check.code != "driver-too-old") {
+        return;
+    }
+    if (driver.cuda != 0 && cuda_major > driver.cuda / 1000) {
+        check.conclude(Status::Failed, "driver-too-old",
+                       "needs CUDA " + std::to_string(cuda_major) + ", and the driver supports up to " +
+                           driver.cuda_release() + "\n" + check.detail);
+    } else if (matches_any({"*driver version is insufficient*", "*compiled with an unsupported toolchain*"},
+                           check.detail)) {
+        check.conclude(Status::Failed, "driver-too-old", check.detail);
+    } else if (matches_any({"*no kernel image is available*", "*CUDA_ERROR_NO_BINARY_FOR_GPU*"},
+                           check.detail)) {
+        check.conclude(Status::Failed, "no-kernel", check.detail);
+    }
+}
+
+Check attempt(Step step, Runner& runner, const Host& host) {
+    if (step.check.gpu) {
+        step.job.command.environment["CUDA_VISIBLE_DEVICES"] = host.gpus.at(*step.check.gpu).selector;
+    }
+    runner.run(step.check, step.job);
+    explain(step.check, step.cuda_major, host.driver.value());
+    return step.check;
+}
+
+} // namespace
+
+void check_gpu_level(const Plan& plan, Runner& runner, Certificate& certificate) {
+    const std::vector<Step> steps = gpu_steps(plan, runner);
+    bool any_hung = false;
+    const auto run = [&](Step step, bool hung) {
+        if (hung) {
+            step.check.conclude(Status::NotRun, "timeout", "the PTX kernel did not return");
+        } else {
+            step.check = attempt(step, runner, certificate.host);
+        }
+        certificate.add(step.check);
+        return step.check;
+    };
+    for (std::size_t gpu = 0; gpu < certificate.host.gpus.size(); ++gpu) {
+        // A GPU that hangs on the plainest kernel would take the full time limit for every other check too.
+        bool hung = false;
+        for (Step step : steps) {
+            if (!step.collective) {
+                step.check.gpu = gpu;
+                const Check check = run(step, hung);
+                hung = hung || (check.kind == "kernel" && check.code == "timeout");
+            }
+        }
+        any_hung = any_hung || hung;
+    }
+    for (const Step& step : steps) {
+        if (step.collective) {
+            run(step, any_hung);
+        }
+    }
+}
+
+void skip_gpu_level(const Plan& plan, const Runner& runner, const std::string& reason,
+                    Certificate& certificate) {
+    for (Step& step : gpu_steps(plan, runner)) {
+        step.check.conclude(Status::NotRun, "gpu-not-tried", reason);
+        certificate.add(step.check);
+    }
+}
+
+} // namespace gpuenv::probe

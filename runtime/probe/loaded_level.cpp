@@ -1,0 +1,102 @@
+#include "probe/loaded_level.hpp"
+
+#include "probe/cuda/kernels.hpp"
+#include "probe/cuda/workloads.hpp"
+
+namespace gpuenv::probe {
+namespace {
+
+Check try_import(Runner& runner, const PlannedImport& planned) {
+    Check check{Level::Loaded, "import", "import " + planned.module, planned.package};
+    Job job = runner.python({"import", planned.module});
+    job.failure_code = "import-failed";
+    runner.run(check, job);
+    return check;
+}
+
+Check try_order(Runner& runner, const Check& first_alone, const PlannedImport& first,
+                const Check& second_alone, const PlannedImport& second) {
+    Check check{Level::Loaded, "import-order", "import " + first.module + ", then " + second.module,
+                second.package};
+    for (const Check* alone : {&first_alone, &second_alone}) {
+        if (alone->status != Status::Passed) {
+            check.conclude(Status::NotRun, alone->code, alone->name + " did not pass alone");
+            return check;
+        }
+    }
+    Job job = runner.python({"import", first.module, second.module});
+    job.failure_code = "import-order";
+    runner.run(check, job);
+    return check;
+}
+
+void check_imports(const std::vector<PlannedImport>& imports, Runner& runner, Certificate& certificate) {
+    std::vector<Check> alone;
+    for (const PlannedImport& planned : imports) {
+        alone.push_back(try_import(runner, planned));
+        certificate.add(alone.back());
+    }
+    const auto suggest = [](Check& check, const Check& reverse) {
+        if (check.code == "import-order" && reverse.status == Status::Passed) {
+            check.hint = "the other order works: " + reverse.name;
+        }
+    };
+    for (std::size_t a = 0; a < imports.size(); ++a) {
+        for (std::size_t b = a + 1; b < imports.size(); ++b) {
+            if (!imports[a].native || !imports[b].native) {
+                continue;
+            }
+            Check forward = try_order(runner, alone[a], imports[a], alone[b], imports[b]);
+            Check backward = try_order(runner, alone[b], imports[b], alone[a], imports[a]);
+            suggest(forward, backward);
+            suggest(backward, forward);
+            certificate.add(forward);
+            certificate.add(backward);
+        }
+    }
+}
+
+Job opening_job(const Plan& plan, const Runner& runner, const PlannedLibrary& library) {
+    if (!plan.python) {
+        return runner.worker("open", library);
+    }
+    Strings task{"open", library.target(), library.name == "nvrtc" ? cuda::axpy_source : ""};
+    for (const std::string& call : cuda::lazy_calls(library.name)) {
+        task.push_back(call);
+    }
+    return runner.python(task);
+}
+
+Check try_library(const Plan& plan, Runner& runner, const PlannedLibrary& library) {
+    Check check{Level::Loaded, "library", "open " + library.soname, library.package};
+    Job job = opening_job(plan, runner, library);
+    job.failure_code = "library-failed";
+    runner.run(check, job);
+    if (check.status == Status::Passed) {
+        check.detail = plan.prefix.empty() ? library.path.string() : library.package;
+    } else if (check.code == job.failure_code && plan.prefix.empty()) {
+        check.hint = "put all of this CUDA's library folders on LD_LIBRARY_PATH, or reinstall it";
+    }
+    return check;
+}
+
+} // namespace
+
+void check_loaded_level(const Plan& plan, Runner& runner, Certificate& certificate) {
+    check_imports(plan.imports, runner, certificate);
+    for (const PlannedLibrary& library : plan.libraries) {
+        certificate.add(try_library(plan, runner, library));
+    }
+    for (const PlannedScript& script : plan.loaded_checks) {
+        Check check{Level::Loaded, "framework", "check " + script.package, script.package};
+        runner.run(check, runner.script(script));
+        certificate.add(check);
+    }
+    for (const std::string& command : plan.run) {
+        Check check{Level::Loaded, "run", command};
+        runner.run(check, runner.shell(command));
+        certificate.add(check);
+    }
+}
+
+} // namespace gpuenv::probe

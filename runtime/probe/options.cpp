@@ -1,0 +1,88 @@
+#include "probe/options.hpp"
+
+#include "probe/errors.hpp"
+
+namespace gpuenv::probe {
+namespace {
+
+Level parse_level(const std::string& text) {
+    for (const Level level : {Level::Loaded, Level::Gpu}) {
+        if (text == to_string(level)) {
+            return level;
+        }
+    }
+    throw Error("bad-arguments", "--certify takes loaded or gpu, not '" + text + "'");
+}
+
+std::chrono::seconds parse_timeout(const std::string& text) {
+    constexpr long long day = 86400;
+    const auto seconds = parse_integer(text);
+    if (!seconds || *seconds < 1 || *seconds > day) {
+        throw Error("bad-arguments", "--timeout takes whole seconds from 1 to 86400, not '" + text + "'");
+    }
+    return std::chrono::seconds(*seconds);
+}
+
+} // namespace
+
+Options parse_options(const Strings& arguments) {
+    Options options;
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+        const std::string& argument = arguments[i];
+        const std::string flag = argument.substr(0, argument.find('='));
+        const auto value = [&] {
+            std::optional<std::string> text = after(argument, "=");
+            if (!text && i + 1 < arguments.size()) {
+                text = arguments[++i];
+            }
+            if (!text || text->empty()) {
+                throw Error("bad-arguments", flag + " needs a value");
+            }
+            return *text;
+        };
+        if (flag == "--certify") {
+            options.certify = parse_level(value());
+        } else if (flag == "--prefix") {
+            options.prefix = value();
+        } else if (flag == "--output") {
+            options.output = value();
+        } else if (flag == "--timeout") {
+            options.timeout = parse_timeout(value());
+        } else if (argument == "--system") {
+            options.system = true;
+        } else if (argument == "--json") {
+            options.json = true;
+        } else if (argument == "--skip-files") {
+            options.skip_files = true;
+        } else if (argument == "--help" || argument == "-h") {
+            options.help = true;
+        } else {
+            throw Error("bad-arguments", "unknown argument '" + argument + "'");
+        }
+    }
+    if (options.system && options.prefix) {
+        throw Error("bad-arguments", "--system checks the host, so it cannot be combined with --prefix");
+    }
+    return options;
+}
+
+std::string_view usage() {
+    return R"(Usage: gpuenv-probe [OPTIONS]
+
+Checks that this environment loads its own libraries and computes right answers on each visible GPU.
+
+  --certify loaded|gpu  the level that must be reached, and where to stop
+                        (default: as far as this machine allows)
+  --prefix DIR          the environment (default: the one this program is in)
+  --system              check the host's own CUDA libraries instead
+  --json                print the certificate in place of the table
+  --output FILE         where to write the certificate (default: PREFIX/.gpuenv/certificate.json)
+  --timeout SECONDS     the time limit of each check (default: 300)
+  --skip-files          do not look for files changed since the build
+  --help                print this text
+
+Exit status: 0 certified; 1 the environment cannot work, or the level was not reached; 2 bad arguments or plan.
+)";
+}
+
+} // namespace gpuenv::probe

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "probe/certificate.hpp"
+#include "probe/text.hpp"
+
+#include <chrono>
+
+namespace gpuenv::probe {
+
+struct Options {
+    std::optional<Level> certify;
+    std::optional<fs::path> prefix;
+    std::optional<fs::path> output;
+    /// A framework's first JIT compile on a cold network disk takes minutes.
+    std::chrono::seconds timeout{300};
+    bool system = false;
+    bool json = false;
+    bool skip_files = false;
+    bool help = false;
+};
+
+/// Throws `bad-arguments`.
+Options parse_options(const Strings& arguments);
+std::string_view usage();
+
+} // namespace gpuenv::probe

@@ -1,0 +1,116 @@
+#include "probe/plan.hpp"
+
+#include "probe/errors.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+namespace gpuenv::probe {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr long long known_format = 1;
+
+template <class T>
+T field(const Json& object, const std::string& key, T fallback = {}) {
+    if (!object.is_object()) {
+        throw std::invalid_argument("expected an object with '" + key + "', found " + object.type_name());
+    }
+    const auto found = object.find(key);
+    try {
+        return found == object.end() || found->is_null() ? fallback : found->template get<T>();
+    } catch (const Json::type_error&) {
+        throw std::invalid_argument("'" + key + "' has the wrong type");
+    }
+}
+
+std::string required(const Json& object, const std::string& key) {
+    auto text = field<std::string>(object, key);
+    if (text.empty()) {
+        throw std::invalid_argument("an entry has no '" + key + "'");
+    }
+    return text;
+}
+
+fs::path inside(const fs::path& prefix, const std::string& text) {
+    const fs::path path = fs::path(text).lexically_normal();
+    if (path.is_absolute() || *path.begin() == "..") {
+        throw std::invalid_argument("the path '" + text + "' leaves the prefix");
+    }
+    return prefix / path;
+}
+
+/// auditwheel copies a library into NAME.libs/, where only that wheel's own run path leads.
+bool is_vendored(const fs::path& path) {
+    return path.parent_path().extension() == ".libs" ||
+           matches_any({"*-[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f].so*"},
+                       path.filename());
+}
+
+std::vector<PlannedScript> read_scripts(const Json& root, const std::string& key) {
+    std::vector<PlannedScript> scripts;
+    for (const Json& entry : field<Json::array_t>(root, key)) {
+        scripts.push_back({field<std::string>(entry, "package"), required(entry, "python")});
+    }
+    return scripts;
+}
+
+Plan parse_plan(const Json& root, const fs::path& prefix) {
+    const auto format = field<long long>(root, "format");
+    if (format > known_format) {
+        throw std::invalid_argument("format " + std::to_string(format) +
+                                    " is newer than this probe, which reads format " +
+                                    std::to_string(known_format));
+    }
+    if (format < 1) {
+        throw std::invalid_argument("'format' is missing or below 1");
+    }
+    Plan plan;
+    plan.prefix = prefix;
+    plan.name = field<std::string>(root, "name", prefix.filename());
+    plan.lock = field<std::string>(root, "lock");
+    if (const auto python = field<std::string>(root, "python"); !python.empty()) {
+        plan.python = inside(prefix, python);
+    }
+    plan.env = field<Environment>(root, "env");
+    plan.provided = field<Strings>(root, "provided");
+    plan.cuda_patterns = field<Strings>(root, "cuda_patterns");
+    plan.driver_patterns = field(root, "driver_patterns", plan.driver_patterns);
+    plan.run = field<Strings>(root, "run");
+    plan.loaded_checks = read_scripts(root, "loaded_checks");
+    plan.gpu_checks = read_scripts(root, "gpu_checks");
+    for (const Json& entry : field<Json::array_t>(root, "imports")) {
+        plan.imports.push_back(
+            {required(entry, "module"), field<std::string>(entry, "package"), field<bool>(entry, "native")});
+    }
+    for (const Json& entry : field<Json::array_t>(root, "libraries")) {
+        PlannedLibrary library{required(entry, "name"), required(entry, "soname"),
+                               inside(prefix, required(entry, "path")), field<std::string>(entry, "package")};
+        library.searched = plan.python && !is_vendored(library.path);
+        plan.provided.push_back(library.soname);
+        plan.libraries.push_back(std::move(library));
+    }
+    if (!plan.python && !(plan.imports.empty() && plan.loaded_checks.empty() && plan.gpu_checks.empty())) {
+        throw std::invalid_argument("it has Python checks, but 'python' is null");
+    }
+    return plan;
+}
+
+} // namespace
+
+Plan read_plan(const fs::path& prefix) {
+    const fs::path file = prefix / ".gpuenv/probe.json";
+    const auto text = read_file(file);
+    if (!text) {
+        throw Error("bad-plan", "cannot read " + file.string());
+    }
+    try {
+        return parse_plan(Json::parse(*text), fs::canonical(prefix));
+    } catch (const std::exception& error) {
+        throw Error("bad-plan", file.string() + ": " + error.what());
+    }
+}
+
+} // namespace gpuenv::probe

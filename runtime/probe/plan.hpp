@@ -1,0 +1,59 @@
+// What to check. It is all data from the builder, so the probe knows no framework.
+#pragma once
+
+#include "probe/text.hpp"
+
+#include <map>
+
+namespace gpuenv::probe {
+
+using Environment = std::map<std::string, std::string>;
+
+struct PlannedImport {
+    std::string module;
+    std::string package;
+    bool native = false;
+};
+
+struct PlannedLibrary {
+    std::string name;
+    std::string soname;
+    fs::path path;
+    std::string package;
+    /// Whether its users reach it through the loader's search, where a host's copy can win.
+    bool searched = false;
+
+    [[nodiscard]] std::string target() const { return searched ? soname : path.string(); }
+};
+
+struct PlannedScript {
+    std::string package;
+    std::string python;
+};
+
+/// All paths are absolute.
+struct Plan {
+    /// Free of symlinks, like the paths the kernel reports. Empty when the host itself is checked.
+    fs::path prefix;
+    std::string name;
+    std::string lock;
+    std::optional<fs::path> python;
+    Environment env;
+    std::vector<PlannedImport> imports;
+    std::vector<PlannedLibrary> libraries;
+    Strings provided;
+    Strings cuda_patterns;
+    Strings driver_patterns{"libcuda.so*", "libnvidia-*"};
+    std::vector<PlannedScript> loaded_checks;
+    std::vector<PlannedScript> gpu_checks;
+    Strings run;
+
+    [[nodiscard]] bool contains(const fs::path& path) const {
+        return !prefix.empty() && path.native().starts_with((prefix / "").native());
+    }
+};
+
+/// Reads PREFIX/.gpuenv/probe.json. Throws `bad-plan`.
+Plan read_plan(const fs::path& prefix);
+
+} // namespace gpuenv::probe

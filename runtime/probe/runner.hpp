@@ -1,0 +1,51 @@
+#pragma once
+
+#include "probe/origins.hpp"
+#include "probe/process.hpp"
+#include "probe/report.hpp"
+
+namespace gpuenv::probe {
+
+/// A child to run, and how to read its result.
+struct Job {
+    Command command;
+    /// The code of a failure that nothing explains better.
+    std::string failure_code = "check-failed";
+    /// The probe's own tasks report that they finished: a library that calls exit(0) has not passed.
+    /// Scripts and commands pass by their status, and their last line is the detail.
+    bool must_finish = true;
+};
+
+/// Runs checks in child processes, and turns what happened to each into a result.
+class Runner {
+public:
+    Runner(const Plan& plan, const Inventory& inventory, std::chrono::seconds timeout,
+           Certificate& certificate);
+
+    /// A task of agent.py, in the prefix's interpreter.
+    [[nodiscard]] Job python(const Strings& task) const;
+    [[nodiscard]] Job script(const PlannedScript& script) const;
+    [[nodiscard]] Job shell(const std::string& command) const;
+    /// A task of worker.hpp, in a copy of this program.
+    [[nodiscard]] Job worker(const Strings& task) const;
+    [[nodiscard]] Job worker(const std::string& task, const PlannedLibrary& library) const;
+
+    /// Fills in the result of `check`; adding it to the certificate is left to the caller.
+    Report run(Check& check, Job job);
+
+    /// Every child's environment.
+    Environment& environment() { return environment_; }
+
+private:
+    void judge_exit(Check& check, const Job& job, const Exit& exit, const Report& report) const;
+    [[nodiscard]] bool lacks_only_driver(const std::string& error) const;
+
+    const Plan& plan_;
+    Certificate& certificate_;
+    std::chrono::seconds timeout_;
+    fs::path program_;
+    Environment environment_;
+    Origins origins_;
+};
+
+} // namespace gpuenv::probe
