@@ -30,6 +30,7 @@ add_executable(gpuenv-probe
     probe/cuda/device.cpp
     probe/cuda/driver.cpp
     probe/cuda/kernels.cpp
+    probe/cuda/lazy_parts.cpp
     probe/cuda/library.cpp
     probe/cuda/workloads.cpp
     probe/gpu_level.cpp

@@ -40,8 +40,8 @@ def run_script(source: str) -> None:
     exec(compile(source, name, "exec", dont_inherit=True), vars(module))
 
 
-def open_library(target: str, kernel_source: str, *lazy_calls: str) -> None:
-    """Open a library and reach its lazily loaded parts, as wake() in cuda/workloads.cpp does."""
+def open_library(target: str, kernel_source: str, lazy_calls: str, *engines: str) -> None:
+    """Open a library and reach its lazily loaded parts, as wake() in cuda/lazy_parts.cpp does."""
     import ctypes
 
     library = ctypes.CDLL(target)
@@ -52,9 +52,19 @@ def open_library(target: str, kernel_source: str, *lazy_calls: str) -> None:
             raise OSError(f"{name} returned {status}")
 
     handle = ctypes.c_void_p()
-    for name in lazy_calls:
+    for name in lazy_calls.split():
         if hasattr(library, name):
             call(name, ctypes.byref(handle))
+    for soname in engines:
+        version = library.cudnnGetVersion()
+        minor = f"{soname}.{version // 100 % 100}"
+        for name in (f"{minor}.{version % 100}", minor, soname):
+            try:
+                ctypes.CDLL(name)
+                break
+            except OSError:
+                if name == soname:
+                    raise
     if kernel_source:
         call("nvrtcCreateProgram", ctypes.byref(handle), kernel_source.encode(), b"probe.cu", 0, None, None)
         call("nvrtcCompileProgram", handle, 0, None)

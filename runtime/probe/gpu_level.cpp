@@ -43,6 +43,11 @@ std::vector<Step> gpu_steps(const Plan& plan, const Runner& runner) {
                              std::max(oldest, cuda_major_of(library))});
         }
     }
+    for (Step& step : steps) {
+        if (step.check.kind == "kernel" || step.check.name.starts_with("libnvrtc")) {
+            bypass_compile_cache(step.job);
+        }
+    }
     for (const PlannedScript& script : plan.gpu_checks) {
         steps.push_back({{Level::Gpu, "framework", script.package, script.package},
                          runner.script(script),

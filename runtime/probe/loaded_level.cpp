@@ -1,7 +1,7 @@
 #include "probe/loaded_level.hpp"
 
 #include "probe/cuda/kernels.hpp"
-#include "probe/cuda/workloads.hpp"
+#include "probe/cuda/lazy_parts.hpp"
 
 namespace gpuenv::probe {
 namespace {
@@ -57,14 +57,15 @@ void check_imports(const std::vector<PlannedImport>& imports, Runner& runner, Ce
 }
 
 Job opening_job(const Plan& plan, const Runner& runner, const PlannedLibrary& library) {
-    if (!plan.python) {
-        return runner.worker("open", library);
+    Job job = plan.python
+                  ? runner.python({"open", library.target(), library.name == "nvrtc" ? cuda::axpy_source : "",
+                                   join(cuda::lazy_calls(library.name), " ")})
+                  : runner.worker("open", library);
+    for (const std::string& engine : cuda::engines_of(library.name, library.soname, plan.provided)) {
+        job.command.arguments.push_back(engine);
     }
-    Strings task{"open", library.target(), library.name == "nvrtc" ? cuda::axpy_source : ""};
-    for (const std::string& call : cuda::lazy_calls(library.name)) {
-        task.push_back(call);
-    }
-    return runner.python(task);
+    bypass_compile_cache(job);
+    return job;
 }
 
 Check try_library(const Plan& plan, Runner& runner, const PlannedLibrary& library) {

@@ -72,7 +72,9 @@ Certificate certify(const Plan& plan, const Options& options) {
 
     if (const auto obstacle = gpu_obstacle(options, driver, runner, certificate)) {
         skip_gpu_level(plan, runner, *obstacle, certificate);
-        certificate.add(Finding{Severity::Note, "gpu-not-tried", "the GPU was not tried: " + *obstacle});
+        certificate.add(
+            Finding{Severity::Note, "gpu-not-tried", "the GPU was not tried: " + *obstacle, "",
+                    certificate.has_failures() ? "mend the errors above, then run the probe again" : ""});
     } else {
         check_gpu_level(plan, runner, certificate);
         certificate.level = certificate.has_failures() ? Level::Loaded : Level::Gpu;

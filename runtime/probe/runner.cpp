@@ -32,10 +32,12 @@ std::string last_words(const Exit& exit, std::size_t lines) {
 }
 
 std::string describe_death(const Exit& exit) {
-    const std::string how = exit.signal != 0   ? "crashed with signal " + std::to_string(exit.signal) + " (" +
-                                                     strsignal(exit.signal) + ")"
-                            : exit.status != 0 ? "exited with status " + std::to_string(exit.status)
-                                               : "exited before it had finished";
+    std::string how = "exited before it had finished";
+    if (exit.signal != 0) {
+        how = "crashed with signal " + std::to_string(exit.signal) + " (" + strsignal(exit.signal) + ")";
+    } else if (exit.status != 0) {
+        how = "exited with status " + std::to_string(exit.status);
+    }
     return trim(how + "\n" + last_words(exit, 8));
 }
 

@@ -16,6 +16,11 @@ struct Job {
     bool must_finish = true;
 };
 
+/// The driver and NVRTC keep what they compile, and an answer from that cache would prove nothing.
+inline void bypass_compile_cache(Job& job) {
+    job.command.environment["CUDA_CACHE_DISABLE"] = "1";
+}
+
 /// Runs checks in child processes, and turns what happened to each into a result.
 class Runner {
 public:

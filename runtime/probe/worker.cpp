@@ -2,6 +2,7 @@
 
 #include "probe/cuda/driver.hpp"
 #include "probe/cuda/kernels.hpp"
+#include "probe/cuda/lazy_parts.hpp"
 #include "probe/cuda/workloads.hpp"
 #include "probe/errors.hpp"
 #include "probe/report.hpp"
@@ -20,7 +21,8 @@ void perform(const Strings& task) {
     } else if (verb == "kernel") {
         send_report("detail", cuda::run_embedded_kernel());
     } else if (verb == "open") {
-        cuda::wake(task.at(1), cuda::Library(task.at(2)));
+        const cuda::Library library(task.at(2));
+        cuda::wake(task[1], library, {task.begin() + 3, task.end()});
     } else if (const cuda::Workload* workload = cuda::find_workload(task.at(1));
                workload && verb == "compute") {
         const cuda::Device device;

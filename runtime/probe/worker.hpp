@@ -1,7 +1,9 @@
 // The probe as its own child. Only a worker ever opens the driver or a CUDA library. Its tasks:
-//   locate TARGET          open the driver's library       kernel               run the embedded PTX
-//   devices                start the driver, list GPUs     compute NAME TARGET  run a library's workload
-//   open NAME TARGET       open a library and its lazily loaded parts
+//   locate TARGET                open the driver's library
+//   devices                      start the driver and list its GPUs
+//   open NAME TARGET ENGINE...   open a library and its lazily loaded parts
+//   kernel                       run the embedded PTX
+//   compute NAME TARGET          run a library's workload
 #pragma once
 
 #include "probe/text.hpp"

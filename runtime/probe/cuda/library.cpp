@@ -36,7 +36,7 @@ void Library::check(const char* function, int status) const {
         return;
     }
     std::string message = std::string(function) + " returned " + std::to_string(status);
-    // dlsym also searches dependencies, so a library that links the driver would borrow its names.
+    // Only the driver's functions are named cuXxx, and its names for statuses fit no other library's.
     const bool is_driver_call = function[2] >= 'A' && function[2] <= 'Z';
     const char* name = nullptr;
     if (is_driver_call && has(cu::error_name) && get(cu::error_name)(status, &name) == 0 && name != nullptr) {

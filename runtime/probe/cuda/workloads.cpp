@@ -256,25 +256,4 @@ const Workload* find_workload(const std::string& name) {
     return found == workloads.end() ? nullptr : &found->second;
 }
 
-std::vector<std::string> lazy_calls(const std::string& name) {
-    if (name != "cudnn") {
-        return {};
-    }
-    // No descriptor lives in the training halves of cuDNN 8, so their version checks stand in.
-    return {cudnn::create_tensor.name,   cudnn::create_convolution.name, cudnn::create_rnn.name,
-            "cudnnOpsTrainVersionCheck", "cudnnCnnTrainVersionCheck",    "cudnnAdvTrainVersionCheck"};
-}
-
-void wake(const std::string& name, const Library& library) {
-    for (const std::string& call : lazy_calls(name)) {
-        if (const Symbol<int(Handle*)> symbol{call.c_str()}; library.has(symbol)) {
-            Handle unused = nullptr;
-            library.call(symbol, &unused);
-        }
-    }
-    if (name == "nvrtc") {
-        compile_kernel(library);
-    }
-}
-
 } // namespace gpuenv::probe::cuda

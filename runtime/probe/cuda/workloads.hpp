@@ -16,11 +16,4 @@ struct Workload {
 /// By the plan's name for the library. Null for one that is only opened.
 const Workload* find_workload(const std::string& name);
 
-/// Functions that need no GPU and make this library open its other parts. Each takes a pointer to write to or
-/// nothing, and a release may lack it.
-std::vector<std::string> lazy_calls(const std::string& name);
-
-/// Makes the library load what it would load on first use. agent.py does the same through ctypes.
-void wake(const std::string& name, const Library& library);
-
 } // namespace gpuenv::probe::cuda
