@@ -14,7 +14,7 @@ using Json = nlohmann::json;
 constexpr long long known_format = 1;
 
 template <class T>
-T field(const Json& object, const std::string& key, T fallback = {}) {
+T field(const Json& object, const std::string& key, const T& fallback = {}) {
     if (!object.is_object()) {
         throw std::invalid_argument("expected an object with '" + key + "', found " + object.type_name());
     }

@@ -18,10 +18,6 @@ Environment child_environment(const Plan& plan) {
     for (const auto& [name, value] : plan.env) {
         environment[name] = value;
     }
-    if (!plan.prefix.empty()) {
-        const std::string path = variable(environment, "PATH");
-        environment["PATH"] = (plan.prefix / "bin").string() + ":" + (path.empty() ? "/usr/bin:/bin" : path);
-    }
     // Unlike -B, this reaches the interpreters that checks and commands start.
     environment["PYTHONDONTWRITEBYTECODE"] = "1";
     return environment;
@@ -29,6 +25,12 @@ Environment child_environment(const Plan& plan) {
 
 std::string last_words(const Exit& exit, std::size_t lines) {
     return last_lines(trim(exit.errors).empty() ? exit.output : exit.errors, lines);
+}
+
+/// Libraries and frameworks often log the cause, and raise only its effect.
+std::string with_log(const std::string& error, const Exit& exit) {
+    const std::string log = last_lines(exit.errors, 5);
+    return log.empty() ? error : error + "\nits last output:\n" + log;
 }
 
 std::string describe_death(const Exit& exit) {
@@ -61,7 +63,10 @@ Job Runner::script(const PlannedScript& script) const {
 }
 
 Job Runner::shell(const std::string& command) const {
-    return {.command = {{"/bin/sh", "-c", command}, environment_}, .must_finish = false};
+    Job job{.command = {{"/bin/sh", "-c", command}, environment_}, .must_finish = false};
+    std::string& path = job.command.environment["PATH"];
+    path = (plan_.prefix / "bin").string() + ":" + (path.empty() ? "/usr/bin:/bin" : path);
+    return job;
 }
 
 Job Runner::worker(const Strings& task) const {
@@ -114,7 +119,7 @@ void Runner::judge_exit(Check& check, const Job& job, const Exit& exit, const Re
         check.conclude(Status::NotRun, "no-driver", "needs the NVIDIA driver: " + cause);
     } else {
         check.conclude(Status::Failed, code.empty() ? job.failure_code : code,
-                       error.empty() ? describe_death(exit) : error);
+                       error.empty() ? describe_death(exit) : with_log(error, exit));
     }
 }
 

@@ -25,6 +25,10 @@ def test_a_healthy_prefix_lists_each_mapped_library_with_its_package(prefix):
         ("import absent_module", "No module named 'absent_module'"),
         ("raise ImportError('outer') from OSError('inner')", "caused by OSError: inner"),
         ("import os; os.write(2, b'bad \\xff byte'); os.abort()", "signal 6 (Aborted)\nbad \ufffd byte"),
+        (
+            "import os; os.write(2, b'the cause'); raise OSError('effect')",
+            "effect\nits last output:\nthe cause",
+        ),
         ("raise SystemExit(0)", "exited before it had finished"),
     ],
 )
@@ -174,6 +178,11 @@ def test_commands_run_in_the_callers_folder_with_the_prefixs_path_and_variables(
     assert answer.failures == [("echo sorry >&2; exit 3", "check-failed")]
     assert "status 3\nsorry" in answer.findings("check-failed")[0]["message"]
     assert not list(prefix.path.rglob("__pycache__"))
+
+
+def test_a_script_sees_the_callers_own_path(prefix):
+    prefix.plan["loaded_checks"] = [{"package": "tools", "python": "import os; print(os.environ['PATH'])"}]
+    assert prefix.certify(PATH="/host/bin:/bin").check("check tools")["detail"] == "/host/bin:/bin"
 
 
 def test_a_command_that_loads_the_hosts_cuda_fails(prefix):
