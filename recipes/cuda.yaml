@@ -1,7 +1,7 @@
 sources:
   drivers: the table of driver versions in NVIDIA's CUDA Toolkit release notes, and its "CUDA Compatibility" guide
   gpus: CUDACore/src/compatibility.jl in JuliaGPU/CUDA.jl
-  ptx: the release history in NVIDIA's PTX ISA manual
+  ptx: the PTX entries in the fatbins of each release's libraries, which count up with its minor version
   redist: the labels of NVIDIA's manifests; from 13.1 on, the versions of the cuda-toolkit wheel
   versions: NVIDIA's manifests up to 13.0, then the requirements of the cuda-toolkit wheel
 

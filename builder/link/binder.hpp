@@ -10,8 +10,8 @@ namespace gpuenv::link {
 struct Break {
     std::string code;
     const Node* object;
-    std::string subject; ///< the soname, symbol or version
-    std::string detail;  ///< the rest of a sentence about the object's package
+    std::string subject;              ///< the soname, symbol or version
+    std::string detail;               ///< the rest of a sentence about the object's package
     const Package* partner = nullptr; ///< whose release it disagrees with
     std::string hint = {};
 };
@@ -27,6 +27,9 @@ public:
     /// A symbol or version that `user` takes from `library` and that `twin` lacks; empty when none.
     std::string lacking_in_twin(const Node& user, const Node& library, const Node& twin);
 
+    /// Symbol tables stay mapped, and would otherwise add up to hundreds of megabytes.
+    void release_pages() const;
+
 private:
     struct Table;
     using Scope = std::vector<const Loaded*>;
@@ -37,7 +40,8 @@ private:
     bool in_preloaded_library(const elf::Import& import, const Node& user);
     std::vector<Break> version_breaks(const Loaded& object);
     std::optional<Break> symbol_break(const Loaded& object, const Scope& scope);
-    Break explain_undefined(const Loaded& object, const std::vector<elf::Import>& undefined, const Scope& scope);
+    Break explain_undefined(const Loaded& object, const std::vector<elf::Import>& undefined,
+                            const Scope& scope);
 
     const Environment& environment_;
     std::map<std::string, std::unique_ptr<Table>> tables_;

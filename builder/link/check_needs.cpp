@@ -76,7 +76,7 @@ private:
         auto majors = majors_of(soname);
         const auto shared = environment_.lock.cuda();
         if (const auto& known = binary.package->facts.cuda; !known.empty() && majors.contains(known[0])) {
-            return known;
+            return known.size() == 1 && shared.within(known) ? shared : known;
         }
         for (const auto* node : binary.package->binaries) {
             auto names = node->facts->needed;
@@ -143,12 +143,12 @@ private:
             }
         }
         const bool certain = root.reach == Reach::certain;
-        verdict_.report(package,
-                        {certain ? Severity::error : Severity::note, "missing-library",
-                         fmt::format("{} {}\nin {}{}", package.title(), missing.detail,
-                                     Environment::own_path(*missing.object),
-                                     certain ? "" : ", which the package can do without"),
-                         missing.object->path, "add the conda-forge package that has it under `system`"});
+        verdict_.report(package, {certain ? Severity::error : Severity::note, "missing-library",
+                                  fmt::format("{} {}\nin {}{}", package.title(), missing.detail,
+                                              Environment::own_path(*missing.object),
+                                              certain ? "" : ", which the package can do without"),
+                                  missing.object->path,
+                                  certain ? "add the conda-forge package that has it under `system`" : ""});
     }
 
     /// Whether a root would stay broken even with the system libraries that it lacks.
@@ -177,22 +177,32 @@ private:
                 (bare != 0 && has_provider(library->name))) {
                 continue;
             }
-            if (names.empty() && package.is_provider() && library->versions.empty()) {
-                names.push_back(cuda_.soname(*library, package.facts.cuda));
+            const auto shared = package.facts.cuda.empty() ? environment_.lock.cuda() : package.facts.cuda;
+            if (names.empty() && library->versions.empty()) {
+                names.push_back(cuda_.soname(*library, shared));
             }
             std::erase(names, "");
             if (names.empty()) {
                 continue;
             }
-            const auto shared = package.facts.cuda.empty() ? environment_.lock.cuda() : package.facts.cuda;
             const auto need =
                 need_for(binary, std::ranges::max(names, {}, [&](const std::string& name) {
                              return std::pair(majors_of(name).contains(shared[0]), majors_of(name));
                          }));
-            const bool trusted = survey_.reach(binary) == Reach::certain &&
-                                 (package.pin.is_direct() || package.is_provider() || package.facts.known);
+            const bool trusted =
+                survey_.reach(binary) == Reach::certain && (package.pin.is_direct() || package.facts.known ||
+                                                            !library->single || !has_provider(library->name));
             if (trusted || is_harmless(need, package)) {
                 verdict_.require(package, need, &binary);
+            } else {
+                verdict_.report(package,
+                                {survey_.reach(binary) == Reach::certain ? Severity::warning : Severity::note,
+                                 "missing-library",
+                                 fmt::format("{} may open {}, which no package provides\nin {}",
+                                             package.title(), need.soname, Environment::own_path(binary)),
+                                 binary.path,
+                                 fmt::format("if you use that part of it, name {} under `packages`",
+                                             package.pin.artifact.name)});
             }
         }
     }

@@ -1,5 +1,6 @@
 #include "link/environment.hpp"
 
+#include "link/imports.hpp"
 #include "support/scanner.hpp"
 
 namespace gpuenv::link {
@@ -7,73 +8,132 @@ namespace {
 
 using sources::Ecosystem;
 
-/// The quoted version that follows `key` in a Python file, as in `cuda = '12.4'` or `('cuda_version', '11.2')`.
+/// The quoted version that follows `key` in a Python file, as in `cuda = '12.4'` or `('cuda_version',
+/// '11.2')`.
 Dotted stated_version(std::string_view text, const std::string& key) {
-    for (auto at = key.empty() ? std::string_view::npos : text.find(key); at != std::string_view::npos; at = text.find(key, at + 1)) {
+    for (auto at = key.empty() ? std::string_view::npos : text.find(key); at != std::string_view::npos;
+         at = text.find(key, at + 1)) {
         Scanner scanner(text.substr(at + key.size()));
         scanner.accept_one_of("'\"");
         scanner.take_until("'\"\n");
-        if (const auto version = scanner.accept_one_of("'\"") ? Dotted::try_parse(scanner.take_until("'\"")) : std::nullopt) return *version;
+        if (const auto version =
+                scanner.accept_one_of("'\"") ? Dotted::try_parse(scanner.take_until("'\"")) : std::nullopt) {
+            return *version;
+        }
     }
     return {};
 }
 
-recipe::PackageFacts facts_of(const recipe::Knowledge& knowledge, const resolve::Pin& pin, const store::Contents& contents) {
-    auto facts = pin.artifact.ecosystem == Ecosystem::pypi ? knowledge.facts(pin.artifact.name, pypi::Version::parse(pin.artifact.version)) : recipe::PackageFacts{};
-    if (facts.cuda.empty()) facts.cuda = pin.cuda;
+recipe::PackageFacts facts_of(const recipe::Knowledge& knowledge, const resolve::Pin& pin,
+                              const store::Contents& contents) {
+    auto facts = pin.artifact.ecosystem == Ecosystem::pypi
+                     ? knowledge.facts(pin.artifact.name, pypi::Version::parse(pin.artifact.version))
+                     : recipe::PackageFacts{};
+    if (facts.cuda.empty()) {
+        facts.cuda = pin.cuda;
+    }
     for (const auto& member : contents.members) {
-        if (!facts.build_info || !any_glob_matches(facts.build_info->files, member.path)) continue;
+        if (!facts.build_info || !any_glob_matches(facts.build_info->files, member.path)) {
+            continue;
+        }
         const auto text = contents.read(member.path);
-        if (const auto cuda = stated_version(text, facts.build_info->cuda_key).first(2); cuda.size() > 1 || facts.cuda.empty()) facts.cuda = cuda;
-        if (const auto cudnn = stated_version(text, facts.build_info->cudnn_key); !cudnn.empty() && cudnn[0] != facts.cudnn[0]) facts.cudnn = cudnn;
+        if (const auto cuda = stated_version(text, facts.build_info->cuda_key).first(2);
+            cuda.size() > 1 || facts.cuda.empty()) {
+            facts.cuda = cuda;
+        }
+        if (const auto cudnn = stated_version(text, facts.build_info->cudnn_key);
+            !cudnn.empty() && cudnn[0] != facts.cudnn[0]) {
+            facts.cudnn = cudnn;
+        }
     }
     return facts;
 }
 
 bool same_contents(const Node& a, const Node& b) {
-    if (!a.link.empty() || !b.link.empty()) return a.link == b.link;
-    return a.placement->member->size == b.placement->member->size && MappedFile(a.file).bytes() == MappedFile(b.file).bytes();
+    if (!a.link.empty() || !b.link.empty()) {
+        return a.link == b.link;
+    }
+    return a.placement->member->size == b.placement->member->size &&
+           MappedFile(a.file).bytes() == MappedFile(b.file).bytes();
 }
 
 /// An `__init__.py` that only lets several packages share a folder.
 bool only_declares_a_namespace(const Node& node) {
-    if (base_name(node.path) != "__init__.py") return false;
+    if (base_name(node.path) != "__init__.py") {
+        return false;
+    }
     const auto text = read_file(node.file);
     return contains(text, "extend_path") || contains(text, "declare_namespace") ||
-           std::ranges::all_of(split(text, '\n'), [](const std::string& line) { return trim(line).empty() || line.front() == '#'; });
+           std::ranges::all_of(split(text, '\n'), [](const std::string& line) {
+               return trim(line).empty() || line.front() == '#';
+           });
 }
 
 /// Headers, licences and the tests and examples that wheels ship by accident overlap harmlessly.
 bool is_code_in_use(const Node& a, const Node& b) {
-    if (a.package->is(Ecosystem::conda) && b.package->is(Ecosystem::conda)) return false; // conda-forge does it on purpose
-    if (a.facts != nullptr && b.facts != nullptr) return !a.facts->program;
+    if (a.package->is(Ecosystem::conda) && b.package->is(Ecosystem::conda)) {
+        return false; // conda-forge does it on purpose
+    }
+    if (a.facts != nullptr && b.facts != nullptr) {
+        return !a.facts->program;
+    }
     const auto inside = cut(a.path, "/site-packages/").second;
-    const Strings strays{"test*", "doc*", "example*", "benchmark*", "scripts", "tools", "build", "setup.py", "conftest.py", "__init__.py"};
-    return inside.ends_with(".py") && a.link.empty() && b.link.empty() && !any_glob_matches(strays, cut(inside, "/").first) && !only_declares_a_namespace(a) && !only_declares_a_namespace(b);
+    const Strings strays{"test*", "doc*",  "example*", "benchmark*",  "scripts",
+                         "tools", "build", "setup.py", "conftest.py", "__init__.py"};
+    // A lone module at the top is in use only when it is all that one of the packages has.
+    const auto is_whole_package = [&](const Node& node) {
+        return top_modules(*node.package) == Strings{std::string(cut(inside, ".").first)};
+    };
+    if (!contains(inside, "/") && !is_whole_package(a) && !is_whole_package(b)) {
+        return false;
+    }
+    return inside.ends_with(".py") && a.link.empty() && b.link.empty() &&
+           !any_glob_matches(strays, cut(inside, "/").first) && !only_declares_a_namespace(a) &&
+           !only_declares_a_namespace(b);
 }
 
 } // namespace
 
-Environment::Environment(const resolve::Catalog& catalog, resolve::Lock given_lock, const std::vector<std::shared_ptr<const store::Contents>>& contents)
+Environment::Environment(const resolve::Catalog& catalog, resolve::Lock given_lock,
+                         const std::vector<std::shared_ptr<const store::Contents>>& contents)
     : knowledge(catalog.knowledge), lock(std::move(given_lock)) {
     const auto python = lock.python();
     for (std::size_t i = 0; i < lock.pins.size(); ++i) {
         const auto& pin = lock.pins[i];
-        auto& package = packages.emplace_back(Package{pin, contents[i], catalog.source(pin.artifact.ecosystem).layout(pin.artifact, *contents[i], python), facts_of(knowledge, pin, *contents[i])});
-        for (const auto& placement : package.layout.files) place(package, placement);
+        auto& package = packages.emplace_back(
+            Package{pin, contents[i],
+                    catalog.source(pin.artifact.ecosystem).layout(pin.artifact, *contents[i], python),
+                    facts_of(knowledge, pin, *contents[i])});
+        for (const auto& placement : package.layout.files) {
+            place(package, placement);
+        }
     }
-    for (auto& package : packages) std::erase_if(package.binaries, [&](const Node* node) { return node->package != &package || node->facts == nullptr; });
+    for (auto& package : packages) {
+        std::erase_if(package.binaries,
+                      [&](const Node* node) { return node->package != &package || node->facts == nullptr; });
+    }
     for (const auto& node : tree.nodes()) {
         // The toolkit's stubs are for the linker alone.
-        const auto* target = node.link.empty() ? &node : contains(node.path, ".so") ? tree.open(node.path) : nullptr;
-        if (target != nullptr && target->facts != nullptr && !target->facts->program && !contains(target->path, "/stubs/")) libraries_by_name_.emplace(base_name(node.path), &node);
+        const auto* target = node.link.empty()            ? &node
+                             : contains(node.path, ".so") ? tree.open(node.path)
+                                                          : nullptr;
+        if (target != nullptr && target->facts != nullptr && !target->facts->program &&
+            !contains(target->path, "/stubs/")) {
+            libraries_by_name_.emplace(base_name(node.path), &node);
+        }
     }
 }
 
 void Environment::place(Package& package, const sources::Placement& placement) {
     const auto& member = *placement.member;
-    Node node{.path = placement.path, .link = member.link, .file = package.contents->root / member.path, .package = &package, .placement = &placement};
-    if (const auto binary = member.elf ? package.contents->binaries.find(member.path) : package.contents->binaries.end(); binary != package.contents->binaries.end()) {
+    Node node{.path = placement.path,
+              .link = member.link,
+              .file = package.contents->root / member.path,
+              .package = &package,
+              .placement = &placement};
+    if (const auto binary =
+            member.elf ? package.contents->binaries.find(member.path) : package.contents->binaries.end();
+        binary != package.contents->binaries.end()) {
         node.facts = &binary->second.facts;
         node.run_path = node.facts->run_path;
     }
@@ -81,19 +141,34 @@ void Environment::place(Package& package, const sources::Placement& placement) {
     if (!added && placed->package != &package && !same_contents(*placed, node)) {
         const bool breaks_code = is_code_in_use(*placed, node);
         // A package that overwrites its own dependency means to, and a wheel's script outranks conda's.
-        const auto builds_on = [](const Package& upper, const Package& lower) { return has(lower.pin.wanted_by(), upper.pin.artifact.name); };
+        const auto builds_on = [](const Package& upper, const Package& lower) {
+            return has(lower.pin.wanted_by(), upper.pin.artifact.name);
+        };
         const bool meant = builds_on(package, *placed->package) || builds_on(*placed->package, package);
-        if (builds_on(package, *placed->package) || (package.is(Ecosystem::pypi) && placed->package->is(Ecosystem::conda))) std::swap(*placed, node);
-        auto overlap = std::ranges::find_if(overlaps, [&](const Overlap& known) { return known.kept == placed->package && known.lost == node.package; });
-        if (overlap == overlaps.end()) overlap = overlaps.insert(overlap, {placed->package, node.package, {}});
-        overlap->paths.insert(breaks_code && !overlap->breaks_code ? overlap->paths.begin() : overlap->paths.end(), placed->path);
+        if (builds_on(package, *placed->package) ||
+            (package.is(Ecosystem::pypi) && placed->package->is(Ecosystem::conda))) {
+            std::swap(*placed, node);
+        }
+        auto overlap = std::ranges::find_if(overlaps, [&](const Overlap& known) {
+            return known.kept == placed->package && known.lost == node.package;
+        });
+        if (overlap == overlaps.end()) {
+            overlap = overlaps.insert(overlap, {placed->package, node.package, {}});
+        }
+        overlap->paths.insert(breaks_code && !overlap->breaks_code ? overlap->paths.begin()
+                                                                   : overlap->paths.end(),
+                              placed->path);
         overlap->breaks_code |= breaks_code && !meant;
     }
-    if (placed->facts != nullptr && placed->placement == &placement) package.binaries.push_back(placed);
+    if (placed->facts != nullptr && placed->placement == &placement) {
+        package.binaries.push_back(placed);
+    }
 }
 
 const Package* Environment::package(std::string_view name) const {
-    const auto found = std::ranges::find_if(packages, [&](const Package& each) { return each.pin.artifact.name == name || has(each.pin.stands_in_for, name); });
+    const auto found = std::ranges::find_if(packages, [&](const Package& each) {
+        return each.pin.artifact.name == name || has(each.pin.stands_in_for, name);
+    });
     return found == packages.end() ? nullptr : &*found;
 }
 
@@ -102,12 +177,18 @@ const Node* Environment::interpreter() const {
     return node != nullptr && node->facts != nullptr ? node : nullptr;
 }
 
-std::string Environment::describe(const Node& node) { return fmt::format("{} ({})", node.package->title(), own_path(node)); }
+std::string Environment::describe(const Node& node) {
+    return fmt::format("{} ({})", node.package->title(), own_path(node));
+}
 
 std::vector<const Node*> Environment::named(const std::string& name) const {
     std::vector<const Node*> found;
-    for (auto [at, end] = libraries_by_name_.equal_range(name); at != end; ++at) found.push_back(at->second);
-    std::ranges::sort(found, {}, [](const Node* node) { return std::pair(node->path.size(), std::string_view(node->path)); });
+    for (auto [at, end] = libraries_by_name_.equal_range(name); at != end; ++at) {
+        found.push_back(at->second);
+    }
+    std::ranges::sort(found, {}, [](const Node* node) {
+        return std::pair(node->path.size(), std::string_view(node->path));
+    });
     return found;
 }
 

@@ -91,7 +91,8 @@ const Loaded* Process::map(const std::string& path, const Loaded* parent) {
     if (const auto same = std::ranges::find(objects_, node, &Loaded::node); same != objects_.end()) {
         return &*same;
     }
-    const auto* object = &objects_.emplace_back(Loaded{node, std::string(dir_name(path)), parent});
+    const auto* object =
+        &objects_.emplace_back(Loaded{node, tree_.resolve(std::string(dir_name(path))), parent});
     if (!node->facts->soname.empty()) {
         by_name_.emplace(node->facts->soname, object);
     }

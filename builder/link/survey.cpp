@@ -18,7 +18,9 @@ bool is_for_this_python(const Node& node, const std::string& python) {
 } // namespace
 
 Survey::Survey(const Environment& given) : environment(given), binder(given) {
-    for (const auto& package : environment.packages) survey_package(package);
+    for (const auto& package : environment.packages) {
+        survey_package(package);
+    }
     follow_dlopens();
 }
 
@@ -26,15 +28,24 @@ Survey::Survey(const Environment& given) : environment(given), binder(given) {
 /// `import torch`. The link plan puts such a library's folder on the run path.
 std::string Survey::elsewhere(const std::string& name, const Node& asker) const {
     const auto& knowledge = environment.knowledge;
-    if (has(knowledge.glibc_libraries, name) || any_glob_matches(knowledge.driver_libraries, name)) return {};
+    if (has(knowledge.glibc_libraries, name) || any_glob_matches(knowledge.driver_libraries, name)) {
+        return {};
+    }
     auto copies = environment.named(name);
     std::erase_if(copies, [&](const Node* copy) {
         const auto& owner = *copy->package;
-        if (&owner == asker.package) return false;
-        if (!owner.is(Ecosystem::pypi)) return !owner.is_provider() && dir_name(copy->path) != "lib";
-        return knowledge.system_libraries.contains(name) || any_glob_matches(owner.facts.optional, Environment::own_path(*copy));
+        if (&owner == asker.package) {
+            return false;
+        }
+        if (!owner.is(Ecosystem::pypi)) {
+            return !owner.is_provider() && dir_name(copy->path) != "lib";
+        }
+        return knowledge.system_libraries.contains(name) ||
+               any_glob_matches(owner.facts.optional, Environment::own_path(*copy));
     });
-    const auto best = std::ranges::min_element(copies, {}, [&](const Node* copy) { return std::pair(copy->package != asker.package, !copy->package->is_provider()); });
+    const auto best = std::ranges::min_element(copies, {}, [&](const Node* copy) {
+        return std::pair(copy->package != asker.package, !copy->package->is_provider());
+    });
     return best == copies.end() ? "" : (*best)->path;
 }
 
@@ -45,26 +56,45 @@ Reach Survey::reach(const Node& node) const {
 
 Root& Survey::load(const Package& user, const Node& node, Reach reach) {
     const auto* program = node.facts != nullptr && node.facts->program ? &node : environment.interpreter();
-    auto process = std::make_unique<Process>(environment.tree, program, Search{{}, [this](const std::string& name, const Node& asker) { return elsewhere(name, asker); }});
+    auto process = std::make_unique<Process>(
+        environment.tree, program,
+        Search{{}, [this](const std::string& name, const Node& asker) { return elsewhere(name, asker); }});
     const auto* object = process->open_path(node.path);
     auto& root = roots.emplace_back(Root{&user, std::move(process), object, reach});
-    if (reach != Reach::unused) root.breaks = binder.breaks(*root.process, *object);
-    const bool is_plugin = std::ranges::any_of(root.breaks, [&](const Break& each) { return each.code == "missing-library" && any_glob_matches(environment.knowledge.plugin_libraries, each.subject); });
-    if (is_plugin && reach == Reach::possible) root.reach = Reach::unused;
+    if (reach != Reach::unused) {
+        root.breaks = binder.breaks(*root.process, *object);
+    }
+    const bool is_plugin = std::ranges::any_of(root.breaks, [&](const Break& each) {
+        return each.code == "missing-library" &&
+               any_glob_matches(environment.knowledge.plugin_libraries, each.subject);
+    });
+    if (is_plugin && reach == Reach::possible) {
+        root.reach = Reach::unused;
+    }
     return root;
 }
 
 const Node* Survey::chosen_variant(const Package& package) {
     const auto& one_of = package.facts.one_of;
     const auto* leader = one_of ? environment.package(one_of->follows) : nullptr;
-    if (leader == nullptr || leader->facts.cuda.empty()) return nullptr;
+    if (leader == nullptr || leader->facts.cuda.empty()) {
+        return nullptr;
+    }
     const auto& cuda = leader->facts.cuda;
     for (auto minor = static_cast<int>(cuda[1]); minor >= 0; --minor) {
-        const auto file = replace_all(replace_all(one_of->file, "{major}", std::to_string(cuda[0])), "{minor}", std::to_string(minor));
-        const auto found = std::ranges::find_if(package.binaries, [&](const Node* node) { return Environment::own_path(*node) == file; });
-        if (found != package.binaries.end()) return *found;
+        const auto file = replace_all(replace_all(one_of->file, "{major}", std::to_string(cuda[0])),
+                                      "{minor}", std::to_string(minor));
+        const auto found = std::ranges::find_if(
+            package.binaries, [&](const Node* node) { return Environment::own_path(*node) == file; });
+        if (found != package.binaries.end()) {
+            return *found;
+        }
     }
-    obstacles.push_back({&package, leader, {Severity::error, "missing-variant", fmt::format("{} has no build for CUDA {}, which {} uses", package.title(), cuda.str(), leader->title())}});
+    obstacles.push_back({&package,
+                         leader,
+                         {Severity::error, "missing-variant",
+                          fmt::format("{} has no build for CUDA {}, which {} uses", package.title(),
+                                      cuda.str(), leader->title())}});
     return nullptr;
 }
 
@@ -77,36 +107,63 @@ void Survey::survey_package(const Package& package) {
     for (const bool entry_points : {true, false}) {
         for (const auto* node : package.binaries) {
             const auto& path = Environment::own_path(*node);
-            const bool named = node == variant || node == environment.interpreter() || any_glob_matches(package.facts.loads, path);
-            if ((named || node->facts->python_extension || node->facts->program) != entry_points || (covered.contains(node) && !entry_points)) continue;
-            const bool optional = !judged || any_glob_matches(package.facts.optional, path) || contains(path, "/stubs/") || !is_for_this_python(*node, environment.lock.python()) ||
+            const bool named = node == variant || node == environment.interpreter() ||
+                               any_glob_matches(package.facts.loads, path);
+            if ((named || node->facts->python_extension || node->facts->program) != entry_points ||
+                (covered.contains(node) && !entry_points)) {
+                continue;
+            }
+            const bool optional = !judged || any_glob_matches(package.facts.optional, path) ||
+                                  contains(path, "/stubs/") ||
+                                  !is_for_this_python(*node, environment.lock.python()) ||
                                   (package.pin.artifact.name == "python" && package.is(Ecosystem::conda));
-            const auto& root = load(package, *node, named ? Reach::certain : optional ? Reach::unused : Reach::possible);
-            if (entry_points) for (const auto* object : Process::closure(*root.object)) covered.insert(object->node);
+            const auto& root = load(package, *node,
+                                    named      ? Reach::certain
+                                    : optional ? Reach::unused
+                                               : Reach::possible);
+            if (entry_points) {
+                for (const auto* object : Process::closure(*root.object)) {
+                    covered.insert(object->node);
+                }
+            }
         }
     }
     settle_reach(package, first_root);
+    binder.release_pages();
 }
 
 /// A root is certain when importing the package loads it, or when the package has no other way in.
 void Survey::settle_reach(const Package& package, std::size_t first_root) {
     const std::span mine(roots.begin() + static_cast<std::ptrdiff_t>(first_root), roots.end());
-    const auto eager = package.is(Ecosystem::pypi) && !package.is_provider() && !mine.empty() ? eagerly_loaded(environment, package) : std::set<const Node*>();
-    const bool has_extensions = std::ranges::any_of(mine, [](const Root& root) { return root.object->node->facts->python_extension; });
+    const auto eager = package.is(Ecosystem::pypi) && !package.is_provider() && !mine.empty()
+                           ? eagerly_loaded(environment, package)
+                           : std::set<const Node*>();
+    const bool has_extensions = std::ranges::any_of(
+        mine, [](const Root& root) { return root.object->node->facts->python_extension; });
     std::vector<Root*> doors;
     for (auto& root : mine) {
         const auto& facts = *root.object->node->facts;
-        if (eager.contains(root.object->node) && (root.reach == Reach::possible || !root.breaks.empty())) root.reach = Reach::certain;
-        if (root.reach != Reach::unused && (has_extensions ? facts.python_extension : package.pin.is_direct())) doors.push_back(&root);
+        if (eager.contains(root.object->node) && (root.reach == Reach::possible || !root.breaks.empty())) {
+            root.reach = Reach::certain;
+        }
+        if (root.reach != Reach::unused &&
+            (has_extensions ? facts.python_extension : package.pin.is_direct())) {
+            doors.push_back(&root);
+        }
     }
-    // Variants for several CUDAs all lack their libraries until one of them has been provided for.
-    const bool all_broken = std::ranges::none_of(doors, [](const Root* root) { return root->breaks.empty(); });
-    std::set<std::string> causes;
-    for (const auto* root : doors)
-        for (const auto& each : root->breaks)
-            if (each.code == "missing-library" && environment.knowledge.cuda.library_of(each.subject) != nullptr) causes.insert(each.subject);
-    const bool variants = doors.size() > 1 && !causes.empty();
-    if (doors.size() == 1 || (all_broken && !variants)) for (auto* root : doors) root->reach = Reach::certain;
+    // A library that the next round may add does not make a way in broken.
+    const auto& knowledge = environment.knowledge;
+    const auto is_broken = [&](const Root* root) {
+        return std::ranges::any_of(root->breaks, [&](const Break& each) {
+            return each.code != "missing-library" || (!knowledge.system_libraries.contains(each.subject) &&
+                                                      knowledge.cuda.library_of(each.subject) == nullptr);
+        });
+    };
+    if (doors.size() == 1 || std::ranges::all_of(doors, is_broken)) {
+        for (auto* root : doors) {
+            root->reach = Reach::certain;
+        }
+    }
 }
 
 /// NVIDIA's libraries are opened by name: those that recipes/ lists for a package, those that a
@@ -116,23 +173,44 @@ void Survey::follow_dlopens() {
     const auto open = [&](const Package& user, const std::string& name, Reach reach) {
         for (const auto* copy : environment.named(name)) {
             const auto* target = environment.tree.open(copy->path);
-            if (!(copy->package->is_provider() || copy->package == &user) || any_glob_matches(copy->package->facts.optional, Environment::own_path(*copy)) || this->reach(*target) >= reach) continue;
+            if (!(copy->package->is_provider() || copy->package == &user) ||
+                any_glob_matches(copy->package->facts.optional, Environment::own_path(*copy)) ||
+                this->reach(*target) >= reach) {
+                continue;
+            }
             reached_[target] = reach;
             load(user, *copy, reach);
         }
     };
-    for (const auto& package : environment.packages) for (const auto& need : resolve::needs_of(package.facts, cuda)) open(package, need.soname, Reach::certain);
+    for (const auto& package : environment.packages) {
+        for (const auto& need : resolve::needs_of(package.facts, cuda)) {
+            open(package, need.soname, Reach::certain);
+        }
+    }
     for (std::size_t i = 0; i < roots.size(); ++i) { // NOLINT(modernize-loop-convert): it grows
         const auto reach = roots[i].reach;
-        for (const auto* object : reach == Reach::unused ? std::vector<const Loaded*>() : Process::closure(*roots[i].object)) {
+        for (const auto* object :
+             reach == Reach::unused ? std::vector<const Loaded*>() : Process::closure(*roots[i].object)) {
             const auto& node = *object->node;
             reached_[&node] = std::max(reached_[&node], reach);
-            for (const auto& name : node.facts->mentions) if (cuda.library_of(name) != nullptr) open(*node.package, name, reach);
+            for (const auto& name : node.facts->mentions) {
+                if (cuda.library_of(name) != nullptr) {
+                    open(*node.package, name, reach);
+                }
+            }
             const auto* library = cuda.library_of(node.facts->soname);
-            if (library == nullptr || !library->single) continue;
-            for (const auto& owner : environment.packages)
-                for (const auto* part : owner.is_provider() || &owner == node.package ? owner.binaries : std::vector<const Node*>())
-                    if (any_glob_matches(library->parts, part->facts->soname)) open(*node.package, part->facts->soname, reach);
+            if (library == nullptr || !library->single) {
+                continue;
+            }
+            for (const auto& owner : environment.packages) {
+                for (const auto* part : owner.is_provider() || &owner == node.package
+                                            ? owner.binaries
+                                            : std::vector<const Node*>()) {
+                    if (any_glob_matches(library->parts, part->facts->soname)) {
+                        open(*node.package, part->facts->soname, reach);
+                    }
+                }
+            }
         }
     }
 }

@@ -15,26 +15,27 @@ Node* Tree::find(const std::string& path) const {
     return found == by_path_.end() ? nullptr : found->second;
 }
 
-const Node* Tree::open(const std::string& path) const {
+std::string Tree::resolve(std::string path) const {
     constexpr int most_links = 40; // as Linux has it
-    auto current = path;
-    for (int links = 0; links <= most_links; ++links) {
-        const Node* node = find(current);
-        if (node != nullptr && node->link.empty()) {
-            return node;
-        }
-        for (auto folder = dir_name(current); node == nullptr && folder.size() > 1;
+    for (int links = 0; links < most_links; ++links) {
+        const Node* node = find(path);
+        for (auto folder = dir_name(path); node == nullptr && !folder.empty() && folder != "/";
              folder = dir_name(folder)) {
             node = find(std::string(folder));
         }
         if (node == nullptr || node->link.empty()) {
-            return nullptr;
+            break;
         }
-        current = normal_path(
+        path = normal_path(
             (node->link.starts_with('/') ? node->link : join_path(dir_name(node->path), node->link)) +
-            current.substr(node->path.size()));
+            path.substr(node->path.size()));
     }
-    return nullptr;
+    return path;
+}
+
+const Node* Tree::open(const std::string& path) const {
+    const auto* node = find(resolve(path));
+    return node != nullptr && node->link.empty() ? node : nullptr;
 }
 
 } // namespace gpuenv::link

@@ -26,7 +26,9 @@ public:
     /// Returns the node at that path, which is an earlier one when the path was taken.
     std::pair<Node*, bool> add(Node node);
     Node* find(const std::string& path) const;
-    /// Follows symbolic links, in folders too. Null when nothing is there.
+    /// The path with its symbolic links followed, in folders too.
+    std::string resolve(std::string path) const;
+    /// The file at the end of the links; null when there is none.
     const Node* open(const std::string& path) const;
 
     std::deque<Node>& nodes() { return nodes_; }

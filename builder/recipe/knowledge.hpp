@@ -48,10 +48,12 @@ struct PackageFacts {
     Strings loads;
     Strings optional;
     Strings kernels_in;
+    Strings embeds;
     Strings stands_in_for;
     Strings conda_names;
     std::vector<pypi::Requirement> constrains;
     std::vector<pypi::Requirement> undeclared;
+    std::vector<pypi::Requirement> loosens;
     std::optional<Coupling> coupling;
     std::optional<OneOf> one_of;
     std::optional<Family> family;

@@ -29,6 +29,15 @@ Dotted key_version(const Yaml& entry) {
     return *version;
 }
 
+unsigned key_arch(const Yaml& entry) {
+    const auto arch = parse_arch(entry.key());
+    if (!arch) {
+        throw entry.key_error(fmt::format("`{}` names no GPU architecture", entry.key()),
+                              "write one such as \"8.6\"");
+    }
+    return *arch;
+}
+
 void read_releases(const Yaml& node, Cuda& cuda) {
     node.allow_keys({"conda-toolkit", "releases"});
     cuda.conda_toolkit = node["conda-toolkit"].text_or(cuda.conda_toolkit);
@@ -94,8 +103,7 @@ void read_library(const Yaml& node, Library& library) {
         library.since[entry.key() == "wheel" ? Ecosystem::pypi : Ecosystem::redist] = entry.as(Dotted::parse);
     }
     for (const auto& entry : node["for-gpus"].entries()) {
-        library.for_gpus[entry.as([&](const std::string&) { return arch_of(entry.key()); })] =
-            entry.as(Dotted::parse);
+        library.for_gpus[key_arch(entry)] = entry.as(Dotted::parse);
     }
     for (const auto& entry : node["oldest-gpus"].entries()) {
         library.oldest_gpus[key_version(entry)] = entry.as(arch_of);
@@ -131,8 +139,7 @@ void read_files(const std::vector<Yaml>& files, Knowledge& knowledge) {
         }
         for (const auto& entry : file["gpus"].entries()) {
             for (const auto& name : entry.items()) {
-                knowledge.gpus.add(name.text(),
-                                   name.as([&](const std::string&) { return arch_of(entry.key()); }));
+                knowledge.gpus.add(name.text(), key_arch(entry));
             }
         }
         for (const auto& entry : file["indexes"].entries()) {

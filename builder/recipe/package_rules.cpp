@@ -32,6 +32,7 @@ std::string key_of(const Yaml& node, const Map& map) {
 
 const std::map<std::string, Strings PackageFacts::*> list_keys{
     {"loads", &PackageFacts::loads},
+    {"embeds", &PackageFacts::embeds},
     {"optional", &PackageFacts::optional},
     {"kernels-in", &PackageFacts::kernels_in},
     {"stands-in-for", &PackageFacts::stands_in_for},
@@ -42,10 +43,18 @@ const std::map<std::string, std::string PackageFacts::*> text_keys{
     {"loaded-check", &PackageFacts::loaded_check},
     {"gpu-check", &PackageFacts::gpu_check}};
 
+const std::map<std::string, std::vector<pypi::Requirement> PackageFacts::*> requirement_keys{
+    {"constrains", &PackageFacts::constrains},
+    {"requires", &PackageFacts::undeclared},
+    {"loosens", &PackageFacts::loosens}};
+
 Strings fact_keys(Strings keys) {
-    append(keys, {"cuda", "cudnn", "other-cudas", "kernels", "opens", "constrains", "requires", "imports",
-                  "env", "couples", "one-of", "family", "build-info"});
+    append(keys, {"cuda", "cudnn", "other-cudas", "kernels", "opens", "imports", "env", "couples", "one-of",
+                  "family", "build-info"});
     for (const auto& entry : list_keys) {
+        keys.push_back(entry.first);
+    }
+    for (const auto& entry : requirement_keys) {
         keys.push_back(entry.first);
     }
     for (const auto& entry : text_keys) {
@@ -91,8 +100,8 @@ Setting read_setting(const Yaml& node, const Knowledge& knowledge) {
     if (key == "kernels") {
         return set(&PackageFacts::kernels, each<std::set<elf::KernelTarget>>(node, elf::KernelTarget::parse));
     }
-    if (key == "constrains" || key == "requires") {
-        return set(key == "requires" ? &PackageFacts::undeclared : &PackageFacts::constrains,
+    if (requirement_keys.contains(key)) {
+        return set(requirement_keys.at(key),
                    each<std::vector<pypi::Requirement>>(node, pypi::Requirement::parse));
     }
     if (key == "imports") {

@@ -103,7 +103,7 @@ std::vector<Located<Value>> read_specs(const Yaml& list, Parser parser) {
     std::vector<Located<Value>> result;
     std::string text;
     for (const auto& item : list.items()) {
-        const bool continues = !result.empty() && item.text().find_first_of("<>=~") == 0;
+        const bool continues = !result.empty() && item.text().find_first_of("<>=~!") == 0;
         text = continues ? text + "," + item.text() : item.text();
         if (continues) {
             result.pop_back();
@@ -141,6 +141,10 @@ CudaChoice read_cuda(const Yaml& node, const Knowledge& knowledge) {
     }
     for (const auto& item : node["components"].items()) {
         auto name = lower(item.as(parse_name));
+        if (contains(name, "driver") || name.ends_with("compat")) {
+            throw item.error(fmt::format("`{}` is part of the driver, which belongs to the host", name),
+                             "remove it; name the hosts' driver under `target`");
+        }
         for (const auto& build : knowledge.cuda.builds()) {
             if (build.ecosystem == Ecosystem::redist && build.packages.front() == name &&
                 build.library->tools.empty()) {

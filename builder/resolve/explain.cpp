@@ -139,7 +139,7 @@ Refusal explain(const Package& root, const std::vector<OwnedRule>& rules) {
     Telling telling(rules);
     telling.visit(&root);
     const auto& told = telling.order;
-    Strings asked;
+    auto& asked = refusal.asked;
     Strings lines;
     for (const auto* entry : told) {
         if (entry->owner == &root) {

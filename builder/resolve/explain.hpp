@@ -11,6 +11,7 @@ struct Refusal {
     Strings codes;   ///< of every rule that takes part
     Strings missing; ///< dependencies that nothing can provide
     Strings packages;
+    Strings asked; ///< what the recipe asks for that takes part
 };
 
 /// Tells the rules of a failed solve as one fact a line, from the recipe down each chain of

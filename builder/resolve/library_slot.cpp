@@ -155,8 +155,9 @@ Need LibrarySlot::common_wish() const {
         common.version = std::max(common.version, need.version);
         common.headers |= need.headers;
     }
-    // The newest JIT tool knows the most GPUs.
-    if (!builds_.front()->library->tools.empty()) {
+    // The newest JIT tool knows the most GPUs; but one from a toolkit goes with the rest of it.
+    if (!builds_.front()->library->tools.empty() &&
+        universe_.problem.recipe.cuda.source.value_or(Ecosystem::pypi) == Ecosystem::pypi) {
         common.cuda = {};
     }
     return common;
@@ -206,8 +207,8 @@ std::size_t LibrarySlot::choose(const CandidateSet& allowed) {
         const bool on_the_pin = separate || build.cuda.within(release.first(2));
         const bool tool = !build.library->tools.empty();
         // A JIT tool is small and any release will do, so its wheel beats the pinned release's archive.
-        return std::tuple(!on_the_pin && !tool, !kept, !suits_the_gpus(build),
-                          source_rank(build, wish.headers), !on_the_pin,
+        return std::tuple(build.ecosystem != problem.recipe.cuda.source, !on_the_pin && !tool, !kept,
+                          !suits_the_gpus(build), source_rank(build, wish.headers), !on_the_pin,
                           separate ? distance(build.from, wish.version)
                                    : distance(build.cuda, wish.cuda.first(2)),
                           UINT32_MAX - build.cuda[0]);

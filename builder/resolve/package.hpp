@@ -18,7 +18,7 @@ struct Reason {
     std::string hint = {};
     /// For the recipe's own rules: where it says so.
     std::string where = {};
-    /// A package that nothing can provide, so that leaving it out may be offered.
+    /// A requirement that nothing can meet, so that leaving it out may be offered.
     std::string missing = {};
     std::string file = {};
 };

@@ -29,17 +29,27 @@ const recipe::Build* oldest_build(const recipe::Cuda& cuda, const pypi::Requirem
     return nullptr;
 }
 
-Reason unsatisfiable(Reason reason, PythonPackage& package, const Universe& universe) {
+Reason unsatisfiable(Reason reason, const pypi::Specifiers& wanted, PythonPackage& package,
+                     const Universe& universe) {
     if (package.size() == 0) {
         reason.text += fmt::format(", but no index has a release of {} for Linux", package.project());
         reason.code = "unknown-package";
         reason.hint = "check the spelling, or name an index that has it under `indexes`";
     } else {
-        Strings versions;
-        for (std::size_t i = 0; i < package.size(); ++i) {
-            versions.push_back(package.release(i).version.str());
+        const auto& bound = wanted.clauses().front().version();
+        std::size_t below = 0;
+        while (below < package.size() && package.release(below).version > bound) {
+            ++below;
         }
-        reason.text += fmt::format(", but the index has only {}", describe_versions(versions));
+        Strings nearest;
+        if (below < package.size()) {
+            nearest.push_back(package.release(below).version.str());
+        }
+        if (below > 0) {
+            nearest.push_back(package.release(below - 1).version.str());
+        }
+        reason.text += fmt::format(", but the index has no such release for Linux; the nearest {} {}",
+                                   nearest.size() == 1 ? "is" : "are", prose_list(nearest));
         reason.code = "unknown-version";
     }
     if (const auto hint = universe.catalog.knowledge.facts(package.project()).hint; !hint.empty()) {
@@ -65,13 +75,14 @@ std::vector<Rule> requirement_rules(Universe& universe, Package& owner, const Ca
     // When the recipe forces another source, a dependency on NVIDIA's wheel means the library in it.
     const auto source = universe.problem.recipe.cuda.source.value_or(Ecosystem::pypi);
     if (const auto* build = oldest_build(universe.catalog.knowledge.cuda, requirement);
-        build != nullptr && source != Ecosystem::pypi && !build->sonames.empty() &&
+        build != nullptr && source != Ecosystem::pypi &&
         std::ranges::any_of(universe.catalog.knowledge.cuda.builds(), [&](const auto& other) {
             return other.ecosystem == source && other.slot() == build->slot();
         })) {
         const auto own = build->library->versions.empty() ? Dotted() : build->from;
         return need_rules(universe, owner, when,
-                          {build->library->name, build->sonames.front(), build->cuda, own, !own.empty()});
+                          {build->library->name, build->sonames.empty() ? "" : build->sonames.front(),
+                           build->cuda, own, !own.empty()});
     }
 
     auto& project = universe.python(requirement.name);
@@ -79,10 +90,10 @@ std::vector<Rule> requirement_rules(Universe& universe, Package& owner, const Ca
         [&](std::size_t i) { return requirement.specifiers.contains(project.release(i).version); });
     if (std::ranges::all_of(allowed.members(),
                             [&](std::size_t i) { return project.release(i).unusable.has_value(); })) {
-        reason.missing = requirement.name;
+        reason.missing = requirement.name + requirement.specifiers.str();
     }
     if (allowed.empty()) {
-        return {{when, unsatisfiable(reason, project, universe), &project, allowed}};
+        return {{when, unsatisfiable(reason, requirement.specifiers, project, universe), &project, allowed}};
     }
     if (const auto* user = dynamic_cast<PythonPackage*>(&owner); user == nullptr || !user->is_provider()) {
         universe.declared_providers.insert(requirement.name);
@@ -229,8 +240,8 @@ std::vector<Rule> PythonPackage::rules(std::size_t candidate) {
 
     // What rules a release out without its metadata comes first, and spares fetching that.
     std::vector<Rule> result;
+    const auto facts = facts_of(candidate);
     if (extra_.empty()) {
-        const auto facts = facts_of(candidate);
         result = claim_rules(universe_, when, builds_of(candidate));
         for (const auto& need : needs_of(facts, universe_.catalog.knowledge.cuda)) {
             append(result, need_rules(universe_, *this, when, need));
@@ -259,7 +270,15 @@ std::vector<Rule> PythonPackage::rules(std::size_t candidate) {
     if (const auto objection = universe_.releases.python_objection(metadata.requires_python)) {
         return {{when, *objection}};
     }
-    const auto requirements = universe_.releases.effective(metadata.requirements, extra_);
+    auto declared = metadata.requirements;
+    for (const auto& looser : facts.loosens) {
+        for (auto& requirement : declared) {
+            if (requirement.name == looser.name) {
+                requirement.specifiers = looser.specifiers;
+            }
+        }
+    }
+    const auto requirements = universe_.releases.effective(declared, extra_);
     for (const auto& requirement : requirements) {
         universe_.releases.prefetch(requirement);
     }

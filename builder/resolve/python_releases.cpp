@@ -12,11 +12,37 @@ Reason no_wheel(const std::vector<const pypi::Link*>& links, const std::string& 
     if (std::ranges::all_of(links, [](const auto* link) { return link->name.tags.empty(); })) {
         return {"has only a source archive for Linux, and gpuenv installs wheels", "no-wheel"};
     }
-    if (any_fits(pypi::Tags(series, {2, 60}))) {
-        return {fmt::format("has no wheel for glibc {}, only for newer ones", glibc.str()), "no-wheel",
-                "if your hosts have a newer glibc, say so under `target`"};
+    std::set<unsigned> minors;
+    for (const auto* link : links) {
+        for (const auto& tag : link->name.tags) {
+            if (const auto minor = Dotted::leading(cut(tag, "manylinux_2_").second)[0];
+                minor > glibc[1] && minor < 100) {
+                minors.insert(minor);
+            }
+        }
     }
-    return {fmt::format("has no wheel for Python {}", series.str()), "no-wheel"};
+    for (const auto minor : minors) {
+        if (any_fits(pypi::Tags(series, {2, minor}))) {
+            return {fmt::format("has no wheel for glibc {}; it needs 2.{}", glibc.str(), minor), "no-wheel",
+                    fmt::format("set `glibc: \"2.{}\"` under `target` if all your hosts have it", minor)};
+        }
+    }
+    std::set<Dotted> pythons;
+    for (const auto* link : links) {
+        for (const auto& tag : link->name.tags) {
+            if (tag.starts_with("cp3")) {
+                pythons.insert({3, Dotted::leading(tag.substr(3))[0]});
+            }
+        }
+    }
+    pythons.erase(series);
+    Strings names;
+    for (const auto& other : pythons) {
+        names.push_back(other.str());
+    }
+    return {fmt::format("has no wheel for Python {}{}", series.str(),
+                        names.empty() ? "" : ", only for " + prose_list(names)),
+            "no-wheel"};
 }
 
 } // namespace

@@ -184,7 +184,8 @@ Attempt choose_python(const Catalog& catalog, const Problem& problem, Assumption
     }
     std::optional<Attempt> best;
     const auto lacks_wheels = [](const Attempt& failed) {
-        return std::get<Refusal>(failed.answer).finding.code == "no-wheel";
+        const auto& refusal = std::get<Refusal>(failed.answer);
+        return refusal.finding.code == "no-wheel" && refusal.missing.empty();
     };
     for (const auto& python : python_choices(catalog, problem)) {
         assumptions.python = python;

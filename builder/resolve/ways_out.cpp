@@ -9,8 +9,8 @@ constexpr int most_exclusions = 6;
 
 class WaysOut {
 public:
-    WaysOut(const Catalog& catalog, const Problem& problem, Refusal& refusal)
-        : catalog_(catalog), problem_(problem), refusal_(refusal) {}
+    WaysOut(const Catalog& catalog, const Problem& problem, Refusal& refusal, const Prove& prove)
+        : catalog_(catalog), problem_(problem), refusal_(refusal), prove_(prove) {}
 
     Strings find() {
         if (has(refusal_.codes, "cuda-version")) {
@@ -56,6 +56,14 @@ private:
                                                           : std::nullopt;
     }
 
+    std::optional<Lock> proven_lock_for(const Problem& changed) const {
+        try {
+            return prove_(changed);
+        } catch (const Error&) {
+            return std::nullopt;
+        }
+    }
+
     void other_cuda() {
         auto changed = problem_;
         auto& choice = changed.recipe.cuda;
@@ -81,50 +89,100 @@ private:
     /// The solver stops at the first dependency that is missing; there may be more behind it.
     void leave_out_missing() {
         auto changed = problem_;
+        Strings specs;
         auto missing = refusal_.missing;
         for (int round = 0; !missing.empty() && round < most_exclusions; ++round) {
-            append(changed.recipe.exclude, missing);
+            append(specs, missing);
+            for (const auto& text : missing) {
+                add_once(changed.recipe.exclude, pypi::Requirement::parse(text).name);
+            }
             const auto answer = attempt(changed);
             const auto* next = std::get_if<Refusal>(&answer);
             if (next == nullptr) {
-                offers_.push_back(fmt::format("add `exclude: [{}]` if you can do without",
-                                              join(changed.recipe.exclude, ", ")));
+                offer_exclusion(changed, specs);
                 return;
             }
             missing = next->missing;
-            if (missing.empty()) {
-                return;
-            }
-            const auto known = split(refusal_.finding.message, '\n');
-            for (const auto& line : split(next->finding.message, '\n')) {
-                if (!has(known, line)) {
-                    refusal_.finding.message += "\n" + line;
-                }
-            }
-            if (refusal_.finding.hint.empty()) {
-                refusal_.finding.hint = next->finding.hint;
+            if (!missing.empty()) {
+                tell_also(next->finding);
             }
         }
     }
 
-    void other_release(std::size_t line) {
+    void tell_also(const Finding& more) {
+        auto& finding = refusal_.finding;
+        const auto known = split(finding.message, '\n');
+        for (const auto& line : split(more.message, '\n')) {
+            if (!has(known, line) && !contains(line, " cannot be installed")) {
+                finding.message += "\n" + line;
+            }
+        }
+        if (finding.hint.empty()) {
+            finding.hint = more.hint;
+        }
+    }
+
+    /// conda-forge has built many projects that publish no wheel.
+    void offer_exclusion(Problem changed, Strings specs) {
+        const auto exclusion = fmt::format("`exclude: [{}]`", join(changed.recipe.exclude, ", "));
+        for (auto& spec : specs) {
+            try {
+                changed.recipe.system.push_back({conda::MatchSpec::parse(spec)});
+            } catch (const Error&) {
+                changed.recipe.system.push_back(
+                    {conda::MatchSpec::parse(spec = pypi::Requirement::parse(spec).name)});
+            }
+            spec = double_quote(spec);
+        }
+        offers_.push_back(lock_for(changed)
+                              ? fmt::format("take conda-forge's build with `system: [{}]` and {}",
+                                            join(specs, ", "), exclusion)
+                              : fmt::format("add {} if you can do without", exclusion));
+    }
+
+    /// The release closest to `pinned` that resolves, on the side that `comparison` names.
+    std::optional<pypi::Version> nearest_release(std::size_t line, const pypi::Version& pinned,
+                                                 const std::string& comparison) const {
         auto changed = problem_;
         auto& requirement = changed.recipe.packages[line].value;
-        const auto name = requirement.name;
+        requirement.specifiers = pypi::Specifiers::parse(comparison + pinned.without_local().str());
+        changed.near.emplace(requirement.name, pinned);
+        std::erase_if(changed.keep, [&](const Pin& pin) { return pin.artifact.name == requirement.name; });
+        const bool at_fault = std::ranges::any_of(problem_.lessons.clashes, [&](const Clash& clash) {
+            return clash.release.starts_with(requirement.name + " ");
+        });
+        const auto lock = at_fault ? proven_lock_for(changed) : lock_for(changed);
+        const auto* pin = lock ? lock->find(Ecosystem::pypi, requirement.name) : nullptr;
+        return pin != nullptr ? pypi::Version::try_parse(pin->artifact.version) : std::nullopt;
+    }
+
+    void other_release(std::size_t line) {
+        auto requirement = problem_.recipe.packages[line].value;
         const auto clauses = std::exchange(requirement.specifiers, {}).clauses();
-        if (!clauses.empty() && clauses.front().version()) {
-            changed.near.emplace(name, *clauses.front().version());
-        }
-        std::erase_if(changed.keep, [&](const Pin& pin) { return pin.artifact.name == name; });
-        const auto lock = clauses.empty() ? std::nullopt : lock_for(changed);
-        if (const auto* pin = lock ? lock->find(Ecosystem::pypi, name) : nullptr) {
-            offers_.push_back(fmt::format("use `{}=={}`", requirement.str(), pin->artifact.version));
-        } else if (refusal_.places.size() > 1 || contains(refusal_.finding.message, " together\n")) {
-            changed.recipe.packages.erase(changed.recipe.packages.begin() +
-                                          static_cast<std::ptrdiff_t>(line));
-            if (lock_for(changed)) {
-                last_resorts_.push_back(fmt::format("remove `{}`", name));
+
+        if (const auto pinned = clauses.empty() ? std::nullopt : clauses.front().version()) {
+            const auto newer = nearest_release(line, *pinned, ">=");
+            const auto older = nearest_release(line, *pinned, "<");
+            // Going back a whole major version is a way out only when there is no other.
+            const bool far_back = older && older->release().front() != pinned->release().front();
+            if (older) {
+                (far_back ? last_resorts_ : offers_)
+                    .push_back(fmt::format("use `{}=={}`", requirement.str(), older->str()));
             }
+            if (newer) {
+                offers_.push_back(fmt::format("use `{}=={}`", requirement.str(), newer->str()));
+            }
+        }
+        // A library that the recipe names by hand is one that gpuenv would choose better.
+        const bool is_provider =
+            !catalog_.knowledge.cuda.builds_of(Ecosystem::pypi, requirement.name).empty();
+        if (refusal_.asked.size() < 2 || (!is_provider && !offers_.empty())) {
+            return;
+        }
+        auto changed = problem_;
+        changed.recipe.packages.erase(changed.recipe.packages.begin() + static_cast<std::ptrdiff_t>(line));
+        if (lock_for(changed)) {
+            (is_provider ? offers_ : last_resorts_).push_back(fmt::format("remove `{}`", requirement.name));
         }
     }
 
@@ -152,14 +210,15 @@ private:
     const Catalog& catalog_;
     const Problem& problem_;
     Refusal& refusal_;
+    const Prove& prove_;
     Strings offers_;
     Strings last_resorts_;
 };
 
 } // namespace
 
-Error refuse(const Catalog& catalog, const Problem& problem, Refusal refusal) {
-    auto hints = WaysOut(catalog, problem, refusal).find();
+Error refuse(const Catalog& catalog, const Problem& problem, Refusal refusal, const Prove& prove) {
+    auto hints = WaysOut(catalog, problem, refusal, prove).find();
     auto& finding = refusal.finding;
     if (!finding.hint.empty()) {
         hints.push_back(finding.hint);

@@ -81,7 +81,11 @@ private:
             throw result.error(fmt::format("the file has more than {} values or {} levels, counting aliases",
                                            max_nodes, max_depth));
         }
-        if (node.IsScalar()) {
+        // YAML takes an unquoted `!=2.0` for a tag, and nothing here has tags.
+        if (node.Tag().starts_with("!=")) {
+            result.kind_ = Yaml::Kind::scalar;
+            result.text_ = node.Tag() + node.Scalar();
+        } else if (node.IsScalar()) {
             result.kind_ = Yaml::Kind::scalar;
             result.text_ = node.Scalar();
             if (node.Tag() == "?") {

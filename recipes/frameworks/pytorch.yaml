@@ -1,6 +1,7 @@
 sources:
   cuda, kernels: torch/version.py and the architecture list in libtorch_python.so of the default wheels, 1.7 to 2.16
   other-cudas: RELEASE.md in pytorch/pytorch; for 1.x, the page "Previous PyTorch Versions"
+  embeds: the wheel of 1.13.1, which neither requires nor links a cuFFT library
   bitsandbytes: get_cuda_bnb_library_path in bitsandbytes/cextension.py
   constrains: the NumPy 2.0 migration guide; PyTorch was first built against NumPy 2 in 2.3
 
@@ -57,6 +58,7 @@ packages:
       - {versions: ">=2.12,<2.15", cuda: "13.0", other-cudas: ["12.6", "13.2"]}
       - {versions: ">=2.15,<2.17", cuda: "13.2", other-cudas: "13.4"}
       - {versions: <2.3, constrains: numpy<2}
+      - {versions: <2.0, embeds: cufft}
   - names: torchvision
     loads: "torchvision/_C*.so"
     imports: torchvision
