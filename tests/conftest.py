@@ -1,6 +1,7 @@
 """Fixtures for every folder. This file's presence also lets the tests import `kit` and `oracle`."""
 
 import pytest
+from kit.project import Project
 from kit.server import Server
 
 
@@ -8,3 +9,8 @@ from kit.server import Server
 def server():
     with Server() as running:
         yield running
+
+
+@pytest.fixture
+def project(tmp_path, server):
+    return Project(tmp_path, server)

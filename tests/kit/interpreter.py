@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 from .files import Executable, Files, Symlink
+from .native import for_any_glibc
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 _GLIBC = re.compile(r"lib(c|m|dl|rt|util|pthread)\.so")
@@ -37,10 +38,16 @@ def system_version() -> str:
     return "{}.{}".format(*_survey()["version"])
 
 
+@functools.cache
+def _read(path) -> bytes:
+    content = Path(path).read_bytes()
+    return for_any_glibc(content) if content.startswith(b"\x7fELF") else content
+
+
 def _libraries(binaries) -> dict[str, bytes]:
     listing = subprocess.check_output(["ldd", *binaries], text=True, env={"PATH": "/usr/bin:/bin"})
     found = dict(re.findall(r"(\S+) => (/\S+)", listing))
-    return {f"lib/{name}": Path(path).read_bytes() for name, path in found.items() if not _GLIBC.match(name)}
+    return {f"lib/{name}": _read(path) for name, path in found.items() if not _GLIBC.match(name)}
 
 
 def interpreter_files(version: str) -> Files:
@@ -52,11 +59,11 @@ def interpreter_files(version: str) -> Files:
     home = f"lib/python{system_version()}"
 
     return {
-        f"bin/python{label}": Executable(Path(SYSTEM_PYTHON).read_bytes()),
+        f"bin/python{label}": Executable(_read(SYSTEM_PYTHON)),
         "bin/python3": Symlink(f"python{label}"),
         "bin/python": Symlink(f"python{label}"),
         f"{home}/sitecustomize.py": _SITECUSTOMIZE.format(label),
         f"lib/python{label}/site-packages/README.txt": "Packages go here.\n",
-        **{f"{home}/{path.relative_to(stdlib)}": path.read_bytes() for path in modules},
+        **{f"{home}/{path.relative_to(stdlib)}": _read(path) for path in modules},
         **_libraries([SYSTEM_PYTHON, *extensions]),
     }

@@ -45,6 +45,17 @@ def fatbin(architectures) -> bytes:
     return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries
 
 
+def for_any_glibc(binary: bytes) -> bytes:
+    """Marks the binary's needs for versions of glibc as weak, so that it fits any target from any host."""
+    for name in set(re.findall(rb"\0(GLIBC_[\w.]+)(?=\0)", binary)):
+        digest = 0
+        for byte in name:  # the System V hash, which opens an Elf64_Vernaux
+            digest = (digest << 4) + byte
+            digest = (digest ^ (digest >> 24 & 0xF0)) & 0x0FFFFFFF
+        binary = binary.replace(struct.pack("<IH", digest, 0), struct.pack("<IH", digest, 2))
+    return binary
+
+
 def _build(
     source: str,
     kind: list[str],
