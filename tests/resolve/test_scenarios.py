@@ -1,0 +1,69 @@
+"""The resolver scenarios of astral-sh/packse, through `gpuenv resolve`."""
+
+import json
+import re
+
+import pytest
+from kit import conda
+from kit.wheels import source_archive, wheel
+from oracle import shared_data
+
+tomllib = pytest.importorskip("tomllib")
+
+ONLY_WHEELS = "expects a source archive to be built, and gpuenv installs only wheels"
+NOT_APPLICABLE = {
+    "incompatible-python-compatible-override-available-no-wheels": ONLY_WHEELS,
+    "incompatible-python-compatible-override-no-compatible-wheels": ONLY_WHEELS,
+    "incompatible-python-compatible-override-other-wheel": ONLY_WHEELS,
+    "incompatible-python-compatible-override-unavailable-no-wheels": ONLY_WHEELS,
+    "no-wheels": ONLY_WHEELS,
+    "no-wheels-with-matching-platform": ONLY_WHEELS,
+    "no-binary": ONLY_WHEELS,
+    "only-wheels-no-binary": "forbids wheels, and gpuenv installs nothing else",
+}
+
+
+def scenario_files():
+    try:
+        return sorted(shared_data("resolver").glob("*/*.toml"))
+    except pytest.skip.Exception as absent:
+        return [pytest.param(None, marks=pytest.mark.skip(reason=absent.msg))]
+
+
+def publish(index, name, version, release):
+    common = {"requires": release.get("requires", []), "requires_python": release.get("requires_python")}
+    tags = release.get("wheel_tags", ["py3-none-any"]) if release.get("wheel", True) else []
+    files = [wheel(name, version, extras=release.get("extras"), tag=tag, **common) for tag in tags]
+    if release.get("sdist", True):
+        files.append(source_archive(name, version, **common))
+    index.add(*files, yanked=release.get("yanked", False))
+
+
+@pytest.mark.parametrize("file", scenario_files(), ids=lambda file: file and file.stem)
+def test_the_answer_is_the_expected_one(project, file):
+    if file.stem in NOT_APPLICABLE:
+        pytest.skip(NOT_APPLICABLE[file.stem])
+    scenario = tomllib.loads(file.read_text())
+    options, expected = scenario.get("resolver_options", {}), scenario["expected"]
+    for name, package in scenario.get("packages", {}).items():
+        for version, release in package["versions"].items():
+            publish(project.index, name, version, release)
+    python = options.get("python") or scenario.get("environment", {}).get("python", "3.12")
+    project.channel.add(
+        conda.package("python", python + ".0" * (2 - python.count(".")), build="h0_0_cpython")
+    )
+    wanted = scenario["root"]["requires"]
+    if options.get("prereleases"):  # naming a pre-release opts in
+        wanted = [f"{requirement},>=0a0" for requirement in wanted]
+
+    result = project.resolve(json.dumps({"python": python, "packages": wanted}))
+
+    if not expected["satisfiable"]:
+        result.failed(1)
+        return
+    pins = result.pins
+    del pins["python"]
+    if "packages" in expected:
+        assert pins == expected["packages"]
+    else:
+        assert {re.match(r"[\w-]+", requirement)[0] for requirement in wanted} <= set(pins)
