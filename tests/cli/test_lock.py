@@ -179,3 +179,4 @@ def test_a_failure_is_clear_and_changes_nothing(locked, wanted, fault, status, w
     assert not list(locked.cache.rglob("extra-1.0.dist-info"))
     del locked.server.faults[path]
     assert "extra" in locked.build("packages: [app, extra]").pins
+    assert list(locked.cache.rglob("extra-1.0.dist-info"))

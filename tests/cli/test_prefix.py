@@ -13,6 +13,7 @@ import pytest
 from kit import conda, native
 from kit import frameworks as fw
 from kit.files import Executable, Symlink
+from kit.interpreter import SYSTEM_PYTHON
 from kit.nvidia import calls, library
 from kit.project import snapshot
 from kit.wheels import wheel
@@ -55,7 +56,7 @@ def test_every_part_of_a_wheel_goes_to_its_place(app):
 def test_scripts_and_activation_work_at_any_path(app, folder):
     files = {"bin/tool": Executable(f"#!{conda.PLACEHOLDER}/bin/python\n{MAIN}sys.exit(main())\n")}
     app.channel.add(conda.package("tool", "1.0", files, placeholders={"bin/tool": "text"}))
-    prefix = app.root.parent / f"{app.root.name[-8:]}{folder}"
+    prefix = app.root / folder
     app.build("packages: app\nsystem: tool", "--prefix", prefix).succeeded()
     for name in ("console", "gui", "script", "tool"):
         result = app.execute(prefix / "bin" / name, "x")
@@ -80,9 +81,7 @@ def test_record_is_true_of_the_files_after_edits(app, mode):
 def test_pip_lists_and_uninstalls_without_harm_to_the_store(app):
     app.build("packages: app").succeeded()
     # The small interpreter borrows the rest of its standard library, which pip needs.
-    stdlib = app.execute(
-        "/usr/bin/python3", "-c", "import os; print(os.path.dirname(os.__file__))"
-    ).stdout.strip()
+    stdlib = app.execute(SYSTEM_PYTHON, "-c", "import os; print(os.path.dirname(os.__file__))").stdout.strip()
     shutil.copy(next(app.prefix.glob("lib/*/sitecustomize.py")), app.home)
     borrowed = f"{app.home}:{stdlib}:{stdlib}/lib-dynload"
     pip = [sys.executable, "-m", "pip", "--python", app.prefix / "bin/python", "--disable-pip-version-check"]

@@ -271,14 +271,13 @@ def test_two_copies_of_a_soname_are_an_error_when_an_import_order_leaves_a_symbo
     result.failed(1, "libgomp.so.1", "elder 1.0", "eager 1.0", "new_call", code="duplicate-library")
 
 
-def test_a_cuda_soname_gets_one_file_whatever_the_import_order(stack):
-    stack.index.add(fw.torch("2.5.1"), with_own_copy("novel", "libcublas.so.12", ["cublas"], "cublas"))
-    result = stack.build("packages: [torch, novel]")
-    if result.status != 0 or result.findings("warning"):
-        assert "libcublas.so.12" in result.stderr and "novel 1.0" in result.stderr
-        return
-    orders = [stack.mapped(f"import {modules}") for modules in ("torch, novel", "novel, torch")]
-    assert len({path for mapped in orders for path in mapped if path.name == "libcublas.so.12"}) == 1
+def test_a_second_copy_of_a_cuda_library_is_a_warning_that_names_both_owners(stack):
+    copy = binary("char padding[65536] = {1};" + calls(name="cublas_call"), soname="libcublas.so.12")
+    options = {"files": {"novel/libcublas.so.12": copy}, "needs": [copy], "rpath": "$ORIGIN"}
+    stack.index.add(fw.torch("2.5.1"), fw.native_wheel("novel", "1.0", calls("cublas"), **options))
+    (warning,) = stack.lock("packages: [torch, novel]").succeeded().findings("warning")
+    assert warning["code"] == "duplicate-library"
+    assert "novel 1.0" in warning["message"] and "nvidia-cublas-cu12" in warning["message"]
 
 
 def test_the_popular_false_link_to_cusolver_is_a_finding(stack):
@@ -304,3 +303,34 @@ def test_two_owners_of_a_library_are_refused_only_when_the_contents_differ(proje
         result.failed(1, "shared/lib.so", "left 1.0", "app needs right", code="file-conflict")
     else:
         result.healthy()
+
+
+def test_a_hosts_library_never_shadows_one_that_was_brought(stack):
+    stack.index.add(
+        fw.native_wheel("novel", "1.0", calls("cusparse"), needs=["libcusparse.so.12"], runpath="$ORIGIN")
+    )
+    stack.build("packages: novel").healthy()
+    for stem in ("cusparse", "nvJitLink"):
+        (stack.home / f"lib{stem}.so.12").write_bytes(binary(f"int {stem}_call(void) {{ return 0; }}"))
+    assert stack.python("import novel; print(novel.value())", {"LD_LIBRARY_PATH": stack.home}) == "1"
+
+
+@pytest.mark.parametrize("name", ["libnvrtc.so", "libcurand.so", "libcurand.so.10", "libnccl.so.2"])
+def test_beside_a_framework_a_name_is_answered_from_the_frameworks_cuda(stack, name):
+    source, needs = (calls("nccl"), [name]) if "nccl" in name else (opener(name), [])
+    stack.index.add(fw.torch("2.5.1"), fw.native_wheel("novel", "1.0", source, needs=needs))
+    assert all(pin.endswith("cu12") for pin in nvidia_pins(stack.build("packages: [torch, novel]").healthy()))
+    assert value_of(stack, "novel") > 0
+
+
+def test_a_future_torch_takes_the_build_for_the_recipes_cuda(stack):
+    stack.index.add(fw.torch("2.99.0", "13.0", "9.13.0.50"))
+    fw.publish_as_pytorch(stack.server, "cu128", fw.torch("2.99.0+cu128", "12.8", "9.10.2.21"))
+    assert stack.lock('packages: torch==2.99.0\ncuda: "12.8"').healthy().pins["torch"] == "2.99.0+cu128"
+
+
+def test_an_executable_stack_is_cleared_in_any_package(project):
+    project.index.add(fw.native_wheel("novel", "1.0", executable_stack=True))
+    project.build("packages: novel").healthy()
+    assert project.edits["_C.abi3.so"]["executable-stack"] == "cleared"
+    assert project.python("import novel; print(open('/proc/self/maps').read().count('rwx'))") == "0"
