@@ -13,6 +13,7 @@ using Commands = std::map<std::string, Json (*)(const Json& request)>;
 
 Commands elf_commands();
 Commands grammar_commands();
+Commands loader_commands();
 Commands transfer_commands();
 
 } // namespace gpuenv::oracle

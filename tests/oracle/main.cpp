@@ -6,6 +6,7 @@ int main() {
     using namespace gpuenv;
     auto commands = oracle::elf_commands();
     commands.merge(oracle::grammar_commands());
+    commands.merge(oracle::loader_commands());
     commands.merge(oracle::transfer_commands());
 
     // Any exception other than an Error ends the program, and so fails the test.

@@ -1,0 +1,63 @@
+#include "link/loader.hpp"
+
+#include "oracle/commands.hpp"
+
+namespace gpuenv::oracle {
+namespace {
+
+void add_folder(const fs::path& root, link::Tree& tree, std::deque<elf::Facts>& facts) {
+    for (const auto& entry : fs::recursive_directory_iterator(root)) {
+        const auto path = entry.path().lexically_relative(root).string();
+        if (entry.is_symlink()) {
+            tree.add({.path = path, .link = fs::read_symlink(entry.path()).string()});
+        } else if (const auto found = entry.is_regular_file() ? elf::inspect(entry.path()) : std::nullopt) {
+            tree.add({.path = path, .facts = &facts.emplace_back(*found), .run_path = found->run_path});
+        }
+    }
+}
+
+bool is_whole(const link::Process& process) {
+    return std::ranges::all_of(process.objects(), [](const link::Loaded& object) {
+        return std::ranges::all_of(object.needed, [](const auto& edge) {
+            return edge.second != nullptr || edge.first == "libc.so.6";
+        });
+    });
+}
+
+/// Starts `program` in the folder `root`, then makes each call of `opens`: [caller, name], where the
+/// caller counts back from the newest object. Answers with the objects after each step; the first step
+/// that fails gives null, and is the last.
+Json load(const Json& request) {
+    link::Tree tree;
+    std::deque<elf::Facts> facts;
+    add_folder(string_at(request, "root"), tree, facts);
+    link::Process process(tree, tree.open(string_at(request, "program")),
+                          {request.value("library_path", Strings()), {}});
+
+    auto steps = Json::array();
+    const auto record = [&](bool found) {
+        Strings paths;
+        for (const auto& object : process.objects()) {
+            paths.push_back(object.node->path);
+        }
+        steps.push_back(found && is_whole(process) ? Json(paths) : Json());
+    };
+    record(true);
+    for (const auto& call : request.at("opens")) {
+        if (steps.back().is_null()) {
+            break;
+        }
+        const auto& objects = process.objects();
+        const auto& caller = objects[objects.size() - 1 - call.at(0).get<std::size_t>() % objects.size()];
+        record(process.open(call.at(1).get<std::string>(), &caller) != nullptr);
+    }
+    return steps;
+}
+
+} // namespace
+
+Commands loader_commands() {
+    return {{"load", load}};
+}
+
+} // namespace gpuenv::oracle
