@@ -25,6 +25,13 @@ resolve::Problem pose(const Workspace& workspace, const std::optional<Lock>& ear
     if (keep) {
         problem.keep = earlier->pins;
     }
+    auto& as_of = problem.recipe.as_of;
+    if (!as_of) {
+        as_of = policy.repair_as_of;
+    }
+    if (!as_of && keep && policy.upgrade.empty()) {
+        as_of = earlier->repaired_as_of;
+    }
     for (const auto& name : earlier ? policy.upgrade : Strings{}) {
         if (std::erase_if(problem.keep,
                           [&](const resolve::Pin& pin) {
@@ -41,10 +48,21 @@ resolve::Problem pose(const Workspace& workspace, const std::optional<Lock>& ear
 
 resolve::Resolution solve(const Workspace& workspace, const resolve::Problem& problem) {
     auto answer = resolve::resolve(workspace.catalog(), problem);
+    const bool repaired = problem.recipe.as_of != workspace.recipe().as_of;
     if (auto* refusal = std::get_if<resolve::Refusal>(&answer)) {
+        if (repaired) {
+            // A date that the user never wrote must not stand in the way of a newer pin.
+            auto undated = problem;
+            undated.recipe.as_of.reset();
+            return solve(workspace, undated);
+        }
         throw resolve::refuse(workspace.catalog(), problem, std::move(*refusal));
     }
     auto& resolution = std::get<resolve::Resolution>(answer);
+    if (repaired) {
+        resolution.lock.recipe_digest = workspace.recipe().digest();
+        resolution.lock.repaired_as_of = problem.recipe.as_of;
+    }
     // A digest that we computed before still guards a file whose index gives none.
     for (auto& pin : resolution.lock.pins) {
         for (const auto& kept : problem.keep) {
@@ -175,7 +193,7 @@ Settled settle(Workspace& workspace, const LockPolicy& policy) {
                             : fmt::format("there is no lock at {}", recipe.lock_file().string()),
                     fmt::format("run `gpuenv lock {}`, or build without --locked", recipe.file.string()));
     }
-    if (!fresh || policy.upgrade_all || !policy.upgrade.empty()) {
+    if (!fresh || policy.upgrade_all || !policy.upgrade.empty() || policy.repair_as_of) {
         return resolve_until_it_links(workspace, pose(workspace, earlier, policy));
     }
 

@@ -13,6 +13,8 @@ struct LockPolicy {
     bool locked = false; ///< the lock must exist and be fresh
     bool upgrade_all = false;
     Strings upgrade = {};
+    /// Resolve again as of this date, which the lock then records and keeps until an upgrade.
+    std::optional<Timestamp> repair_as_of = {};
 };
 
 /// An environment that is known to link, with its lock.
