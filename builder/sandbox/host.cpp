@@ -1,0 +1,142 @@
+#include "sandbox/host.hpp"
+
+#include "support/relative_path.hpp"
+
+#include <dirent.h>
+
+#include <set>
+
+namespace gpuenv::sandbox {
+namespace {
+
+constexpr std::string_view driver_soname = "libcuda.so.1";
+/// Where Colab, Kaggle and GKE, WSL2 and NixOS put the driver.
+constexpr std::string_view usual_driver_folders =
+    "/usr/lib64-nvidia:/usr/local/nvidia/lib64:/usr/local/nvidia/lib:/usr/lib/wsl/lib:/run/opengl-driver/lib";
+
+/// Empty for a path that leads nowhere.
+fs::path real_path(const fs::path& path) {
+    std::error_code ignored;
+    return fs::canonical(path, ignored);
+}
+
+/// Not directory_iterator, which makes a path of each of some thousand names on every start.
+std::vector<fs::path> files_like(const fs::path& folder, const Strings& patterns) {
+    std::vector<fs::path> files;
+    const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
+    while (const auto* entry = listing ? ::readdir(listing.get()) : nullptr) {
+        if (any_glob_matches(patterns, entry->d_name)) {
+            files.push_back(folder / entry->d_name);
+        }
+    }
+    std::ranges::sort(files);
+    return files;
+}
+
+/// Every format of the loader's cache keeps its paths as C strings.
+Strings cached_libraries() {
+    Strings paths;
+    const auto cache = try_read_file("/etc/ld.so.cache").value_or("");
+    const std::string_view start("\0/", 2);
+    for (auto at = cache.find(start); at != std::string::npos; at = cache.find(start, at + 1)) {
+        if (const std::string_view path = cache.c_str() + at + 1; contains(path, ".so")) {
+            paths.emplace_back(path);
+        }
+    }
+    return paths;
+}
+
+fs::path first_with_driver(const Strings& folders) {
+    for (const auto& folder : folders) {
+        const auto file = real_path(fs::path(folder) / driver_soname);
+        if (!folder.empty() && !file.empty() && file.parent_path().filename() != "stubs") {
+            return real_path(folder);
+        }
+    }
+    return {};
+}
+
+fs::path driver_folder(const Variables& caller, const Strings& cached) {
+    Strings known;
+    for (const auto& path : cached) {
+        if (base_name(path) == driver_soname) {
+            known.emplace_back(dir_name(path));
+        }
+    }
+    auto folders = split(value_of(caller, "LD_LIBRARY_PATH"), ':');
+    append(folders, known);
+    append(folders, split(caller.contains("GPUENV_DRIVER_DIRS") ? caller.at("GPUENV_DRIVER_DIRS")
+                                                                : std::string(usual_driver_folders),
+                          ':'));
+    const auto folder = first_with_driver(folders);
+    const bool unaided =
+        folder == first_with_driver(known) && in_base_system(real_path(folder / driver_soname));
+    return unaided ? fs::path() : folder;
+}
+
+std::vector<fs::path> toolkit_files(const Strings& cached, const LibraryNames& names) {
+    std::set<std::string_view> listed{"/usr/lib", "/usr/lib64", "/usr/lib/x86_64-linux-gnu"};
+    for (const auto& path : cached) {
+        listed.insert(dir_name(path));
+    }
+    std::set<fs::path> folders;
+    for (const auto folder : listed) {
+        if (const auto real = real_path(folder); in_base_system(real)) {
+            folders.insert(real);
+        }
+    }
+    // Distributions' own packages put the toolkit among everything else.
+    auto found = files_like("/usr/lib", {"cuda", "nvidia-cuda-toolkit"});
+    for (const auto* tool : {"/usr/bin/nvcc", "/usr/bin/ptxas", "/usr/bin/nvlink"}) {
+        found.emplace_back(tool);
+    }
+    for (const auto& folder : folders) {
+        append(found, files_like(folder, names.cuda));
+    }
+    std::vector<fs::path> files;
+    for (const auto& file : found) {
+        if (const auto real = real_path(file); in_base_system(real)) {
+            add_once(files, real);
+        }
+    }
+    return files;
+}
+
+/// The driver makes this node on first use, through a setuid helper that cannot work inside.
+void make_memory_device(const Variables& caller) {
+    if (path_exists("/proc/driver/nvidia") && !path_exists("/dev/nvidia-uvm")) {
+        if (const auto helper = find_program("nvidia-modprobe", value_of(caller, "PATH"))) {
+            run_to_end({{helper->string(), "-u", "-c=0"}});
+        }
+    }
+}
+
+} // namespace
+
+bool is_within(const fs::path& path, const fs::path& folder) {
+    return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
+}
+
+bool in_base_system(const fs::path& path) {
+    return !is_within(path, "/usr/local") &&
+           std::ranges::any_of(base_folders, [&](const std::string& base) { return is_within(path, base); });
+}
+
+Host survey_host(const Variables& caller, const LibraryNames& names) {
+    make_memory_device(caller);
+    const auto cached = cached_libraries();
+    Host host{driver_folder(caller, cached),
+              {},
+              files_like("/dev", {"nvidia*", "dxg", "dri", "gdrdrv", "infiniband"}),
+              toolkit_files(cached, names)};
+    if (!host.driver_folder.empty()) {
+        host.driver_files = files_like(host.driver_folder, names.driver);
+        std::erase_if(host.driver_files, [](const fs::path& file) { return real_path(file).empty(); });
+        if (const auto monitor = find_program("nvidia-smi", value_of(caller, "PATH"))) {
+            host.driver_files.push_back(*monitor);
+        }
+    }
+    return host;
+}
+
+} // namespace gpuenv::sandbox
