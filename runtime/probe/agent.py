@@ -4,8 +4,6 @@ It is compiled into gpuenv-probe and run as `python -c`. Until the check has run
 interpreter has loaded already, so that it cannot change which copy of a library is loaded first.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 

@@ -65,6 +65,14 @@ Certificate certify(const Plan& plan, const Options& options) {
         certificate.add(Finding{Severity::Warning, "no-libraries", "found no CUDA library on this host", "",
                                 "set CUDA_HOME or LD_LIBRARY_PATH if there is a toolkit"});
     }
+    if (options.certify == Level::Linked) {
+        if (options.system) {
+            throw Error("bad-arguments", "level linked is a build's result, so --system cannot have it");
+        }
+        certificate.level = Level::Linked;
+        certificate.ok = true;
+        return certificate;
+    }
     Runner runner(plan, inventory, options.timeout, certificate);
     const Check driver = locate_driver(runner, certificate);
     check_loaded_level(plan, runner, certificate);

@@ -6,12 +6,12 @@ namespace gpuenv::probe {
 namespace {
 
 Level parse_level(const std::string& text) {
-    for (const Level level : {Level::Loaded, Level::Gpu}) {
+    for (const Level level : {Level::Linked, Level::Loaded, Level::Gpu}) {
         if (text == to_string(level)) {
             return level;
         }
     }
-    throw Error("bad-arguments", "--certify takes loaded or gpu, not '" + text + "'");
+    throw Error("bad-arguments", "--certify takes linked, loaded or gpu, not '" + text + "'");
 }
 
 std::chrono::seconds parse_timeout(const std::string& text) {
@@ -71,7 +71,7 @@ std::string_view usage() {
 
 Checks that this environment loads its own libraries and computes right answers on each visible GPU.
 
-  --certify loaded|gpu  the level that must be reached, and where to stop
+  --certify LEVEL       linked, loaded or gpu: the level that must be reached, and where to stop
                         (default: as far as this machine allows)
   --prefix DIR          the environment (default: the one this program is in)
   --system              check the host's own CUDA libraries instead

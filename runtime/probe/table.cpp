@@ -45,8 +45,8 @@ std::string verdict(const Certificate& certificate) {
     if (!certificate.ok) {
         return "Not certified: reached only level " + to_string(certificate.level) + ".\n";
     }
-    return certificate.level == Level::Gpu ? "Certified at level gpu.\n"
-                                           : "Certified at level loaded. The GPU was not tried.\n";
+    return "Certified at level " + to_string(certificate.level) +
+           (certificate.level == Level::Gpu ? ".\n" : ". The GPU was not tried.\n");
 }
 
 } // namespace

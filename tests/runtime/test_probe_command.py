@@ -15,7 +15,8 @@ from probe_harness import ROOT, clean_environment, run_probe
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
-        (["--certify", "linked"], "loaded or gpu"),
+        (["--certify", "fast"], "linked, loaded or gpu"),
+        (["--certify", "linked", "--system"], "a build's result"),
         (["--output"], "needs a value"),
         (["--timeout=0"], "whole seconds"),
         (["--timeout", "soon"], "whole seconds"),
@@ -173,3 +174,14 @@ def test_the_probe_needs_only_glibc_and_holds_no_path_of_its_build(probe):
     assert {"libc"} <= needed <= {"libc", "libm", "libdl", "libpthread", "librt", "ld-linux-x86-64"}
     assert not re.search(r"\((RPATH|RUNPATH)\)", dynamic)
     assert os.fsencode(ROOT / "runtime") not in probe.read_bytes()
+
+
+@pytest.mark.skipif(
+    not os.environ.get("GPUENV_REQUIRE_PORTABLE_PROBE"),
+    reason="the system's compiler may have built the probe",
+)
+def test_the_portable_probe_needs_nothing_newer_than_glibc_2_17(probe):
+    needs = subprocess.check_output(["readelf", "--version-info", "--wide", probe], text=True)
+    names = set(re.findall(r"Name: (\S+)", needs))
+    assert all(re.fullmatch(r"GLIBC_[\d.]+", name) for name in names), names
+    assert max(tuple(map(int, name.removeprefix("GLIBC_").split("."))) for name in names) <= (2, 17)
