@@ -23,6 +23,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 endif()
 
 add_subdirectory(builder)
+include(cmake/Probe.cmake)
 
 if(GPUENV_BUILD_TESTS)
   enable_testing()

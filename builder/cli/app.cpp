@@ -3,13 +3,15 @@
 #include "cli/arguments.hpp"
 #include "support/json.hpp"
 
+#include <csignal>
 #include <cstdio>
 
 namespace gpuenv::cli {
 namespace {
 
 Report dispatch(const Strings& words, const Defaults& defaults, Console& console) {
-    const std::vector commands{build_command(), resolve_command(), lock_command(), why_command()};
+    const std::vector commands{build_command(),   resolve_command(), lock_command(), why_command(),
+                               certify_command(), run_command(),     shell_command()};
     const std::vector<Option> common{{"--json", "Print one JSON object, on failure too"},
                                      {"-q,--quiet", "Print no progress and no warnings"},
                                      {"-v,--verbose", "Also print notes, retries and every download"}};
@@ -36,6 +38,9 @@ Report dispatch_or_explain(const Strings& words, const Defaults& defaults, Conso
     };
     try {
         return dispatch(words, defaults, console);
+    } catch (const Interrupted& interrupted) {
+        std::raise(interrupted.signal);
+        return {{}, {}, {}, 128 + interrupted.signal};
     } catch (const Error& error) {
         return failure(error);
     } catch (const fs::filesystem_error& error) {

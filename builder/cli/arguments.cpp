@@ -11,8 +11,10 @@ void declare(CLI::App& app, const Option& option) {
         return;
     }
     auto* added = app.add_option(option.name)->description(option.help)->option_text(option.value_name);
-    if (option.takes == Option::Takes::many) {
+    if (option.takes == Option::Takes::many || option.takes == Option::Takes::rest) {
         added->expected(0, CLI::detail::expected_max_vector_size)->allow_extra_args()->take_all();
+    } else if (option.takes == Option::Takes::repeated) {
+        added->take_all();
     } else {
         added->required(!option.name.starts_with('-'));
     }
@@ -30,6 +32,20 @@ void collect(const CLI::App& app, Arguments& arguments) {
         append(values, option->results());
         std::erase(values, "");
     }
+}
+
+/// Where the words of another program begin, which must not be parsed, and the argument that takes them.
+std::pair<Strings::const_iterator, std::string> find_rest(const Strings& words,
+                                                          const std::vector<Command>& commands) {
+    const auto word =
+        std::ranges::find_if(words, [](const std::string& each) { return !each.starts_with('-'); });
+    for (const auto& command : commands) {
+        const auto rest = std::ranges::find(command.options, Option::Takes::rest, &Option::takes);
+        if (word != words.end() && *word == command.name && rest != command.options.end()) {
+            return {std::find(word, words.end(), "--"), rest->name};
+        }
+    }
+    return {words.end(), ""};
 }
 
 Error bad_usage(const std::string& message, const Strings& words, const std::vector<Command>& commands) {
@@ -68,8 +84,9 @@ Invocation parse_arguments(const Strings& words, const std::vector<Command>& com
     }
 
     Invocation invocation;
+    const auto [dashes, rest] = find_rest(words, commands);
     try {
-        app.parse(Strings(words.rbegin(), words.rend()));
+        app.parse(Strings(std::make_reverse_iterator(dashes), words.rend()));
     } catch (const CLI::CallForHelp&) {
         invocation.text = app.help();
         return invocation;
@@ -83,6 +100,9 @@ Invocation parse_arguments(const Strings& words, const std::vector<Command>& com
     invocation.command = &*std::ranges::find(commands, chosen->get_name(), &Command::name);
     collect(app, invocation.arguments);
     collect(*chosen, invocation.arguments);
+    if (dashes != words.end()) {
+        append(invocation.arguments.given[rest], Strings(dashes + 1, words.end()));
+    }
     return invocation;
 }
 

@@ -8,7 +8,8 @@
 namespace gpuenv::cli {
 
 struct Option {
-    enum class Takes { nothing, one, many };
+    /// `repeated` takes one value each time it is given; `rest` is all that follows `--`, untouched.
+    enum class Takes { nothing, one, many, repeated, rest };
 
     std::string name; ///< "--locked", or "recipe" for a positional argument
     std::string help;
@@ -51,10 +52,18 @@ struct Command {
 
 inline const Option recipe_argument{"recipe", "The recipe, a YAML file", Option::Takes::one, "RECIPE"};
 inline const Option offline_option{"--offline", "Use only what is in the cache"};
+inline const Option certify_option{"--certify",
+                                   "The level that must be reached, and where to stop: linked, loaded or gpu",
+                                   Option::Takes::one,
+                                   "LEVEL",
+                                   {"linked", "loaded", "gpu"}};
 
 Command build_command();
+Command certify_command();
 Command lock_command();
 Command resolve_command();
+Command run_command();
+Command shell_command();
 Command why_command();
 
 } // namespace gpuenv::cli

@@ -5,6 +5,7 @@
 #include "support/yaml.hpp"
 
 #include <toml++/toml.h>
+#include <unistd.h>
 
 namespace gpuenv::cli {
 namespace {
@@ -153,6 +154,18 @@ std::optional<fetch::Url> mirror_of(const std::string& index) {
 std::string variable(const std::string& name) {
     const char* value = std::getenv(name.c_str());
     return value != nullptr ? value : "";
+}
+
+Variables all_variables() {
+    Variables variables;
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+        variables.emplace(cut(*entry, "="));
+    }
+    return variables;
+}
+
+fs::path own_probe() {
+    return fs::read_symlink("/proc/self/exe").parent_path() / "gpuenv-probe";
 }
 
 driver::Settings read_settings(const Defaults& defaults) {

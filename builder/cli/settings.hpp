@@ -1,6 +1,7 @@
 #pragma once
 
 #include "driver/workspace.hpp"
+#include "support/process.hpp"
 
 namespace gpuenv::cli {
 
@@ -12,6 +13,10 @@ struct Defaults {
 
 /// Empty for a variable that is not set.
 std::string variable(const std::string& name);
+Variables all_variables();
+
+/// Where the probe should be: beside this program.
+fs::path own_probe();
 
 /// gpuenv's own variables, else the user's pip, uv and conda settings, else the defaults.
 driver::Settings read_settings(const Defaults& defaults);

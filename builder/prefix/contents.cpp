@@ -1,6 +1,8 @@
 #include "prefix/contents.hpp"
 
+#include "elf/soname.hpp"
 #include "prefix/python_files.hpp"
+#include "prefix/record.hpp"
 #include "prefix/startup.hpp"
 #include "support/json.hpp"
 
@@ -55,6 +57,29 @@ Json edits_of(const link::Environment& environment) {
 
 } // namespace
 
+std::string lock_digest(const resolve::Lock& lock) {
+    return "sha256:" + Sha256::of(to_text(lock)).hex();
+}
+
+std::string settings_digest(const recipe::Recipe& recipe) {
+    const Json settings{{"env", recipe.env},
+                        {"strict", recipe.run_path == recipe::RunPathMode::strict},
+                        {"imports", recipe.check_imports},
+                        {"run", recipe.check_commands}};
+    return "sha256:" + Sha256::of(gpuenv::to_text(settings)).hex();
+}
+
+Strings cuda_patterns(const recipe::Cuda& cuda) {
+    std::set<std::string> patterns;
+    for (const auto& build : cuda.builds()) {
+        patterns.insert(build.library->parts.begin(), build.library->parts.end());
+        for (const auto& soname : build.sonames) {
+            patterns.insert(elf::Soname::parse(soname).stem() + ".so*");
+        }
+    }
+    return {patterns.begin(), patterns.end()};
+}
+
 std::vector<Item> list_contents(const link::Environment& environment, const link::Plan& plan,
                                 const recipe::Recipe& recipe, const Location& location) {
     check_root(environment, location.root);
@@ -71,15 +96,19 @@ std::vector<Item> list_contents(const link::Environment& environment, const link
     add_startup_files(environment, plan, recipe, location, items);
     add_installer_files(environment, location, items);
 
-    const auto lock = to_text(environment.lock);
-    const Json marker{{"format", 1},
-                      {"name", recipe.name},
-                      {"root", location.root},
-                      {"lock", "sha256:" + Sha256::of(lock).hex()},
-                      {"env", recipe.env}};
-    items.push_back({.path = join_path(own_folder, "lock"), .bytes = lock});
-    items.push_back({.path = join_path(own_folder, "edits.json"), .bytes = to_text(edits_of(environment))});
-    items.push_back({.path = join_path(own_folder, "prefix.json"), .bytes = to_text(marker)});
+    const auto recipe_folder = fs::canonical(fs::absolute(recipe.file).parent_path());
+    const Record record{recipe.name,
+                        location.root,
+                        lock_digest(environment.lock),
+                        settings_digest(recipe),
+                        recipe_folder.lexically_relative(location.root).string(),
+                        recipe.env,
+                        cuda_patterns(environment.knowledge.cuda),
+                        environment.knowledge.driver_libraries};
+    items.push_back({.path = join_path(own_folder, "lock"), .bytes = to_text(environment.lock)});
+    items.push_back(
+        {.path = join_path(own_folder, "edits.json"), .bytes = gpuenv::to_text(edits_of(environment))});
+    items.push_back({.path = join_path(own_folder, "prefix.json"), .bytes = to_text(record)});
     return items;
 }
 

@@ -11,6 +11,7 @@ struct Item {
     const link::Node* node = nullptr;       ///< null for a generated file
     std::string bytes = {};                 ///< of a generated file
     bool executable = false;
+    std::optional<elf::RunPath> run_path = {}; ///< to be given to a generated program
 
     bool is_link() const { return node != nullptr && !node->link.empty(); }
     /// Whether the prefix can use the store's file as it is.

@@ -2,6 +2,8 @@
 
 #include "support/files.hpp"
 
+#include <vector>
+
 namespace gpuenv::prefix {
 
 /// Whether gpuenv made this folder.
@@ -11,18 +13,30 @@ bool is_prefix(const fs::path& folder);
 /// unless it is empty.
 fs::path claim_destination(const fs::path& wanted);
 
-/// A prefix being built beside its destination. Until commit(), the destination is untouched.
+/// A prefix being built beside its destination. Unless keep() is called, the destination and the
+/// folders above it end up as they were.
 class Staging {
 public:
     explicit Staging(const fs::path& destination);
+    Staging(const Staging&) = delete;
+    Staging& operator=(const Staging&) = delete;
+    ~Staging();
 
-    fs::path folder() const { return temporary_.path() / "prefix"; }
-    /// Swaps the new prefix in; the old one is removed with this object.
-    void commit();
+    /// Where the new prefix is now.
+    fs::path folder() const { return swapped_in_ ? destination_ : aside(); }
+    /// Puts the new prefix at the destination, if it is not there yet.
+    void swap_in();
+    /// Makes swap_in() final; the old prefix is removed with this object.
+    void keep() { kept_ = true; }
 
 private:
+    fs::path aside() const { return temporary_->path() / "prefix"; }
+
     fs::path destination_;
-    TempFolder temporary_;
+    std::vector<fs::path> absent_; ///< the destination and its parents, where they did not exist
+    std::optional<TempFolder> temporary_;
+    bool swapped_in_ = false;
+    bool kept_ = false;
 };
 
 } // namespace gpuenv::prefix

@@ -24,6 +24,9 @@ public:
         const unsigned mode = item.executable ? 0755 : 0644;
         if (item.node == nullptr) {
             write_new_file(path, item.bytes, mode);
+            if (item.run_path) {
+                elf::apply({*item.run_path}, path);
+            }
             return;
         }
         const auto& node = *item.node;

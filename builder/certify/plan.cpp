@@ -1,0 +1,149 @@
+#include "certify/plan.hpp"
+
+#include "elf/soname.hpp"
+#include "link/imports.hpp"
+#include "prefix/contents.hpp"
+#include "support/json.hpp"
+
+namespace gpuenv::certify {
+namespace {
+
+/// A library this large carries its own copy of a compiler or a runtime, which can clash with another's.
+constexpr std::uint64_t large_library = 64'000'000;
+/// Each pair is imported in both orders, so five make twenty checks.
+constexpr std::size_t most_native = 5;
+
+bool is_framework(const link::Package& package) {
+    return !package.facts.gpu_check.empty() || !package.facts.loaded_check.empty();
+}
+
+/// Other dependencies are imported only as their users do it: many do not import alone.
+bool is_imported(const link::Package& package) {
+    return package.is(sources::Ecosystem::pypi) && !package.is_provider() &&
+           (package.pin.is_direct() || is_framework(package));
+}
+
+/// The largest library of a package, or of a dependency that is imported only through it.
+std::uint64_t native_size(const link::Environment& environment, const link::Package& package) {
+    std::uint64_t largest = 0;
+    for (const auto& other : environment.packages) {
+        const bool behind = other.is(sources::Ecosystem::pypi) && !other.is_provider() &&
+                            !is_imported(other) && has(other.pin.wanted_by(), package.pin.artifact.name);
+        if (&other != &package && !behind) {
+            continue;
+        }
+        for (const auto* binary : other.binaries) {
+            largest = std::max<std::uint64_t>(largest, fs::file_size(binary->file));
+        }
+    }
+    return std::max(largest, is_framework(package) ? large_library : 0);
+}
+
+Json imports(const link::Environment& environment, const recipe::Recipe& recipe) {
+    Json list = Json::array();
+    Strings modules;
+    const auto add = [&](const std::string& module, const std::string& package) {
+        if (!has(modules, module)) {
+            modules.push_back(module);
+            list.push_back({{"module", module}, {"package", package}, {"native", false}});
+        }
+    };
+    std::multimap<std::uint64_t, std::size_t, std::greater<>> by_size;
+    for (const auto& package : environment.packages) {
+        const auto first = modules.size();
+        for (const auto& module : is_imported(package) ? link::top_modules(package) : Strings()) {
+            add(module, package.pin.artifact.name);
+        }
+        if (modules.size() > first) {
+            by_size.emplace(native_size(environment, package), first);
+        }
+    }
+    std::size_t native = 0;
+    for (const auto& [size, index] : by_size) {
+        list[index]["native"] = size >= large_library && ++native <= most_native;
+    }
+    for (const auto& module : recipe.check_imports) {
+        add(module, "");
+    }
+    return list;
+}
+
+/// A library in a wheel's private folder is not offered to other packages, so it does not count.
+std::set<std::string> provided(const link::Environment& environment, const link::Plan& plan) {
+    const auto& knowledge = environment.knowledge;
+    std::set<std::string> sonames;
+    for (const auto& node : environment.tree.nodes()) {
+        if (node.facts == nullptr || node.facts->soname.empty() || contains(node.path, "/stubs/")) {
+            continue;
+        }
+        const auto& soname = node.facts->soname;
+        if ((has(plan.folders, dir_name(node.path)) || knowledge.cuda.library_of(soname) != nullptr) &&
+            !any_glob_matches(knowledge.glibc_libraries, soname)) {
+            sonames.insert(soname);
+        }
+    }
+    return sonames;
+}
+
+/// The probe picks its computation by this name. A companion such as cuBLASLt lacks the main library's
+/// functions, so it goes by a name of its own and is only opened.
+std::string planned_name(const link::UsedLibrary& used, const recipe::Cuda& cuda) {
+    const auto stem = elf::Soname::parse(used.node->facts->soname).stem();
+    const bool is_main = std::ranges::any_of(cuda.libraries.at(used.name).sonames, [&](const auto& entry) {
+        return !entry.second.empty() && entry.second.front().starts_with(stem + ".so");
+    });
+    return is_main ? used.name : stem;
+}
+
+bool is_cuda_build(const link::Package& package) {
+    return !package.pin.cuda.empty() || !package.facts.cuda.empty() || !package.facts.opens.empty();
+}
+
+} // namespace
+
+bool uses_cuda(const link::Environment& environment, const link::Linked& linked) {
+    return !environment.lock.cuda().empty() || !linked.libraries.empty();
+}
+
+std::string plan_text(const link::Environment& environment, const link::Linked& linked,
+                      const recipe::Recipe& recipe) {
+    Json plan{{"format", 1}, {"name", recipe.name}, {"lock", prefix::lock_digest(environment.lock)}};
+    if (const auto* interpreter = environment.interpreter()) {
+        plan["python"] = interpreter->path;
+    } else if (!recipe.check_imports.empty()) {
+        throw Error(Fault::input, "bad-recipe",
+                    fmt::format("{} has `check.imports`, but no Python to import with", recipe.file.string()),
+                    "add `python` or `packages`, or remove `check.imports`");
+    }
+    plan["env"] = recipe.env;
+    plan["imports"] = imports(environment, recipe);
+    plan["libraries"] = Json::array();
+    for (const auto& used : linked.libraries) {
+        const auto* node = used.node;
+        plan["libraries"].push_back({{"name", planned_name(used, environment.knowledge.cuda)},
+                                     {"soname", node->facts->soname},
+                                     {"path", node->path},
+                                     {"package", node->package->pin.artifact.name}});
+    }
+    plan["provided"] = provided(environment, linked.plan);
+    plan["cuda_patterns"] = prefix::cuda_patterns(environment.knowledge.cuda);
+    plan["driver_patterns"] = environment.knowledge.driver_libraries;
+    plan["loaded_checks"] = Json::array();
+    plan["gpu_checks"] = Json::array();
+    for (const auto& package : environment.packages) {
+        const auto add = [&](const char* key, const std::string& script) {
+            if (!script.empty()) {
+                plan[key].push_back({{"package", package.pin.artifact.name}, {"python", script}});
+            }
+        };
+        // A framework's CPU build is there on purpose when something else uses the GPU.
+        if (is_cuda_build(package) || !uses_cuda(environment, linked)) {
+            add("gpu_checks", package.facts.gpu_check);
+        }
+        add("loaded_checks", package.facts.loaded_check);
+    }
+    plan["run"] = recipe.check_commands;
+    return to_text(plan);
+}
+
+} // namespace gpuenv::certify

@@ -1,0 +1,51 @@
+#include "certify/probe_files.hpp"
+
+#include "certify/plan.hpp"
+#include "elf/symbols.hpp"
+
+namespace gpuenv::certify {
+namespace {
+
+Dotted glibc_needed(const elf::Object& program) {
+    Dotted newest;
+    for (const auto& need : elf::Symbols(program).version_needs()) {
+        newest = std::max(newest, Dotted::leading(cut(need.version, "GLIBC_").second));
+    }
+    return newest;
+}
+
+} // namespace
+
+std::optional<Finding> add_probe(const fs::path& probe, const link::Environment& environment,
+                                 const link::Linked& linked, const recipe::Recipe& recipe,
+                                 std::vector<prefix::Item>& items) {
+    prefix::Item item{.path = "bin/gpuenv-probe", .bytes = read_file(probe), .executable = true};
+    const auto program = elf::Object::try_parse(item.bytes);
+    if (!program) {
+        throw Error(Fault::input, "no-probe", fmt::format("{} is not a program for x86-64", probe.string()),
+                    "run setup.sh again");
+    }
+    const auto needed = glibc_needed(*program);
+
+    const auto* interpreter = environment.interpreter();
+    item.run_path = link::reaching(interpreter != nullptr ? interpreter->run_path : elf::RunPath(), "bin",
+                                   linked.plan.folders);
+    if (recipe.run_path == recipe::RunPathMode::overridable) {
+        item.run_path->tag = elf::RunPath::Tag::runpath;
+    }
+    std::erase_if(items, [&](const prefix::Item& other) { return other.path == item.path; });
+    items.push_back(std::move(item));
+    items.push_back({.path = join_path(prefix::own_folder, "probe.json"),
+                     .bytes = plan_text(environment, linked, recipe)});
+
+    const auto& glibc = environment.lock.target.glibc;
+    if (needed <= glibc) {
+        return std::nullopt;
+    }
+    return Finding{Severity::warning, "probe-too-new",
+                   fmt::format("gpuenv-probe needs glibc {}, so it cannot check a host of the target with {}",
+                               needed.str(), glibc.str()),
+                   "bin/gpuenv-probe", "build gpuenv with setup.sh, whose probe needs only glibc 2.17"};
+}
+
+} // namespace gpuenv::certify

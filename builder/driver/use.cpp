@@ -1,0 +1,34 @@
+#include "driver/use.hpp"
+
+#include "support/relative_path.hpp"
+
+namespace gpuenv::driver {
+
+fs::path recipe_folder(const fs::path& prefix, const prefix::Record& record) {
+    return normal_path((prefix / record.recipe_folder).string());
+}
+
+sandbox::Request sandbox_for(const fs::path& prefix, const prefix::Record& record, const fs::path& folder,
+                             const Variables& caller) {
+    auto variables = record.env;
+    variables.emplace("GPUENV_PREFIX", prefix.string());
+    if (path_exists(prefix / "bin/nvcc")) {
+        variables.insert({{"CUDA_HOME", prefix.string()}, {"CUDA_PATH", prefix.string()}});
+    }
+    return {
+        {prefix, prefix, false}, folder, caller, {record.cuda_patterns, record.driver_patterns}, variables};
+}
+
+certify::Certificate certify_here(const fs::path& prefix, std::optional<certify::Level> level,
+                                  std::optional<std::uint64_t> seconds_a_check, const Variables& caller) {
+    const auto record = prefix::read_record(prefix);
+    const auto root = fs::canonical(prefix);
+    auto command = certify::probe_command(root, level);
+    if (seconds_a_check) {
+        append(command, {"--timeout", std::to_string(*seconds_a_check)});
+    }
+    const auto folder = recipe_folder(root, record);
+    return certify::run_probe({command, caller, path_exists(folder) ? folder : fs::path()});
+}
+
+} // namespace gpuenv::driver

@@ -1,0 +1,21 @@
+// What can be done with a prefix alone, without its recipe or any source of packages.
+#pragma once
+
+#include "certify/certificate.hpp"
+#include "prefix/record.hpp"
+#include "sandbox/sandbox.hpp"
+
+namespace gpuenv::driver {
+
+/// Where the recipe's `check.run` commands run. It need not exist any more.
+fs::path recipe_folder(const fs::path& prefix, const prefix::Record& record);
+
+/// A sandbox in which the prefix is active, as after `. bin/activate`.
+sandbox::Request sandbox_for(const fs::path& prefix, const prefix::Record& record, const fs::path& folder,
+                             const Variables& caller);
+
+/// Runs the prefix's probe in the caller's own environment, where a host's CUDA can interfere.
+certify::Certificate certify_here(const fs::path& prefix, std::optional<certify::Level> level,
+                                  std::optional<std::uint64_t> seconds_a_check, const Variables& caller);
+
+} // namespace gpuenv::driver

@@ -1,0 +1,39 @@
+#include "prefix/record.hpp"
+
+#include "support/error.hpp"
+#include "support/json.hpp"
+
+namespace gpuenv::prefix {
+
+std::string to_text(const Record& record) {
+    return gpuenv::to_text(Json{{"format", 1},
+                                {"name", record.name},
+                                {"root", record.root},
+                                {"lock", record.lock},
+                                {"settings", record.settings},
+                                {"recipe_folder", record.recipe_folder},
+                                {"env", record.env},
+                                {"cuda_patterns", record.cuda_patterns},
+                                {"driver_patterns", record.driver_patterns}});
+}
+
+Record read_record(const fs::path& folder) {
+    const auto file = folder / ".gpuenv/prefix.json";
+    const auto text = try_read_file(file);
+    if (!text) {
+        throw Error(
+            Fault::input, "bad-prefix", fmt::format("{} is not a prefix that gpuenv built", folder.string()),
+            "name the folder that `gpuenv build` reported; by default .gpuenv/NAME beside the recipe");
+    }
+    try {
+        const auto json = Json::parse(*text);
+        return {json.at("name"),          json.at("root"),           json.at("lock"),
+                json.at("settings"),      json.at("recipe_folder"),  json.at("env"),
+                json.at("cuda_patterns"), json.at("driver_patterns")};
+    } catch (const Json::exception& error) {
+        throw Error(Fault::input, "bad-prefix", fmt::format("{} is damaged\n{}", file.string(), error.what()),
+                    "build the prefix again");
+    }
+}
+
+} // namespace gpuenv::prefix
