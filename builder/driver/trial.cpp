@@ -44,6 +44,7 @@ void certify_staged(const Workspace& workspace, const BuildRequest& request, pre
     auto wanted = sandbox_for(built.prefix, record, recipe_folder(built.prefix, record), request.caller);
     wanted.prefix.source = staging.folder();
     wanted.network = false;
+    make_folders(built.prefix); // the mount point, whose parent may be read-only inside
     const sandbox::Sandbox sandbox(wanted);
     std::vector<Finding> remarks;
     if (!sandbox.isolated()) {

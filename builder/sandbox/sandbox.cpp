@@ -85,7 +85,10 @@ Strings bubblewrap_options(const Request& request, const Host& host) {
         add_bind(mounts, {request.bytecode, bytecode_inside});
     }
     const auto& folder = request.folder;
-    if (folder != "/" && !in_base_system(folder) && !is_within(folder, request.prefix.target)) {
+    // Binding one of these would undo the sandbox. A project in /usr/src is another matter.
+    const bool is_system =
+        has(base_folders, folder) || has(Strings{"/", "/dev", "/proc", "/usr/local"}, folder);
+    if (!is_system && !is_within(folder, request.prefix.target)) {
         add_bind(mounts, {folder, folder});
     }
     add_bind(mounts, request.prefix);
@@ -156,13 +159,15 @@ Sandbox::Sandbox(const Request& request) : folder_(request.folder) {
 }
 
 Finding Sandbox::obstacle(std::string_view consequence) const {
+    const bool missing = refusal_.empty();
     return {Severity::warning,
             "no-sandbox",
             fmt::format("there is no sandbox here, so {}\n{}", consequence,
-                        refusal_.empty() ? "bubblewrap (bwrap) is not on PATH" : refusal_),
+                        missing ? "bubblewrap (bwrap) is not on PATH" : refusal_),
             {},
-            refusal_.empty()
-                ? "install the bubblewrap package"
+            missing ? "install the bubblewrap package"
+            : contains(refusal_, "Read-only file system")
+                ? "give --bind a target outside the prefix and the base system, which are read-only"
                 : "allow unprivileged user namespaces; a container needs a profile that permits them"};
 }
 

@@ -141,6 +141,7 @@ def test_bind_shows_a_folder_in_place_elsewhere_or_read_only(built, tmp_path):
     assert (tmp_path / "copy").read_text() == "data"
     result = run(built, "cat /data/file; touch /data/new", "--bind", f"{tmp_path}:/data:ro")
     assert result.stdout == "data"
+    run(built, ":", "--bind", f"{tmp_path}:/usr/no-such-folder").failed(1, "target outside the prefix")
     assert "Read-only file system" in result.stderr
 
 
