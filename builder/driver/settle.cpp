@@ -46,17 +46,26 @@ resolve::Problem pose(const Workspace& workspace, const std::optional<Lock>& ear
     return problem;
 }
 
-resolve::Resolution solve(const Workspace& workspace, const resolve::Problem& problem) {
+Settled resolve_until_it_links(Workspace& workspace, resolve::Problem problem, bool offer_ways_out = true);
+
+resolve::Resolution solve(Workspace& workspace, const resolve::Problem& problem, bool offer_ways_out = true) {
     auto answer = resolve::resolve(workspace.catalog(), problem);
     const bool repaired = problem.recipe.as_of != workspace.recipe().as_of;
     if (auto* refusal = std::get_if<resolve::Refusal>(&answer)) {
+        if (!offer_ways_out) {
+            throw Error(Fault::environment, {refusal->finding});
+        }
         if (repaired) {
             // A date that the user never wrote must not stand in the way of a newer pin.
             auto undated = problem;
             undated.recipe.as_of.reset();
             return solve(workspace, undated);
         }
-        throw resolve::refuse(workspace.catalog(), problem, std::move(*refusal));
+        throw resolve::refuse(
+            workspace.catalog(), problem, std::move(*refusal), [&](resolve::Problem changed) {
+                workspace.progress.step("Trying another release, to offer it");
+                return resolve_until_it_links(workspace, std::move(changed), false).environment->lock;
+            });
     }
     auto& resolution = std::get<resolve::Resolution>(answer);
     if (repaired) {
@@ -147,9 +156,9 @@ void note_history(const resolve::Lessons& lessons, Settled& settled) {
     }
 }
 
-Settled resolve_until_it_links(Workspace& workspace, resolve::Problem problem) {
+Settled resolve_until_it_links(Workspace& workspace, resolve::Problem problem, bool offer_ways_out) {
     for (int round = 1;; ++round) {
-        auto resolution = solve(workspace, problem);
+        auto resolution = solve(workspace, problem, offer_ways_out);
         workspace.progress.step(fmt::format("Resolved {} packages{}", resolution.lock.pins.size(),
                                             round > 1 ? ", with what their binaries need" : ""));
         auto settled = inspect(workspace, std::move(resolution.lock), problem.recipe);
@@ -186,6 +195,10 @@ Settled settle(Workspace& workspace, const LockPolicy& policy) {
     const auto& recipe = workspace.recipe();
     const auto earlier = workspace.existing_lock();
     const bool fresh = is_fresh(earlier, recipe);
+    if (policy.locked && (policy.upgrade_all || !policy.upgrade.empty())) {
+        throw Error(Fault::input, "bad-usage", "--locked forbids what --upgrade asks for",
+                    "leave one of the two out");
+    }
     if (policy.locked && !fresh) {
         throw Error(Fault::input, "stale-lock",
                     earlier ? fmt::format("{} is stale: {} has changed since it was written",

@@ -37,6 +37,7 @@ public:
             }
             return documents.empty() ? blank_ : convert(documents.front(), {}, 0);
         } catch (const YAML::Exception& failure) {
+            refuse_invisible_spaces();
             throw blank_.error_at(position(failure.mark), "this is not valid YAML: " + failure.msg,
                                   "check the indentation; quote a value that starts with a symbol, and "
                                   "inside [...] one that holds a comma or a bracket");
@@ -57,6 +58,18 @@ private:
                 start != std::string::npos && tab < start && line[start] != '#') {
                 throw blank_.error_at({number, static_cast<int>(tab) + 1}, "this line is indented with a tab",
                                       "YAML allows only spaces there");
+            }
+        }
+    }
+
+    /// The likely cause of a syntax error in text that was pasted from a web page.
+    void refuse_invisible_spaces() const {
+        int number = 0;
+        for (const auto& line : split(text_, '\n')) {
+            ++number;
+            if (const auto at = line.find("\u00a0"); at < line.find('#')) {
+                throw blank_.error_at({number, static_cast<int>(at) + 1}, "this is a non-breaking space",
+                                      "retype it as an ordinary one");
             }
         }
     }

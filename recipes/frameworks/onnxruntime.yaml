@@ -16,15 +16,16 @@ packages:
     loaded-check: |
       import ctypes, os
       import onnxruntime
-      folder = os.path.join(os.path.dirname(onnxruntime.__file__), "capi")
-      # The provider's initialisers need a session; asking for one opens it, GPU or not.
       from onnxruntime.datasets import get_example
+      # A session only logs a provider that fails to load. But it sets up what the provider's initialisers
+      # need, after which opening the library by hand raises the loader's error.
       onnxruntime.set_default_logger_severity(4)
       try:
           onnxruntime.InferenceSession(get_example("sigmoid.onnx"), providers=["CUDAExecutionProvider", "CPUExecutionProvider"])
-      except RuntimeError as error:
-          assert "Failed to load library" not in str(error), error
-      print("a session asked for the CUDA provider")
+      except RuntimeError:
+          pass  # there may be no GPU
+      ctypes.CDLL(os.path.join(os.path.dirname(onnxruntime.__file__), "capi", "libonnxruntime_providers_cuda.so"))
+      print("the CUDA provider loads")
     gpu-check: |
       import numpy as np
       import onnxruntime
