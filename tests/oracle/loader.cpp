@@ -1,5 +1,6 @@
 #include "link/loader.hpp"
 
+#include "elf/symbols.hpp"
 #include "oracle/commands.hpp"
 
 namespace gpuenv::oracle {
@@ -54,10 +55,59 @@ Json load(const Json& request) {
     return steps;
 }
 
+/// The symbols of `object` that nothing in the process defines, glibc's versioned ones apart.
+Strings unbound_symbols(const link::Process& process, const link::Loaded& object, const fs::path& root) {
+    const MappedFile own(root / object.node->path);
+    const auto own_object = elf::Object::try_parse(own.bytes()).value();
+    auto imports = elf::Symbols(own_object).imports();
+    for (const auto& other : process.objects()) {
+        const MappedFile mapped(root / other.node->path);
+        const auto parsed = elf::Object::try_parse(mapped.bytes()).value();
+        const elf::Symbols symbols(parsed);
+        std::erase_if(imports, [&](const elf::Import& import) {
+            return import.weak || import.version.starts_with("GLIBC_") || symbols.defines(import);
+        });
+    }
+    Strings names;
+    for (const auto& import : imports) {
+        names.emplace_back(import.name);
+    }
+    return names;
+}
+
+/// Opens each library below `root` in a fresh process of `program`.
+Json load_each(const Json& request) {
+    const fs::path root = string_at(request, "root");
+    link::Tree tree;
+    std::deque<elf::Facts> facts;
+    add_folder(root, tree, facts);
+    Json answers;
+    for (const auto& node : tree.nodes()) {
+        if (node.facts == nullptr || node.facts->program) {
+            continue;
+        }
+        link::Process process(tree, tree.open(string_at(request, "program")), {});
+        const auto* opened = process.open_path(node.path);
+        Strings files;
+        Strings outside;
+        for (const auto& object : process.objects()) {
+            files.push_back(object.node->path);
+            for (const auto& [name, library] : object.needed) {
+                if (library == nullptr) {
+                    add_once(outside, name);
+                }
+            }
+        }
+        answers[node.path] = {
+            {"files", files}, {"outside", outside}, {"unbound", unbound_symbols(process, *opened, root)}};
+    }
+    return answers;
+}
+
 } // namespace
 
 Commands loader_commands() {
-    return {{"load", load}};
+    return {{"load", load}, {"load-each", load_each}};
 }
 
 } // namespace gpuenv::oracle

@@ -1,0 +1,278 @@
+"""Real stacks, and what must happen to each. F and K are failures that users reported; H are healthy."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import yaml
+
+FRAMEWORKS = Path(__file__).parents[2] / "recipes/frameworks"
+
+
+@dataclass(frozen=True)
+class Case:
+    label: str
+    python: str | None
+    packages: str  # separated by spaces
+    more: dict = field(default_factory=dict)  # other keys of the recipe
+    refusal: tuple = ()  # texts of the error and its hint; none for a build that must work
+    pins: dict = field(default_factory=dict)  # how versions must begin; None for an absent package
+    finding: str = ""  # a code that must be reported
+    scripts: tuple = ()  # each runs in a fresh interpreter, which must map no CUDA library of the host
+    host: str = ""  # a wheel, or conda-forge's copy of the driver, to put on LD_LIBRARY_PATH
+
+    @property
+    def recipe(self):
+        return (
+            ({"python": self.python} if self.python else {}) | {"packages": self.packages.split()} | self.more
+        )
+
+
+def knowledge(framework):
+    return yaml.safe_load((FRAMEWORKS / f"{framework}.yaml").read_text())["packages"]
+
+
+def cudnn(library):
+    """Makes the first call that opens cuDNN's parts."""
+    return (
+        "\nimport ctypes, glob, sysconfig"
+        f"\ncreate = ctypes.CDLL({library}).cudnnCreateConvolutionDescriptor"
+        "\nassert create(ctypes.byref(ctypes.c_void_p())) == 0"
+    )
+
+
+def opens(*sonames):
+    return f"\nimport ctypes\nfor name in {sonames!r}: ctypes.CDLL(name)"
+
+
+VENDORED = cudnn("glob.glob(sysconfig.get_path('platlib') + '/ctranslate2.libs/libcudnn*')[0]") + opens(
+    "libcublas.so.12"
+)
+TENSORFLOW = knowledge("tensorflow")[0]["loaded-check"]
+OWN_LOADER = TENSORFLOW + "assert len(opened) == 7"
+ONNXRUNTIME = knowledge("onnxruntime")[1]["loaded-check"]
+XLA_TOOLS = """
+import os, re, subprocess, tempfile
+root = re.search("cuda_data_dir=(.*)", os.environ.get("XLA_FLAGS", ""))
+assert root and os.path.exists(root[1] + "/nvvm/libdevice/libdevice.10.bc"), "XLA finds no libdevice"
+with tempfile.NamedTemporaryFile("w", suffix=".ptx") as ptx:
+    print(".version 7.0\\n.target sm_80\\n.address_size 64\\n.entry k() { ret; }", file=ptx, flush=True)
+    subprocess.run([root[1] + "/bin/ptxas", "-arch=sm_86", "-o", os.devnull, ptx.name], check=True)
+"""
+WHISPER = "faster-whisper==1.1.0 ctranslate2==4.5.0"
+TEXT = "import tensorflow_text\nassert tensorflow_text.WhitespaceTokenizer().tokenize(['a b']).shape[0] == 1"
+
+CASES = [
+    Case(
+        "F1",
+        "3.8",
+        "tensorflow==2.4.0",
+        {"target": {"gpus": "RTX 3080"}},
+        pins={"cudatoolkit": "11.0", "cudnn": "8.0"},
+        scripts=(OWN_LOADER, XLA_TOOLS),
+    ),
+    Case("F1b", "3.8", "tensorflow==2.4.0", {"cuda": "11.1"}, refusal=("libcusolver.so.10", 'cuda: "11.0"')),
+    Case(
+        "F2",
+        "3.8",
+        "tensorflow-gpu==2.5.0 Pillow==8.2.0",
+        pins={"cudatoolkit": "11.2", "cudnn": "8.1"},
+        scripts=(OWN_LOADER,),
+    ),
+    Case(
+        "F2b",
+        "3.8",
+        "tensorflow-gpu==2.5.0 Pillow==8.2.0",
+        {"cuda": "11.0"},
+        refusal=("libcusolver.so.11", 'cuda: "11.2"'),
+    ),
+    Case(
+        "F3",
+        "3.11",
+        f"{WHISPER} torch==2.5.1",
+        scripts=(
+            "import ctranslate2, torch" + VENDORED,
+            "import torch, ctranslate2" + VENDORED,
+            "import faster_whisper" + VENDORED,
+        ),
+    ),
+    Case(
+        "F4",
+        "3.11",
+        "faster-whisper torch==2.3.1",
+        pins={"nvidia-cudnn-cu12": "8."},
+        scripts=("import torch, faster_whisper" + opens("libcublas.so.12"),),
+    ),
+    Case(
+        "F4b",
+        "3.11",
+        "faster-whisper torch==2.3.1 ctranslate2==4.5.0",
+        refusal=("libcudnn.so.9", "torch==2.4.0", "ctranslate2==4.4.0"),
+    ),
+    Case(
+        "F4c",
+        "3.11",
+        "faster-whisper torch==2.5.1 ctranslate2==4.4.0",
+        refusal=("libcudnn.so.8", "torch==2.3.1", "ctranslate2==4.5.0"),
+    ),
+    Case(
+        "F5",
+        "3.11",
+        WHISPER,
+        {"target": "colab"},
+        pins={"nvidia-cudnn-cu12": "9.1.0", "nvidia-cublas-cu12": "12."},
+        scripts=("import ctranslate2" + VENDORED, "import faster_whisper"),
+    ),
+    Case(
+        "F6",
+        "3.9",
+        "tensorflow==2.10.0 tensorflow-text",
+        pins={"tensorflow-text": "2.10"},
+        scripts=(TEXT, TENSORFLOW),
+    ),
+    Case("F6b", "3.9", "tensorflow==2.10.0 tensorflow-text==2.9.0", refusal=("tensorflow-text==2.10.0",)),
+    Case(
+        "F6c",
+        "3.9",
+        "tensorflow==2.10.0 tensorflow-text==2.9.0",
+        {"overrides": ["tensorflow==2.10.0"]},
+        refusal=("undefined symbol: ", "::", "tensorflow-text 2.9.0", "tensorflow 2.10.0"),
+    ),
+    # The report's tensorflow-gpu 2.2.0rc1 is not on every mirror.
+    Case(
+        "F8",
+        "3.7",
+        "tensorflow-gpu==2.2.0 tensorflow-text==2.2.0rc1",
+        pins={"tensorflow": None, "cudatoolkit": "10.1"},
+        scripts=(TEXT, TENSORFLOW),
+    ),
+    Case("K1", "3.10", "torch==2.5.1", scripts=("import torch",), host="nvidia-nvjitlink-cu12==12.1.105"),
+    Case(
+        "K2",
+        "3.10",
+        "torch==2.2.0",
+        scripts=("import torch" + cudnn("'libcudnn.so.8'"),),
+        host="nvidia-cudnn-cu12==8.9.7.29",
+    ),
+    Case("K3", "3.10", "tensorflow[and-cuda]==2.16.1", scripts=(TENSORFLOW, XLA_TOOLS)),
+    Case(
+        "K4",
+        "3.10",
+        "onnxruntime-gpu==1.18.0 torch==2.2.2",
+        refusal=("libcudnn.so.8 for CUDA 11", "libcudnn.so.8 for CUDA 12", "torch==2.0.1"),
+    ),
+    Case(
+        "K5",
+        "3.10",
+        "nvidia-cudnn-cu11==8.7.0.84",
+        scripts=(cudnn("'libcudnn.so.8'") + opens("libnvrtc.so"),),
+    ),
+    Case("K6", "3.10", "tensorflow[and-cuda]==2.15.0", refusal=("tensorrt-libs", "exclude:", "indexes:")),
+    Case("K7", "3.10", "torch==2.1.1 jax[cuda12]==0.4.33", refusal=("libcudnn.so.9", "torch==2.4.0")),
+    Case(
+        "K9",
+        "3.10",
+        "torch==2.8.0 nvidia-nccl-cu11",
+        refusal=("torch 2.8.0 needs nvidia-nccl-cu12", "asks for nvidia-nccl-cu11", "libnccl.so.2"),
+    ),
+    # The report's onnxruntime-gpu 1.24.2 is not on every mirror.
+    Case(
+        "K10",
+        "3.12",
+        "fastembed onnxruntime-gpu==1.24.4",
+        pins={"onnxruntime": None},
+        scripts=("import fastembed\n" + ONNXRUNTIME,),
+    ),
+    Case("K12", "3.10", "torch==2.5.1", {"target": {"gpus": "RTX 5090"}}, refusal=("sm_120", "torch==2.8.0")),
+    Case("K12b", "3.10", "torch==2.8.0", {"target": {"gpus": "P100"}}, refusal=("sm_60", "torch==2.7.1")),
+    Case(
+        "K12c",
+        "3.10",
+        "torch",
+        {"target": {"gpus": "P100"}},
+        pins={"torch": "2.7.1"},
+        scripts=("import torch\nassert 'sm_60' in torch._C._cuda_getArchFlags(), 'no kernel for a P100'",),
+    ),
+    Case(
+        "K13",
+        "3.12",
+        "torch",
+        {"target": {"driver": "535"}},
+        scripts=("import torch\nassert torch.version.cuda < '13', 'CUDA 13 needs driver 580'",),
+    ),
+    Case(
+        "K14",
+        "3.10",
+        "torch==2.7.0 bitsandbytes==0.45.5",
+        {"target": {"glibc": "2.31"}},
+        refusal=("GLIBC_2.34", "libbitsandbytes_cuda126.so"),
+    ),
+    Case(
+        "K15",
+        "3.12",
+        "ctranslate2==4.5.0",
+        {"target": {"glibc": "2.41"}},
+        finding="executable-stack",
+        scripts=(
+            "import ctranslate2\nstack = next(m for m in open('/proc/self/maps') if '[stack]' in m)"
+            "\nassert 'rwxp' not in stack, 'glibc 2.41 refuses its executable stack'",
+        ),
+    ),
+    Case(
+        "K16",
+        "3.11",
+        "opencv-python",
+        pins={"libgl": "1."},
+        scripts=(
+            "import cv2, sys\ngl = next(m for m in open('/proc/self/maps') if 'libGL.' in m)"
+            "\nassert sys.prefix in gl, 'libGL comes from the host'",
+        ),
+    ),
+    Case("K17", "3.9", "tensorflow==2.11.0", scripts=(XLA_TOOLS, TENSORFLOW)),
+    Case("K19", "3.10", "onnxruntime-gpu==1.18.0", pins={"numpy": "1."}, scripts=(ONNXRUNTIME,)),
+    Case(
+        "K20",
+        "3.8",
+        "torch==2.1.2 setuptools",
+        {"check": {"imports": "torch.utils.cpp_extension"}},
+        scripts=("import torch.utils.cpp_extension",),
+    ),
+    Case("K21", "3.13", "tensorflow==2.21.0 triton==3.7.1", refusal=("tensorflow", "triton")),
+    Case(
+        "K22",
+        "3.10",
+        "torch==1.13.1",
+        {"target": {"gpus": "RTX 4090"}},
+        finding="known-fault",
+        scripts=("import torch",),
+    ),
+    Case(
+        "H1",
+        None,
+        "torch torchvision torchaudio",
+        scripts=("import torch, torchvision, torchaudio" + cudnn("'libcudnn.so.9'"),),
+    ),
+    Case(
+        "H2",
+        None,
+        "torch==2.5.1 transformers accelerate bitsandbytes xformers",
+        scripts=("import torch, transformers, accelerate, bitsandbytes, xformers",),
+    ),
+    Case("H3", None, "jax[cuda12]", scripts=("import jax, jax_plugins.xla_cuda12", XLA_TOOLS)),
+    Case("H4", None, "tensorflow[and-cuda]", scripts=(TENSORFLOW,)),
+    Case(
+        "H5",
+        None,
+        "cupy-cuda12x",
+        scripts=("import cupy\nfrom cupy_backends.cuda.libs import cublas, nvrtc\nnvrtc.getVersion()",),
+    ),
+    Case("H6", None, "onnxruntime-gpu", scripts=(ONNXRUNTIME,), host="cuda-compat"),
+    Case("H7", None, "faster-whisper", scripts=("import faster_whisper" + opens("libcublas.so.12"),)),
+    Case("H8", None, "vllm", scripts=("import vllm",)),
+    Case(
+        "H9",
+        None,
+        "numpy scipy pandas scikit-learn numba matplotlib jupyterlab",
+        pins={"nvidia-cuda-runtime-cu12": None, "nvidia-cuda-runtime": None},
+        scripts=("import scipy.linalg, pandas, sklearn, numba, matplotlib.pyplot",),
+    ),
+]

@@ -1,0 +1,17 @@
+"""The README's first command. CI runs this one; the rest of the folder downloads too much."""
+
+import json
+import subprocess
+from pathlib import Path
+
+from cases import VENDORED
+from harness import BUILD, failure_of
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+PARTS_ARE_MAPPED = "\nassert 'libcudnn_cnn.so.9' in open('/proc/self/maps').read()"
+
+
+def test_whisper_imports_and_its_vendored_cudnn_maps_every_part_from_the_prefix():
+    command = [BUILD / "gpuenv", "build", EXAMPLES / "whisper.yaml", "--locked", "--json"]
+    prefix = Path(json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)["prefix"])
+    assert failure_of(prefix / "bin/python", "import faster_whisper" + VENDORED + PARTS_ARE_MAPPED) is None
