@@ -129,9 +129,9 @@ void Console::download_ended(const std::string& file, bool succeeded) {
     for (const auto& entry : downloads_) {
         bytes += entry.second.done;
     }
-    const auto summary =
-        fmt::format("Fetched {} archives ({}) in {:.1f} s\n", downloads_.size(), format_bytes(bytes),
-                    std::chrono::duration<double>(Clock::now() - first_queued_).count());
+    const auto summary = fmt::format("Fetched {} archive{} ({}) in {:.1f} s\n", downloads_.size(),
+                                     downloads_.size() == 1 ? "" : "s", format_bytes(bytes),
+                                     std::chrono::duration<double>(Clock::now() - first_queued_).count());
     downloads_.clear();
     print(std::exchange(all_succeeded_, true) && verbosity_ != Verbosity::quiet ? summary : "");
 }

@@ -33,6 +33,7 @@ resolve::Problem pose(const Workspace& workspace, const std::optional<Lock>& ear
         as_of = earlier->repaired_as_of;
     }
     for (const auto& name : earlier ? policy.upgrade : Strings{}) {
+        problem.upgrade.push_back(pypi::normal_name(name));
         if (std::erase_if(problem.keep,
                           [&](const resolve::Pin& pin) {
                               return pypi::normal_name(pin.artifact.name) == pypi::normal_name(name);
@@ -137,7 +138,11 @@ bool learn(resolve::Lessons& known, const resolve::Lessons& found, const Lock& l
 void note_history(const resolve::Lessons& lessons, Settled& settled) {
     for (const auto& clash : lessons.clashes) {
         add_once(settled.findings,
-                 {Severity::note, "ruled-out", "passed over because " + clash.finding.message});
+                 {clash.finding.code == "missing-library" ? Severity::warning : Severity::note,
+                  "ruled-out",
+                  "passed over because " + clash.finding.message,
+                  {},
+                  clash.finding.hint});
     }
     Strings unverified;
     for (const auto& pin : settled.environment->lock.pins) {

@@ -29,6 +29,7 @@ std::optional<resolve::Lock> Workspace::existing_lock() const {
 
 std::vector<std::shared_ptr<const store::Contents>> Workspace::fetch(resolve::Lock& lock) {
     std::vector<store::Wanted> wanted;
+    wanted.reserve(lock.pins.size());
     for (const auto& pin : lock.pins) {
         wanted.push_back({pin.artifact, &catalog_.source(pin.artifact.ecosystem)});
     }

@@ -74,7 +74,7 @@ private:
     /// uses, else like the rest of the environment.
     Dotted cuda_of(const Node& binary, const std::string& soname) const {
         auto majors = majors_of(soname);
-        const auto shared = environment_.lock.cuda();
+        auto shared = environment_.lock.cuda();
         if (const auto& known = binary.package->facts.cuda; !known.empty() && majors.contains(known[0])) {
             return known.size() == 1 && shared.within(known) ? shared : known;
         }

@@ -135,18 +135,21 @@ void Survey::survey_package(const Package& package) {
 /// A root is certain when importing the package loads it, or when the package has no other way in.
 void Survey::settle_reach(const Package& package, std::size_t first_root) {
     const std::span mine(roots.begin() + static_cast<std::ptrdiff_t>(first_root), roots.end());
-    const auto eager = package.is(Ecosystem::pypi) && !package.is_provider() && !mine.empty()
-                           ? eagerly_loaded(environment, package)
-                           : std::set<const Node*>();
+    const auto imports = package.is(Ecosystem::pypi) && !package.is_provider() && !mine.empty()
+                             ? follow_imports(environment, package)
+                             : Imports();
     const bool has_extensions = std::ranges::any_of(
         mine, [](const Root& root) { return root.object->node->facts->python_extension; });
     std::vector<Root*> doors;
     for (auto& root : mine) {
         const auto& facts = *root.object->node->facts;
-        if (eager.contains(root.object->node) && (root.reach == Reach::possible || !root.breaks.empty())) {
+        if (imports.eager.contains(root.object->node) &&
+            (root.reach == Reach::possible || !root.breaks.empty())) {
             root.reach = Reach::certain;
         }
-        if (root.reach != Reach::unused &&
+        // A dependency with a fall-back in Python works without its accelerator.
+        const bool spare = !package.pin.is_direct() && imports.guarded.contains(root.object->node);
+        if (root.reach != Reach::unused && !spare &&
             (has_extensions ? facts.python_extension : package.pin.is_direct())) {
             doors.push_back(&root);
         }

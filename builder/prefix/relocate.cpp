@@ -14,10 +14,22 @@ std::string shebang(const std::string& interpreter, std::string_view arguments) 
     if (base_name(interpreter).starts_with("python")) {
         return python_shebang(interpreter, arguments);
     }
+    if (kernel_can_follow(interpreter, arguments)) {
+        return fmt::format("#!{}{}\n", interpreter, arguments);
+    }
+    const auto name = base_name(interpreter);
+    const auto run = "exec " + shell_quote(interpreter);
+    if (name.starts_with("perl")) {
+        return fmt::format("#!/bin/sh\n{} -x \"$0\" \"$@\"\n#!perl{}\n", run, arguments);
+    }
+    // exec keeps the process's id, by which the second shell knows that it is the second.
+    if (name == "bash" || name == "sh" || name == "zsh") {
+        return fmt::format("#!/bin/sh\n[ \"${{_gpuenv_shell-}}\" = $$ ] || _gpuenv_shell=$$ {}{} \"$0\" "
+                           "\"$@\"\nunset _gpuenv_shell\n",
+                           run, arguments);
+    }
     // Other languages cannot share a file with sh, so their interpreter is found on PATH.
-    return kernel_can_follow(interpreter, arguments)
-               ? fmt::format("#!{}{}\n", interpreter, arguments)
-               : fmt::format("#!/usr/bin/env {}\n", base_name(interpreter));
+    return fmt::format("#!/usr/bin/env {}\n", name);
 }
 
 } // namespace

@@ -48,8 +48,8 @@ std::string activate_script(const link::Environment& environment, const recipe::
     for (const auto& [name, value] : recipe.env) {
         values[name] = shell_quote(value);
     }
-    values["PATH"] =
-        shell_quote(location.root + "/bin:") + (values.contains("PATH") ? values["PATH"] : "\"${PATH-}\"");
+    values["PATH"] = shell_quote(location.root + "/bin:") +
+                     (values.contains("PATH") ? values["PATH"] + ":" : "") + "\"${PATH-}\"";
     std::string set;
     std::string restore;
     for (const auto& [name, value] : values) {

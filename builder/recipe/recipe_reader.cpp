@@ -177,7 +177,8 @@ std::map<std::string, std::string> read_env(const Yaml& node) {
             throw entry.key_error(fmt::format("`{}` is not the name of a variable", name),
                                   "use letters, digits and `_`");
         }
-        if (has(env[name] = entry.text_or(""), '\0')) {
+        env[name] = entry.text_or("");
+        if (has(env[name], '\0')) {
             throw entry.error("a variable cannot hold a NUL character");
         }
     }

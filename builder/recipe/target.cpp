@@ -18,7 +18,14 @@ Strings model_words(std::string_view name) {
     std::erase_if(all, [](const std::string& word) {
         return word == "nvidia" || word == "geforce" || word == "tesla";
     });
-    return all;
+    // "1080Ti" and "4090D" are a model and its suffix.
+    for (auto& word : all) {
+        if (const auto last = word.find_last_of("0123456789");
+            last != std::string::npos && std::ranges::count_if(word, is_digit) == 4) {
+            word.insert(last + 1, " ");
+        }
+    }
+    return words(join(all, " "));
 }
 
 /// In a pattern `?` is any digit.
@@ -121,7 +128,9 @@ Gpu GpuNames::find(std::string_view typed) const {
 
 std::vector<unsigned> GpuNames::architectures() const {
     std::vector<unsigned> archs;
-    for (const auto& entry : patterns_) add_once(archs, entry.second);
+    for (const auto& entry : patterns_) {
+        add_once(archs, entry.second);
+    }
     std::ranges::sort(archs);
     return archs;
 }

@@ -53,6 +53,30 @@ std::pair<int, long> distance(const Dotted& have, const Dotted& wish) {
     return have > wish ? std::pair(1, number) : std::pair(2, -number);
 }
 
+/// The inspected archives whose lessons hold for a build. Its manifest is not read yet, so needs go
+/// by the component alone, and a clash by whether the build covers that version.
+std::set<std::string> titles_taught(const Build& build, const Lessons& lessons) {
+    const auto is_ours = [&](const std::string& title) {
+        return std::ranges::any_of(build.packages, [&](const std::string& name) {
+            return has(Strings{name, "cuda_" + name, "lib" + name}, cut(title, " ").first);
+        });
+    };
+    std::set<std::string> titles;
+    for (const auto& entry : lessons.needs) {
+        if (is_ours(entry.first)) {
+            titles.insert(entry.first);
+        }
+    }
+    for (const auto& clash : lessons.clashes) {
+        if (is_ours(clash.release) && build.holds(Dotted::leading(cut(clash.release, " ").second))) {
+            titles.insert(clash.release);
+        } else {
+            titles.erase(clash.release);
+        }
+    }
+    return titles;
+}
+
 const sources::Artifact& find_archive(const redist::Manifest& manifest, const Build& build,
                                       const std::string& component) {
     for (const auto& name : {component, "cuda_" + component, "lib" + component}) {
@@ -242,6 +266,9 @@ std::vector<Rule> LibrarySlot::rules(std::size_t candidate) {
                 conda_rule(universe_, when, "has its headers in", conda::MatchSpec::parse(name)));
         }
     } else {
+        for (const auto& title : titles_taught(build, universe_.problem.lessons)) {
+            append(result, universe_.learned(*this, candidate, title));
+        }
         const auto release = build.cuda.size() > 1 || universe_.assumptions.toolkit[0] != build.cuda[0]
                                  ? build.cuda
                                  : universe_.assumptions.toolkit;

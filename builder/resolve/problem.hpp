@@ -61,6 +61,7 @@ struct Problem {
     recipe::Recipe recipe; ///< with its target detected
     Lessons lessons = {};
     std::vector<Pin> keep = {}; ///< earlier pins, to stay at where they still fit
+    Strings upgrade = {};       ///< decided first, so that the pins which would hold them back give way
     /// For finding a way out: take the release closest to this one, not the newest.
     std::map<std::string, pypi::Version> near = {};
 };

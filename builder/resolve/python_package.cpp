@@ -86,10 +86,14 @@ std::vector<Rule> requirement_rules(Universe& universe, Package& owner, const Ca
     }
 
     auto& project = universe.python(requirement.name);
+    if (project.project() != requirement.name) {
+        reason.text += fmt::format(", which {} stands in for", project.project());
+    }
     const auto allowed = project.where(
         [&](std::size_t i) { return requirement.specifiers.contains(project.release(i).version); });
-    if (std::ranges::all_of(allowed.members(),
-                            [&](std::size_t i) { return project.release(i).unusable.has_value(); })) {
+    if (std::ranges::all_of(allowed.members(), [&](std::size_t i) {
+            return project.release(i).unusable && !project.release(i).unusable->code.empty();
+        })) {
         reason.missing = requirement.name + requirement.specifiers.str();
     }
     if (allowed.empty()) {
@@ -120,6 +124,9 @@ std::string PythonPackage::describe(const CandidateSet& candidates) const {
 }
 
 int PythonPackage::tier() const {
+    if (has(universe_.problem.upgrade, project_)) {
+        return Tier::upgraded;
+    }
     return is_provider() && !universe_.declared_providers.contains(project_) ? Tier::undeclared_provider
                                                                              : Tier::ordinary;
 }
@@ -186,9 +193,7 @@ std::vector<Rule> PythonPackage::companion_rules(std::size_t candidate, const re
     const auto& overrides = universe_.problem.recipe.overrides;
     std::vector<Rule> rules;
     const auto constrain = [&](const std::string& name, Reason reason, const auto& fits) {
-        const auto stand_in = universe_.assumptions.stand_ins.find(name);
-        auto& other =
-            universe_.python(stand_in != universe_.assumptions.stand_ins.end() ? stand_in->second : name);
+        auto& other = universe_.python(name);
         rules.push_back(
             {only(candidate), std::move(reason), &other,
              other.where([&](std::size_t i) { return fits(other.release(i).version); }).or_absent()});
@@ -252,6 +257,10 @@ std::vector<Rule> PythonPackage::rules(std::size_t candidate) {
         }
         append(result, universe_.learned(*this, candidate, project_ + " " + release.version.str()));
         if (const auto refusal = std::ranges::find(result, nullptr, &Rule::other); refusal != result.end()) {
+            if (facts.known && !is_provider() &&
+                has(Strings{"cuda-version", "driver-too-old", "no-kernel"}, refusal->reason.code)) {
+                universe_.unfit.emplace(project_, describe(when) + " " + refusal->reason.text);
+            }
             return {*refusal};
         }
         append(result, companion_rules(candidate, facts));
@@ -270,6 +279,11 @@ std::vector<Rule> PythonPackage::rules(std::size_t candidate) {
     if (const auto objection = universe_.releases.python_objection(metadata.requires_python)) {
         return {{when, *objection}};
     }
+    // Walking back to before an extra existed would meet the request by dropping what it was for.
+    if (!extra_.empty() && !has(metadata.extras, extra_) && has_had_extra_) {
+        return {{when, {"does not have that extra yet"}}};
+    }
+    has_had_extra_ |= has(metadata.extras, extra_);
     auto declared = metadata.requirements;
     for (const auto& looser : facts.loosens) {
         for (auto& requirement : declared) {

@@ -39,6 +39,7 @@ private:
     const Releases& releases_;
     std::vector<const recipe::Build*> builds_;
     std::size_t tried_ = 0;
+    bool has_had_extra_ = false;
 };
 
 /// The rules by which `when` of `owner` needs a requirement; `verb` is "needs" or "asks for".

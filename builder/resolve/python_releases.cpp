@@ -3,6 +3,8 @@
 namespace gpuenv::resolve {
 namespace {
 
+constexpr std::string_view too_late = "came out after `as-of`";
+
 Reason no_wheel(const std::vector<const pypi::Link*>& links, const std::string& python, const Dotted& glibc) {
     const auto series = Dotted::leading(python).first(2);
     const auto any_fits = [&](const pypi::Tags& tags) {
@@ -132,7 +134,7 @@ Release PythonReleases::judge(const pypi::Project& project,
         }
     }
     if (late(*(release.wheel != nullptr ? release.wheel : links.front()))) {
-        release.unusable = {fmt::format("came out after `as-of` ({})", format_timestamp(*as_of))};
+        release.unusable = {fmt::format("{} ({})", too_late, format_timestamp(*as_of))};
     } else if (release.wheel == nullptr) {
         release.unusable = no_wheel(links, assumptions_.python, problem_.recipe.target.glibc);
     } else {
@@ -145,9 +147,11 @@ Release PythonReleases::judge(const pypi::Project& project,
 void PythonReleases::apply_policies(const std::string& name, Releases& releases) const {
     const auto& knowledge = catalog_.knowledge;
     const auto wishes = asked(name);
-    const bool prereleases =
-        std::ranges::any_of(wishes, &pypi::Specifiers::names_prerelease) ||
-        std::ranges::all_of(releases, [](const Release& release) { return release.version.is_prerelease(); });
+    const bool prereleases = std::ranges::any_of(wishes, &pypi::Specifiers::names_prerelease) ||
+                             std::ranges::all_of(releases, [](const Release& release) {
+                                 return release.version.is_prerelease() ||
+                                        (release.unusable && release.unusable->text.starts_with(too_late));
+                             });
     const auto known = knowledge.facts(name);
     const bool has_cuda_builds = known.family && std::ranges::any_of(releases, [](const Release& release) {
                                      return recipe::cuda_of_label(release.version.local()).has_value();
@@ -247,10 +251,7 @@ std::vector<pypi::Requirement> PythonReleases::effective(const std::vector<pypi:
             requirement = {requirement.name, requirement.extras,
                            pypi::Specifiers::parse(join(replacements, ","))};
         }
-        if (const auto stand_in = assumptions_.stand_ins.find(requirement.name);
-            stand_in != assumptions_.stand_ins.end()) {
-            requirement.name = stand_in->second;
-        }
+
         result.push_back(std::move(requirement));
     }
     return result;

@@ -26,7 +26,7 @@ public:
     const pypi::Metadata& metadata(const Release& release) {
         return catalog_.indexes.metadata(*release.project, *release.wheel);
     }
-    /// Those of `declared` that `extra` adds on the target, after exclusions, overrides and stand-ins.
+    /// Those of `declared` that `extra` adds on the target, after exclusions and overrides.
     std::vector<pypi::Requirement> effective(const std::vector<pypi::Requirement>& declared,
                                              const std::string& extra) const;
     /// The earlier pin's place in `releases`, if it is still there.

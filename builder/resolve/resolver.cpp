@@ -16,6 +16,8 @@ struct Attempt {
     Answer answer;
     /// Whether another Python might give the recipe's own packages newer releases.
     bool held_back = false;
+    /// The packages that a refusal is about, or that a solution had to do without.
+    Strings troubled = {};
 
     const Lock* lock() const {
         return std::holds_alternative<Resolution>(answer) ? &std::get<Resolution>(answer).lock : nullptr;
@@ -26,11 +28,12 @@ Attempt solve_once(const Catalog& catalog, const Problem& problem, const Assumpt
     Universe universe(catalog, problem, assumptions);
     const auto outcome = solve(universe);
     if (!outcome.solved) {
-        return {explain(universe, outcome.rules)};
+        const auto refusal = explain(universe, outcome.rules);
+        return {refusal, false, refusal.packages};
     }
     Resolution resolution{{problem.recipe.digest(), problem.recipe.target, {}, universe.pins(outcome)}};
     resolution.findings = review(universe, outcome, resolution.lock);
-    return {std::move(resolution), is_held_back(universe, outcome)};
+    return {resolution, is_held_back(universe, outcome), dodged_frameworks(universe, resolution.lock)};
 }
 
 /// Adds the stand-ins among `names` whose originals are there too. Returns whether any was new.
@@ -54,10 +57,10 @@ bool find_stand_ins(const Strings& names, const recipe::Knowledge& knowledge, As
 
 /// The label of the builds that a family's own index should be asked for; empty when the recipe
 /// names no CUDA, or the family has never been built for it.
-std::string wanted_variant(const Catalog& catalog, const Problem& problem, const Refusal& refusal) {
+std::string wanted_variant(const Catalog& catalog, const Problem& problem, const Strings& troubled) {
     const auto& recipe = problem.recipe;
     const auto& knowledge = catalog.knowledge;
-    for (const auto& name : refusal.packages) {
+    for (const auto& name : troubled) {
         const auto family = knowledge.facts(name).family;
         if (!family) {
             continue;
@@ -118,9 +121,13 @@ Attempt solve_for_python(const Catalog& catalog, const Problem& problem, Assumpt
                 assumptions.python = python->artifact.version;
                 changed = true;
             }
-        } else if (assumptions.variant.empty()) {
-            assumptions.variant = wanted_variant(catalog, problem, std::get<Refusal>(attempt.answer));
-            changed = !assumptions.variant.empty();
+        } else if (!assumptions.variant.empty()) {
+            std::get<Refusal>(attempt.answer).finding.message +=
+                fmt::format("\nthe index of +{} builds was asked too", assumptions.variant);
+        }
+        if (assumptions.variant.empty()) {
+            assumptions.variant = wanted_variant(catalog, problem, attempt.troubled);
+            changed |= !assumptions.variant.empty();
         }
         changed |= find_stand_ins(names, catalog.knowledge, assumptions);
         if (!changed || round == 8) {
@@ -183,9 +190,12 @@ Attempt choose_python(const Catalog& catalog, const Problem& problem, Assumption
         return solve_for_python(catalog, problem, assumptions);
     }
     std::optional<Attempt> best;
-    const auto lacks_wheels = [](const Attempt& failed) {
+    // The failure worth telling is the one that owes least to a Python that nobody asked for.
+    const auto blames_python = [](const Attempt& failed) {
         const auto& refusal = std::get<Refusal>(failed.answer);
-        return refusal.finding.code == "no-wheel" && refusal.missing.empty();
+        const auto& text = refusal.finding.message;
+        return std::pair(contains(text, "wheel for Python") || contains(text, "needs Python"),
+                         refusal.finding.code == "no-wheel" && refusal.missing.empty());
     };
     for (const auto& python : python_choices(catalog, problem)) {
         assumptions.python = python;
@@ -194,7 +204,7 @@ Attempt choose_python(const Catalog& catalog, const Problem& problem, Assumption
             (attempt.lock() == nullptr || !has_newer_direct_pin(*attempt.lock(), *best->lock()))) {
             break;
         }
-        if (!best || attempt.lock() != nullptr || (lacks_wheels(*best) && !lacks_wheels(attempt))) {
+        if (!best || attempt.lock() != nullptr || blames_python(attempt) < blames_python(*best)) {
             best = std::move(attempt);
         }
         if (best->lock() != nullptr && (!best->held_back || !problem.keep.empty())) {

@@ -107,7 +107,26 @@ std::vector<Finding> review(Universe& universe, const Outcome& outcome, const Lo
             refuse_twins(universe, *conda, conda->record(candidate), lock);
         }
     }
+    for (const auto& name : dodged_frameworks(universe, lock)) {
+        findings.push_back(
+            {Severity::warning,
+             "held-back",
+             fmt::format("old releases were chosen that do without {}, since none of its releases fits\n{}",
+                         name, universe.unfit.at(name)),
+             {},
+             fmt::format("add {} to `packages` to see the ways out", name)});
+    }
     return findings;
+}
+
+Strings dodged_frameworks(const Universe& universe, const Lock& lock) {
+    Strings names;
+    for (const auto& entry : universe.unfit) {
+        if (lock.find(Ecosystem::pypi, entry.first) == nullptr) {
+            names.push_back(entry.first);
+        }
+    }
+    return names;
 }
 
 bool is_held_back(Universe& universe, const Outcome& outcome) {

@@ -8,6 +8,9 @@ namespace gpuenv::resolve {
 /// over, and so on. Throws when one project would come from both PyPI and conda-forge.
 std::vector<Finding> review(Universe& universe, const Outcome& outcome, const Lock& lock);
 
+/// The unfit frameworks that a solution does without, by way of releases that predate their use.
+Strings dodged_frameworks(const Universe& universe, const Lock& lock);
+
 /// Whether a package of the recipe has a newer release that the recipe allows.
 bool is_held_back(Universe& universe, const Outcome& outcome);
 

@@ -59,7 +59,9 @@ Kind& Universe::find_or_make(const std::string& key, Arguments&&... arguments) {
 }
 
 PythonPackage& Universe::python(const std::string& name, const std::string& extra) {
-    return find_or_make<PythonPackage>("pypi " + name + " " + extra, name, extra);
+    const auto stand_in = assumptions.stand_ins.find(name);
+    const auto& used = stand_in != assumptions.stand_ins.end() ? stand_in->second : name;
+    return find_or_make<PythonPackage>("pypi " + used + " " + extra, used, extra);
 }
 
 CondaPackage& Universe::conda(const std::string& name) {

@@ -24,7 +24,7 @@ public:
 
 /// The order of decisions. A slot comes after the packages that may pin its provider, and before
 /// a provider that nothing but slots and other providers asks for.
-enum Tier { ordinary, single_slot, slot, undeclared_provider };
+enum Tier { upgraded = -1, ordinary, single_slot, slot, undeclared_provider };
 
 /// Every package of one solve, made when first named. The recipe is its root.
 class Universe final : public Package {
@@ -38,6 +38,7 @@ public:
     std::size_t choose(const CandidateSet& /*allowed*/) override { return 0; }
     std::vector<Rule> rules(std::size_t candidate) override;
 
+    /// The project, or the one that stands in for it.
     PythonPackage& python(const std::string& name, const std::string& extra = {});
     CondaPackage& conda(const std::string& name);
     LibrarySlot& slot(const std::string& name);
@@ -52,6 +53,8 @@ public:
     const Assumptions assumptions;
     /// NVIDIA's wheels that the recipe or a framework asks for by name.
     std::set<std::string> declared_providers;
+    /// Frameworks with a release that does not fit the recipe's CUDA or target, and the first such sentence.
+    std::map<std::string, std::string> unfit;
     PythonReleases releases;
 
 private:

@@ -37,7 +37,8 @@ private:
     bool takes_part(const recipe::Located<pypi::Requirement>& package) const {
         return has(refusal_.places, package.where) &&
                std::ranges::any_of(refusal_.packages, [&](const auto& name) {
-                   return cut(name, "[").first == package.value.name;
+                   return cut(name, "[").first == package.value.name ||
+                          has(catalog_.knowledge.facts(name).stands_in_for, package.value.name);
                });
     }
 
@@ -140,12 +141,12 @@ private:
                               : fmt::format("add {} if you can do without", exclusion));
     }
 
-    /// The release closest to `pinned` that resolves, on the side that `comparison` names.
+    /// The release closest to `pinned` that resolves, within `range`.
     std::optional<pypi::Version> nearest_release(std::size_t line, const pypi::Version& pinned,
-                                                 const std::string& comparison) const {
+                                                 const std::string& range) const {
         auto changed = problem_;
         auto& requirement = changed.recipe.packages[line].value;
-        requirement.specifiers = pypi::Specifiers::parse(comparison + pinned.without_local().str());
+        requirement.specifiers = pypi::Specifiers::parse(range);
         changed.near.emplace(requirement.name, pinned);
         std::erase_if(changed.keep, [&](const Pin& pin) { return pin.artifact.name == requirement.name; });
         const bool at_fault = std::ranges::any_of(problem_.lessons.clashes, [&](const Clash& clash) {
@@ -161,8 +162,15 @@ private:
         const auto clauses = std::exchange(requirement.specifiers, {}).clauses();
 
         if (const auto pinned = clauses.empty() ? std::nullopt : clauses.front().version()) {
-            const auto newer = nearest_release(line, *pinned, ">=");
-            const auto older = nearest_release(line, *pinned, "<");
+            const auto bound = pinned->without_local().str();
+            auto newer = nearest_release(line, *pinned, ">=" + bound);
+            // An open Python goes to the newest, which may have wheels only for much later releases.
+            for (auto nearer = newer; nearer && problem_.recipe.python.value.empty();
+                 nearer = nearest_release(line, *pinned,
+                                          fmt::format(">={},<{}", bound, nearer->without_local().str()))) {
+                newer = nearer;
+            }
+            const auto older = nearest_release(line, *pinned, "<" + bound);
             // Going back a whole major version is a way out only when there is no other.
             const bool far_back = older && older->release().front() != pinned->release().front();
             if (older) {
@@ -176,13 +184,17 @@ private:
         // A library that the recipe names by hand is one that gpuenv would choose better.
         const bool is_provider =
             !catalog_.knowledge.cuda.builds_of(Ecosystem::pypi, requirement.name).empty();
-        if (refusal_.asked.size() < 2 || (!is_provider && !offers_.empty())) {
-            return;
-        }
+
         auto changed = problem_;
         changed.recipe.packages.erase(changed.recipe.packages.begin() + static_cast<std::ptrdiff_t>(line));
-        if (lock_for(changed)) {
+        if (refusal_.asked.size() > 1 && (is_provider || offers_.empty()) && lock_for(changed)) {
             (is_provider ? offers_ : last_resorts_).push_back(fmt::format("remove `{}`", requirement.name));
+        }
+        changed.recipe.system.push_back({conda::MatchSpec::parse(requirement.name)});
+        if (contains(refusal_.finding.message, "only a source archive") && offers_.empty() &&
+            lock_for(changed)) {
+            last_resorts_.push_back(
+                fmt::format("move `{}` to `system`, to take conda-forge's build", requirement.name));
         }
     }
 
@@ -223,9 +235,12 @@ Error refuse(const Catalog& catalog, const Problem& problem, Refusal refusal, co
     if (!finding.hint.empty()) {
         hints.push_back(finding.hint);
     }
-    finding.hint = hints.empty()
-                       ? "no change to a single line resolves it; loosen the pins named above, or the target"
-                       : join(hints, ", or ");
+    finding.hint =
+        hints.empty()
+            ? (contains(finding.message, "only a source archive")
+                   ? "build its wheel with `pip wheel`, and serve it from an index named under `indexes`"
+                   : "no change to a single line resolves it; loosen the pins named above, or the target")
+            : join(hints, ", or ");
     return {Fault::environment, {finding}};
 }
 

@@ -16,6 +16,7 @@ packages:
       np.testing.assert_allclose((on_gpu @ on_gpu).get(), a @ a, rtol=2e-2)
       np.testing.assert_allclose((cupy.sin(on_gpu) + on_gpu).get(), np.sin(a) + a, rtol=1e-3)
       print("matrix product and a JIT kernel agree with the CPU")
+  - {names: cupy, refuse: is CuPy's source archive, hint: ask for cupy-cuda12x or cupy-cuda13x}
   - {names: cupy-cuda11x, cuda: "11"}
   - {names: cupy-cuda12x, cuda: "12"}
   - {names: cupy-cuda13x, cuda: "13"}

@@ -65,6 +65,9 @@ packages:
   - names: torchaudio
     loads: torchaudio/lib/libtorchaudio.so
     imports: torchaudio
+    releases:
+      # This release declares no torch, and checks on import that torch's CUDA is its own, 13.0.
+      - {versions: ==2.11.0, requires: "torch>=2.11,<2.15"}
   - names: xformers
     loads: xformers/_C.so
     kernels-in: xformers/_C.so
