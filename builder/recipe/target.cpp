@@ -107,8 +107,9 @@ Gpu GpuNames::find(std::string_view typed) const {
     // What follows a model's name ("Ti", "SXM4 80GB") is dropped a word at a time.
     for (auto parts = model_words(typed); !parts.empty(); parts.pop_back()) {
         for (const auto& [pattern, arch] : patterns_) {
-            if (const auto known = join(model_words(pattern), "");
-                fits(known, join(parts, "")) || fits(known, "rtx" + join(parts, ""))) {
+            if (const auto known = join(model_words(pattern), ""); fits(known, join(parts, "")) ||
+                                                                   fits(known, "rtx" + join(parts, "")) ||
+                                                                   fits(known, "gtx" + join(parts, ""))) {
                 return {std::string(trim(typed)), arch};
             }
         }

@@ -188,6 +188,17 @@ recipe::PackageFacts PythonPackage::facts_of(std::size_t candidate) const {
     return facts;
 }
 
+bool PythonPackage::newest_has_wanted_extra() const {
+    const auto newest = std::ranges::find_if(releases_, [](const Release& release) {
+        return release.wheel != nullptr && !release.too_late && !release.version.is_prerelease();
+    });
+    const bool wanted = std::ranges::any_of(universe_.problem.recipe.packages, [&](const auto& package) {
+        return package.value.name == project_ && has(package.value.extras, extra_) &&
+               package.value.specifiers.empty();
+    });
+    return wanted && newest != releases_.end() && has(universe_.releases.metadata(*newest).extras, extra_);
+}
+
 std::vector<Rule> PythonPackage::companion_rules(std::size_t candidate, const recipe::PackageFacts& facts) {
     const auto& version = releases_[candidate].version;
     const auto& overrides = universe_.problem.recipe.overrides;
@@ -236,7 +247,10 @@ std::vector<Rule> PythonPackage::companion_rules(std::size_t candidate, const re
 std::vector<Rule> PythonPackage::rules(std::size_t candidate) {
     const auto& release = releases_[candidate];
     const auto when = only(candidate);
-    if (release.unusable) {
+    // The date is for what the packages of that time asked for. A library that we add may have become a wheel
+    // later.
+    if (release.unusable &&
+        !(release.too_late && release.wheel != nullptr && tier() == Tier::undeclared_provider)) {
         return {{where([&](std::size_t i) {
                      return releases_[i].unusable && releases_[i].unusable->text == release.unusable->text;
                  }),
@@ -280,7 +294,7 @@ std::vector<Rule> PythonPackage::rules(std::size_t candidate) {
         return {{when, *objection}};
     }
     // Walking back to before an extra existed would meet the request by dropping what it was for.
-    if (!extra_.empty() && !has(metadata.extras, extra_) && has_had_extra_) {
+    if (!extra_.empty() && !has(metadata.extras, extra_) && (has_had_extra_ || newest_has_wanted_extra())) {
         return {{when, {"does not have that extra yet"}}};
     }
     has_had_extra_ |= has(metadata.extras, extra_);
@@ -306,7 +320,7 @@ std::vector<Pin> PythonPackage::pins(std::size_t candidate) {
     if (!extra_.empty()) {
         return {};
     }
-    const auto& [version, project, wheel, unusable] = releases_[candidate];
+    const auto& [version, project, wheel, unusable, too_late] = releases_[candidate];
     Pin pin{
         {Ecosystem::pypi, project_, version.str(), project->index, wheel->file, wheel->size, wheel->sha256},
         !wheel->sha256};

@@ -31,6 +31,8 @@ private:
     std::vector<const recipe::Build*> builds_of(std::size_t candidate) const;
     /// With the CUDA that the release's own requirements point to, where recipes/ does not say.
     recipe::PackageFacts facts_of(std::size_t candidate) const;
+    /// Whether the recipe asks for this extra of no release in particular, and the newest has it.
+    bool newest_has_wanted_extra() const;
     std::vector<Rule> companion_rules(std::size_t candidate, const recipe::PackageFacts& facts);
 
     Universe& universe_;

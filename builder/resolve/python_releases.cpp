@@ -3,8 +3,6 @@
 namespace gpuenv::resolve {
 namespace {
 
-constexpr std::string_view too_late = "came out after `as-of`";
-
 Reason no_wheel(const std::vector<const pypi::Link*>& links, const std::string& python, const Dotted& glibc) {
     const auto series = Dotted::leading(python).first(2);
     const auto any_fits = [&](const pypi::Tags& tags) {
@@ -133,8 +131,9 @@ Release PythonReleases::judge(const pypi::Project& project,
             release.wheel = link;
         }
     }
-    if (late(*(release.wheel != nullptr ? release.wheel : links.front()))) {
-        release.unusable = {fmt::format("{} ({})", too_late, format_timestamp(*as_of))};
+    release.too_late = late(*(release.wheel != nullptr ? release.wheel : links.front()));
+    if (release.too_late) {
+        release.unusable = {fmt::format("came out after `as-of` ({})", format_timestamp(*as_of))};
     } else if (release.wheel == nullptr) {
         release.unusable = no_wheel(links, assumptions_.python, problem_.recipe.target.glibc);
     } else {
@@ -149,8 +148,7 @@ void PythonReleases::apply_policies(const std::string& name, Releases& releases)
     const auto wishes = asked(name);
     const bool prereleases = std::ranges::any_of(wishes, &pypi::Specifiers::names_prerelease) ||
                              std::ranges::all_of(releases, [](const Release& release) {
-                                 return release.version.is_prerelease() ||
-                                        (release.unusable && release.unusable->text.starts_with(too_late));
+                                 return release.version.is_prerelease() || release.too_late;
                              });
     const auto known = knowledge.facts(name);
     const bool has_cuda_builds = known.family && std::ranges::any_of(releases, [](const Release& release) {

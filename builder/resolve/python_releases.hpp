@@ -11,6 +11,7 @@ struct Release {
     const pypi::Project* project = nullptr;
     const pypi::Link* wheel = nullptr; ///< the best one for the target
     std::optional<Reason> unusable = {};
+    bool too_late = false; ///< unusable because of `as-of`
 };
 
 using Releases = std::vector<Release>;

@@ -16,7 +16,10 @@ public:
         if (has(refusal_.codes, "cuda-version")) {
             other_cuda();
         }
-        leave_out_missing();
+        if (has(Strings{"no-wheel", "unknown-package", "unknown-version", "unsupported"},
+                refusal_.finding.code)) {
+            leave_out_missing();
+        }
         for (std::size_t i = 0; i < problem_.recipe.packages.size(); ++i) {
             if (takes_part(problem_.recipe.packages[i])) {
                 other_release(i);

@@ -5,6 +5,7 @@ sources:
   env: tsl/platform/default/cuda_root_path.cc in google/tsl
   couples: README.md in tensorflow/text
   constrains: the errors of `import tensorflow` beside NumPy 2 and protobuf 4
+  tensorflow-hub: its __init__.py, which imports pkg_resources; its requirement on tf-keras from 0.16 on
   loosens: the requirements of tensorflow 2.7 and 2.12
 
 packages:
@@ -89,3 +90,8 @@ packages:
     couples: {with: tensorflow, numbers: 2}
     loads: "tensorflow_text/python/*.so"
     imports: tensorflow_text
+    releases:
+      - {versions: <2.15, constrains: tensorflow-hub<0.16}
+  - names: tensorflow-hub
+    releases:
+      - {versions: "<=0.16.1", requires: setuptools<81}

@@ -3,8 +3,8 @@
 import json
 
 import pytest
+from kit import conda, native, nvidia, redist
 from kit import frameworks as fw
-from kit import native, nvidia, redist
 from kit.files import Executable
 from kit.server import Fault
 from oracle import shared_data
@@ -158,3 +158,17 @@ def test_each_real_manifest_resolves_to_its_own_archives(project, file):
     own = [name for name in files if f'/{name}"' in text]
     assert (len(own) >= 4 and own == files) if product == "cuda" else len(own) == 1, files
     assert all("linux-x86_64" in name and "driver" not in name for name in files)
+
+
+def test_an_archive_of_nvidias_gets_the_system_libraries_that_it_links(project):
+    library = native.library(soname="libcurand.so.10", needs=["libnuma.so.1"])
+    project.mirror.add(
+        "cuda", "12.4.1", redist.component("libcurand", "10.3.5.147", {"lib/libcurand.so.10": library})
+    )
+    project.channel.add(
+        conda.package("libnuma", "2.0", {"lib/libnuma.so.1": native.library(soname="libnuma.so.1")})
+    )
+    assert set(project.lock('cuda: {version: "12.4", components: curand}').healthy().pins) == {
+        "libcurand",
+        "libnuma",
+    }

@@ -334,3 +334,13 @@ def test_an_executable_stack_is_cleared_in_any_package(project):
     project.build("packages: novel").healthy()
     assert project.edits["_C.abi3.so"]["executable-stack"] == "cleared"
     assert project.python("import novel; print(open('/proc/self/maps').read().count('rwx'))") == "0"
+
+
+def test_a_dependency_works_without_an_accelerator_that_it_guards(project):
+    files = {
+        "quick/__init__.py": "try:\n    from . import _fast\nexcept ImportError:\n    pass\n",
+        "quick/_fast.abi3.so": native.extension("_fast", needs=["libabsent.so.1"]),
+    }
+    project.index.add(wheel("quick", "1", files), wheel("app", "1", requires=["quick"]))
+    notes = project.lock("packages: app").healthy().findings("note")
+    assert [finding["code"] for finding in notes] == ["missing-library"]
