@@ -4,6 +4,7 @@
 #include "probe/worker.hpp"
 
 #include <algorithm>
+#include <csignal>
 #include <cstring>
 
 namespace gpuenv::probe {
@@ -115,7 +116,8 @@ void Runner::judge_exit(Check& check, const Job& job, const Exit& exit, const Re
         check.status = Status::Passed;
         check.detail = job.must_finish ? report.text("detail") : last_lines(exit.output, 1);
     } else if (const std::string cause = error.empty() ? last_words(exit, 1) : error;
-               code.empty() && exit.signal == 0 && lacks_only_driver(cause)) {
+               code.empty() && (exit.signal == 0 || exit.signal == SIGABRT) && lacks_only_driver(cause)) {
+        // cuDNN 8.5 aborts when one of its parts cannot find the driver.
         check.conclude(Status::NotRun, "no-driver", "needs the NVIDIA driver: " + cause);
     } else {
         check.conclude(Status::Failed, code.empty() ? job.failure_code : code,

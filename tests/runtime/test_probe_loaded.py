@@ -76,6 +76,12 @@ def test_an_import_that_needs_the_driver_runs_only_where_there_is_one(prefix, dr
     assert prefix.certify(*LOADED).check("import eager")["status"] == "passed"
 
 
+def test_a_library_that_aborts_for_want_of_the_driver_is_not_run(prefix, driverless):
+    message = "libcuda.so.1: cannot open shared object file"
+    prefix.add_module("abrupt", f"import os; os.write(2, b'{message}'); os.abort()")
+    assert prefix.certify().check("import abrupt")["status"] == "not run"
+
+
 def test_a_tolerated_missing_driver_does_not_excuse_another_failure(prefix):
     source = "import ctypes\ntry: ctypes.CDLL('libnvidia-none.so')\nexcept OSError: ctypes.CDLL('libnone.so')"
     prefix.add_module("broken", source)
