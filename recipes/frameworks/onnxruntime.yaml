@@ -13,24 +13,7 @@ packages:
     optional: "*/libonnxruntime_providers_tensorrt.so"
     opens: [cudart, cublas, cufft, curand, cudnn]
     build-info: {files: onnxruntime/capi/build_and_package_info.py, cuda: cuda_version}
-    loaded-check: |
-      import os, sys, tempfile
-      import onnxruntime
-      from onnxruntime.datasets import get_example
-      # A session only logs a provider that fails to load, and opening the library by hand crashes it.
-      with tempfile.TemporaryFile() as log:
-          stderr = os.dup(2)
-          os.dup2(log.fileno(), 2)
-          try:
-              onnxruntime.InferenceSession(get_example("sigmoid.onnx"), providers=["CUDAExecutionProvider", "CPUExecutionProvider"])
-          except RuntimeError as error:  # there may be no GPU
-              os.write(2, str(error).encode())
-          os.dup2(stderr, 2)
-          log.seek(0)
-          said = log.read().decode(errors="replace")
-      if "Failed to load library" in said:
-          sys.exit("the CUDA provider does not load: " + said.partition("Failed to load library")[2].splitlines()[0].rpartition("error: ")[2])
-      print("the CUDA provider loads")
+    # No loaded-check: the provider of 1.18 crashes as it is opened on a machine without a GPU.
     gpu-check: |
       import numpy as np
       import onnxruntime

@@ -49,7 +49,17 @@ VENDORED = cudnn("glob.glob(sysconfig.get_path('platlib') + '/ctranslate2.libs/l
 )
 TENSORFLOW = knowledge("tensorflow")[0]["loaded-check"]
 OWN_LOADER = TENSORFLOW + "assert len(opened) == 7"
-ONNXRUNTIME = knowledge("onnxruntime")[1]["loaded-check"]
+ONNXRUNTIME = """
+import ctypes, os, onnxruntime
+from onnxruntime.datasets import get_example
+# A session only logs a provider that fails to load, but sets up what opening it by hand needs.
+providers = ["CUDAExecutionProvider", "CPUExecutionProvider"]
+try:
+    onnxruntime.InferenceSession(get_example("sigmoid.onnx"), providers=providers)
+except RuntimeError:
+    pass  # there is no GPU
+ctypes.CDLL(os.path.dirname(onnxruntime.__file__) + "/capi/libonnxruntime_providers_cuda.so")
+"""
 XLA_TOOLS = """
 import os, re, subprocess, tempfile
 root = re.search("cuda_data_dir=(.*)", os.environ.get("XLA_FLAGS", ""))
@@ -228,7 +238,13 @@ CASES = [
         ),
     ),
     Case("K17", "3.9", "tensorflow==2.11.0", scripts=(XLA_TOOLS, TENSORFLOW)),
-    Case("K19", "3.10", "onnxruntime-gpu==1.18.0", pins={"numpy": "1."}, scripts=(ONNXRUNTIME,)),
+    Case(
+        "K19",
+        "3.10",
+        "onnxruntime-gpu==1.18.0",
+        pins={"numpy": "1."},
+        scripts=("import onnxruntime" + opens("libcudnn.so.8", "libcublas.so.11"),),
+    ),
     Case(
         "K20",
         "3.8",
