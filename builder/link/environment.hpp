@@ -32,7 +32,8 @@ struct Overlap {
 class Environment {
 public:
     /// `contents` is in the order of the lock's pins.
-    Environment(const resolve::Catalog& catalog, resolve::Lock given_lock, const std::vector<std::shared_ptr<const store::Contents>>& contents);
+    Environment(const resolve::Catalog& catalog, resolve::Lock given_lock,
+                const std::vector<std::shared_ptr<const store::Contents>>& contents);
     Environment(const Environment&) = delete;
     Environment& operator=(const Environment&) = delete;
 
@@ -40,7 +41,9 @@ public:
     /// Null in a prefix without Python.
     const Node* interpreter() const;
     /// The path as the package's own archive has it, which is how recipes/ names files.
-    static const std::string& own_path(const Node& node) { return node.placement != nullptr ? node.placement->member->path : node.path; }
+    static const std::string& own_path(const Node& node) {
+        return node.placement != nullptr ? node.placement->member->path : node.path;
+    }
     /// "torch 2.5.1 (torch/lib/libc10.so)"
     static std::string describe(const Node& node);
     /// The libraries, and links to them, that have this file name.

@@ -20,24 +20,35 @@ std::vector<CudaFile> cuda_files(const Environment& environment) {
             const auto* library = environment.knowledge.cuda.library_of(name);
             const auto copies = library != nullptr ? environment.named(name) : std::vector<const Node*>();
             const auto own = std::ranges::find(copies, &package, &Node::package);
-            if (own != copies.end() && environment.tree.open((*own)->path) == binary) files.push_back({*own, library, elf::Soname::parse(name)});
+            if (own != copies.end() && environment.tree.open((*own)->path) == binary) {
+                files.push_back({*own, library, elf::Soname::parse(name)});
+            }
         }
     }
-    std::ranges::stable_sort(files, std::greater(), [](const CudaFile& file) { return file.node->package->facts.cuda; });
+    std::ranges::stable_sort(files, std::greater(),
+                             [](const CudaFile& file) { return file.node->package->facts.cuda; });
     return files;
 }
 
 void add_link(Environment& environment, const std::string& path, const Node& target) {
-    environment.tree.add({.path = path, .link = path_from(dir_name(path), target.path), .package = target.package});
+    environment.tree.add(
+        {.path = path, .link = path_from(dir_name(path), target.path), .package = target.package});
 }
 
 /// The full version of each front library of `library`, vendored ones included.
 std::set<Dotted> front_versions(const Environment& environment, const recipe::Library& library) {
     std::set<Dotted> versions;
     for (const auto& package : environment.packages) {
-        if (has(package.pin.provides, library.name)) versions.insert(Dotted::leading(package.pin.artifact.version).first(3));
-        for (const auto* binary : package.binaries)
-            if (const auto name = elf::Soname::try_parse(base_name(binary->path)); name && name->version().size() >= 3 && environment.knowledge.cuda.library_of(name->str()) == &library) versions.insert(name->version().first(3));
+        if (has(package.pin.provides, library.name)) {
+            versions.insert(Dotted::leading(package.pin.artifact.version).first(3));
+        }
+        for (const auto* binary : package.binaries) {
+            if (const auto name = elf::Soname::try_parse(base_name(binary->path));
+                name && name->version().size() >= 3 &&
+                environment.knowledge.cuda.library_of(name->str()) == &library) {
+                versions.insert(name->version().first(3));
+            }
+        }
     }
     return versions;
 }
@@ -48,60 +59,102 @@ void add_aliases(Environment& environment, const std::vector<CudaFile>& files) {
     std::set<std::string> bare_names;
     std::map<const recipe::Library*, std::set<Dotted>> fronts;
     for (const auto& [node, library, soname] : files) {
-        if (soname.vendored()) continue;
+        if (soname.vendored()) {
+            continue;
+        }
         const auto bare = join_path(dir_name(node->path), soname.stem() + ".so");
-        if (node->package->is_provider() && bare_names.insert(soname.stem()).second) add_link(environment, bare, *node);
-        if (!library->single) continue;
-        if (!fronts.contains(library)) fronts[library] = front_versions(environment, *library);
-        for (const auto& version : fronts[library])
-            for (const std::size_t numbers : {2, 3}) if (version[0] == soname.version()[0]) add_link(environment, bare + "." + version.first(numbers).str(), *node);
+        if (node->package->is_provider() && bare_names.insert(soname.stem()).second) {
+            add_link(environment, bare, *node);
+        }
+        if (!library->single) {
+            continue;
+        }
+        if (!fronts.contains(library)) {
+            fronts[library] = front_versions(environment, *library);
+        }
+        for (const auto& version : fronts[library]) {
+            for (const std::size_t numbers : {2, 3}) {
+                if (version[0] == soname.version()[0]) {
+                    add_link(environment, bare + "." + version.first(numbers).str(), *node);
+                }
+            }
+        }
     }
 }
 
 /// Whether a package holds a library's files itself, or is a part that its provider brings along.
 bool belongs_to(const Package& package, const recipe::Library& library, const Environment& environment) {
-    return has(package.pin.provides, library.name) || package.is(sources::Ecosystem::redist) || std::ranges::any_of(package.pin.wanted_by(), [&](const std::string& name) {
-        const auto* parent = environment.package(name);
-        return parent != nullptr && has(parent->pin.provides, library.name);
-    });
+    return has(package.pin.provides, library.name) || package.is(sources::Ecosystem::redist) ||
+           std::ranges::any_of(package.pin.wanted_by(), [&](const std::string& name) {
+               const auto* parent = environment.package(name);
+               return parent != nullptr && has(parent->pin.provides, library.name);
+           });
 }
 
 bool add_cuda_root(Environment& environment) {
     std::vector<std::pair<std::string, const Node*>> tools;
     for (const auto& entry : environment.knowledge.cuda.libraries) {
         const auto& library = entry.second;
-        if (std::ranges::none_of(environment.packages, [&](const Package& package) { return has(package.facts.opens, library.name); })) continue;
-        for (const auto& tool : library.tools)
-            for (const auto& node : environment.tree.nodes())
-                if (node.path.ends_with(tool) && belongs_to(*node.package, library, environment)) tools.emplace_back(join_path(cuda_root, tool), &node);
+        if (std::ranges::none_of(environment.packages, [&](const Package& package) {
+                return has(package.facts.opens, library.name);
+            })) {
+            continue;
+        }
+        for (const auto& tool : library.tools) {
+            for (const auto& node : environment.tree.nodes()) {
+                if (node.path.ends_with(tool) && belongs_to(*node.package, library, environment)) {
+                    tools.emplace_back(join_path(cuda_root, tool), &node);
+                }
+            }
+        }
     }
     // With two CUDAs in the prefix, the older one's output runs on every driver that the prefix does.
-    std::ranges::stable_sort(tools, {}, [](const auto& tool) { return Dotted::leading(tool.second->package->pin.artifact.version); });
-    for (const auto& [path, node] : tools) add_link(environment, path, *node);
+    std::ranges::stable_sort(tools, {}, [](const auto& tool) {
+        return Dotted::leading(tool.second->package->pin.artifact.version);
+    });
+    for (const auto& [path, node] : tools) {
+        add_link(environment, path, *node);
+    }
     return !tools.empty();
 }
 
 Strings folders_of_needed(const Loaded& object) {
     Strings folders;
-    for (const auto& [name, library] : object.needed) if (library != nullptr) add_once(folders, library->origin);
+    for (const auto& [name, library] : object.needed) {
+        if (library != nullptr) {
+            add_once(folders, library->origin);
+        }
+    }
     return folders;
 }
 
 } // namespace
 
 elf::RunPath reaching(elf::RunPath path, std::string_view origin, const Strings& folders) {
-    for (const auto& folder : folders)
-        if (std::ranges::none_of(path.entries, [&](const std::string& entry) { return elf::expand_entry(entry, origin) == folder; })) path.entries.push_back(elf::origin_entry(origin, folder));
+    for (const auto& folder : folders) {
+        if (std::ranges::none_of(path.entries, [&](const std::string& entry) {
+                return elf::expand_entry(entry, origin) == folder;
+            })) {
+            path.entries.push_back(elf::origin_entry(origin, folder));
+        }
+    }
     return path;
 }
 
 Plan plan_cuda(Environment& environment) {
     Plan plan{{"lib"}};
     const auto files = cuda_files(environment);
-    for (const auto& file : files) if (file.node->package->is_provider()) add_once(plan.folders, std::string(dir_name(file.node->path)));
+    for (const auto& file : files) {
+        if (file.node->package->is_provider()) {
+            add_once(plan.folders, std::string(dir_name(file.node->path)));
+        }
+    }
     add_aliases(environment, files);
     plan.has_cuda_root = add_cuda_root(environment);
-    if (const auto* interpreter = environment.interpreter()) environment.tree.find(interpreter->path)->run_path = reaching(interpreter->run_path, "bin", plan.folders);
+    if (const auto* interpreter = environment.interpreter()) {
+        environment.tree.find(interpreter->path)->run_path =
+            reaching(interpreter->run_path, "bin", plan.folders);
+    }
     return plan;
 }
 
@@ -110,30 +163,51 @@ void complete_plan(Environment& environment, const Survey& survey, recipe::RunPa
     const bool inherited = !overridable && environment.interpreter() != nullptr;
     for (const auto& root : survey.roots) {
         const auto& facts = *root.object->node->facts;
-        if (root.reach == Reach::unused || facts.program || (root.reach == Reach::possible && !facts.python_extension)) continue;
-        for (const auto* object : Process::closure(*root.object))
+        if (root.reach == Reach::unused || facts.program ||
+            (root.reach == Reach::possible && !facts.python_extension)) {
+            continue;
+        }
+        for (const auto* object : Process::closure(*root.object)) {
             // A wheel's own copy of an NVIDIA library serves everyone when no package provides another.
-            if (const auto& soname = object->node->facts->soname; object->found_elsewhere || (environment.knowledge.cuda.library_of(soname) != nullptr && !elf::Soname::parse(soname).vendored() && environment.named(soname).size() == 1))
+            if (const auto& soname = object->node->facts->soname;
+                object->found_elsewhere ||
+                (environment.knowledge.cuda.library_of(soname) != nullptr &&
+                 !elf::Soname::parse(soname).vendored() && environment.named(soname).size() == 1)) {
                 add_once(plan.folders, object->origin);
+            }
+        }
     }
 
     std::map<const Node*, Strings> wanted;
     for (const auto& root : survey.roots) {
         const auto closure = Process::closure(*root.object);
         const auto& program = *root.object->node;
-        if (program.facts->program && (&program == environment.interpreter() || std::ranges::any_of(closure, &Loaded::found_elsewhere))) {
+        if (program.facts->program && (&program == environment.interpreter() ||
+                                       std::ranges::any_of(closure, &Loaded::found_elsewhere))) {
             append(wanted[&program], plan.folders);
-            for (const auto* object : closure) if (object->found_elsewhere) wanted[&program].push_back(object->origin);
+            for (const auto* object : closure) {
+                if (object->found_elsewhere) {
+                    wanted[&program].push_back(object->origin);
+                }
+            }
         }
         for (const auto* object : inherited ? std::vector<const Loaded*>() : closure) {
             append(wanted[object->node], folders_of_needed(*object));
-            if (object->node->facts->calls_dlopen) append(wanted[object->node], plan.folders);
+            if (object->node->facts->calls_dlopen) {
+                append(wanted[object->node], plan.folders);
+            }
         }
     }
     for (auto& node : environment.tree.nodes()) {
-        if (node.facts == nullptr || contains(node.path, "/stubs/")) continue;
-        if (wanted.contains(&node)) node.run_path = reaching(node.run_path, dir_name(node.path), wanted[&node]);
-        if (overridable && !node.run_path.entries.empty()) node.run_path.tag = elf::RunPath::Tag::runpath;
+        if (node.facts == nullptr || contains(node.path, "/stubs/")) {
+            continue;
+        }
+        if (wanted.contains(&node)) {
+            node.run_path = reaching(node.run_path, dir_name(node.path), wanted[&node]);
+        }
+        if (overridable && !node.run_path.entries.empty()) {
+            node.run_path.tag = elf::RunPath::Tag::runpath;
+        }
     }
 }
 

@@ -17,7 +17,9 @@ struct Verdict {
     resolve::Lessons lessons;
     Support support;
 
-    bool passed() const { return std::ranges::find(findings, Severity::error, &Finding::severity) == findings.end(); }
+    bool passed() const {
+        return std::ranges::find(findings, Severity::error, &Finding::severity) == findings.end();
+    }
     /// Adds a finding whose message begins with the package's title. An error also rules the release out.
     void report(const Package& package, Finding finding, const Package* partner = nullptr);
     /// Notes a library that the package lacks, which is an error unless a provider is then added.
