@@ -182,9 +182,12 @@ def test_a_release_that_cannot_link_is_refused_when_pinned_and_else_ruled_out(pr
         1, "novel 2.0", cause, code=code
     )
     assert "novel==1.0" in refusal.hints
-    result = project.lock("packages: novel\ntarget: {gpus: T4}").healthy()
+    result = project.lock("packages: novel\ntarget: {gpus: T4}").succeeded()
     assert result.pins["novel"] == "1.0"
-    assert any(cause in note["message"] for note in result.findings("note"))
+    # Only a missing library is something that the user could add.
+    remarks = result.findings("note") + result.findings("warning")
+    told = [remark["severity"] for remark in remarks if cause in remark["message"]]
+    assert set(told) == {"warning" if code == "missing-library" else "note"}
 
 
 def test_a_pin_is_not_offered_as_a_way_out_unless_it_links(project):
