@@ -10,8 +10,9 @@ namespace gpuenv::cli {
 namespace {
 
 Report dispatch(const Strings& words, const Defaults& defaults, Console& console) {
-    const std::vector commands{build_command(),   resolve_command(), lock_command(), why_command(),
-                               certify_command(), run_command(),     shell_command()};
+    const std::vector commands{build_command(),   resolve_command(), lock_command(),  why_command(),
+                               certify_command(), run_command(),     shell_command(), doctor_command(),
+                               init_command(),    export_command()};
     const std::vector<Option> common{{"--json", "Print one JSON object, on failure too"},
                                      {"-q,--quiet", "Print no progress and no warnings"},
                                      {"-v,--verbose", "Also print notes, retries and every download"}};
@@ -27,6 +28,9 @@ Report dispatch(const Strings& words, const Defaults& defaults, Console& console
     const auto settings = [&] {
         auto read = read_settings(defaults);
         read.network.offline = arguments.has("--offline");
+        if (arguments.has("--platform")) {
+            read.platform = sources::platform_named(arguments.one("--platform"));
+        }
         return read;
     };
     return invocation.command->run({arguments, console, settings});

@@ -52,6 +52,8 @@ struct Command {
 
 inline const Option recipe_argument{"recipe", "The recipe, a YAML file", Option::Takes::one, "RECIPE"};
 inline const Option offline_option{"--offline", "Use only what is in the cache"};
+inline const Option platform_option{"--platform", "Whose pins: linux-x86_64, linux-aarch64 or windows-x86_64",
+                                    Option::Takes::one, "PLATFORM", sources::platform_names};
 inline const Option certify_option{"--certify",
                                    "The level that must be reached, and where to stop: linked, loaded or gpu",
                                    Option::Takes::one,
@@ -60,6 +62,9 @@ inline const Option certify_option{"--certify",
 
 Command build_command();
 Command certify_command();
+Command doctor_command();
+Command export_command();
+Command init_command();
 Command lock_command();
 Command resolve_command();
 Command run_command();

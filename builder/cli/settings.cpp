@@ -187,6 +187,7 @@ driver::Settings read_settings(const Defaults& defaults) {
     add_pip_files(bundles, "cert");
     settings.network.ca_file = first_of(bundles).value;
     settings.network.ca_folder = variable("SSL_CERT_DIR");
+    settings.caller = all_variables();
     return settings;
 }
 

@@ -6,12 +6,15 @@
 namespace gpuenv::driver {
 
 Workspace::Workspace(const Settings& settings, const fs::path& recipe_file, Progress& given_progress)
-    : progress(given_progress), knowledge_(recipe::load_knowledge(settings.knowledge_folders)),
+    : progress(given_progress), settings_(settings),
+      knowledge_(recipe::load_knowledge(settings.knowledge_folders)),
       recipe_(recipe::read_recipe(recipe_file, *knowledge_)), client_(settings.network, progress),
       documents_(client_, settings.cache / "http" / "v1", settings.revalidate),
-      indexes_(documents_, settings.index), channel_(documents_, settings.conda),
+      indexes_(documents_, settings.index), channel_(documents_, settings.conda, settings.platform),
       mirror_(documents_, settings.redist), catalog_{*knowledge_, indexes_, channel_, mirror_},
       store_(settings.cache, client_, progress) {
+    recipe_.target.platform = settings.platform;
+
     recipe::admit_releases(recipe_.cuda, knowledge_->cuda);
     for (const auto& [name, address] : knowledge_->indexes) {
         indexes_.add(name, settings.mirror_of(name).value_or(fetch::Url::parse(address)));

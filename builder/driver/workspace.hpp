@@ -2,6 +2,7 @@
 
 #include "resolve/problem.hpp"
 #include "store/store.hpp"
+#include "support/process.hpp"
 
 namespace gpuenv::driver {
 
@@ -16,6 +17,8 @@ struct Settings {
     std::vector<fs::path> knowledge_folders;
     fetch::Settings network;
     bool revalidate = false; ///< ask the indexes again even where the cache is fresh
+    sources::Platform platform = sources::Platform::linux_x86_64;
+    Variables caller = {}; ///< for the programs that gpuenv starts
 };
 
 /// One recipe with the sources and the store that serve it.
@@ -23,6 +26,8 @@ class Workspace {
 public:
     Workspace(const Settings& settings, const fs::path& recipe_file, Progress& given_progress);
 
+    const Settings& settings() const { return settings_; }
+    fetch::Client& client() { return client_; }
     const recipe::Recipe& recipe() const { return recipe_; }
     const resolve::Catalog& catalog() const { return catalog_; }
     /// The lock beside the recipe, fresh or stale.
@@ -33,6 +38,7 @@ public:
     Progress& progress;
 
 private:
+    Settings settings_;
     std::unique_ptr<recipe::Knowledge> knowledge_;
     recipe::Recipe recipe_;
     fetch::Client client_;

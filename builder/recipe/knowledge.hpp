@@ -62,6 +62,7 @@ struct PackageFacts {
     std::optional<Strings> imports;
     std::string loaded_check;
     std::string gpu_check;
+    std::string compiles_for; ///< the feature for which it runs a C compiler
     bool known = false;
 };
 

@@ -40,6 +40,7 @@ const std::map<std::string, Strings PackageFacts::*> list_keys{
 const std::map<std::string, std::string PackageFacts::*> text_keys{
     {"refuse", &PackageFacts::refusal},
     {"hint", &PackageFacts::hint},
+    {"compiles-for", &PackageFacts::compiles_for},
     {"loaded-check", &PackageFacts::loaded_check},
     {"gpu-check", &PackageFacts::gpu_check}};
 

@@ -92,7 +92,16 @@ Sha256 Recipe::digest() const {
     for (const auto& excluded : exclude) {
         add("exclude", excluded);
     }
+    add("base", image.base);
+    if (target.platform != sources::Platform::linux_x86_64) {
+        add("platform", to_string(target.platform));
+    }
     return Sha256::of(join({lines.begin(), lines.end()}, ""));
+}
+
+fs::path Recipe::lock_file() const {
+    const bool native = target.platform == sources::Platform::linux_x86_64;
+    return fs::path(file).replace_extension(native ? ".lock" : "." + to_string(target.platform) + ".lock");
 }
 
 void admit_releases(const CudaChoice& choice, Cuda& cuda) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "recipe/image.hpp"
 #include "recipe/knowledge.hpp"
 #include "sources/conda/match_spec.hpp"
 #include "support/timestamp.hpp"
@@ -42,15 +43,27 @@ struct Recipe {
     std::vector<Index> indexes;
     std::vector<pypi::Requirement> overrides;
     Strings exclude;
+    // These come from requirements files, and mean what they do to pip.
+    std::optional<fetch::Url> default_index; ///< in place of the user's own
+    bool no_index = false;
+    std::vector<fetch::Url> extra_indexes; ///< merged with the default index, not searched before it
+    std::vector<std::string> find_links;   ///< addresses, and folders relative to the recipe
+    std::vector<Located<pypi::Requirement>> constraints;
+    /// The only archives that a project may come from, by its name.
+    std::map<std::string, Located<std::vector<Sha256>>> hashes;
+    bool prereleases = false;
+
     RunPathMode run_path = RunPathMode::strict;
     std::map<std::string, std::string> env;
     Strings check_imports;
     Strings check_commands;
+    Image image;
 
     bool wants_python() const { return !python.value.empty() || !packages.empty(); }
     /// Of what decides the pins. Comments, order, spelling and keys such as `env` leave it alone.
     Sha256 digest() const;
-    fs::path lock_file() const { return fs::path(file).replace_extension(".lock"); }
+    /// STEM.lock, or STEM.PLATFORM.lock for another platform.
+    fs::path lock_file() const;
 };
 
 /// Adds to the tables a CUDA or cuDNN release that the recipe names and that they have not heard

@@ -88,15 +88,6 @@ std::string parse_module(const std::string& text) {
     return text;
 }
 
-pypi::Requirement parse_requirement(const std::string& text) {
-    auto requirement = pypi::Requirement::parse(text);
-    if (!requirement.url.empty()) {
-        throw syntax_error(fmt::format("{} is asked for by URL, which is not supported", requirement.name),
-                           "put its wheel on an index, and name that under `indexes`");
-    }
-    return requirement;
-}
-
 /// Inside [...], YAML ends an item at each comma, so `numpy>=1.24,<2` arrives as two.
 template <class Value, class Parser>
 std::vector<Located<Value>> read_specs(const Yaml& list, Parser parser) {
@@ -212,12 +203,12 @@ Target read_target(const Yaml& node, const Knowledge& knowledge) {
 Recipe parse_recipe(std::string_view text, const fs::path& file, const Knowledge& knowledge) {
     const auto root = Yaml::parse(text, file.string(), "bad-recipe");
     root.allow_keys({"name", "python", "packages", "system", "cuda", "target", "as-of", "indexes",
-                     "overrides", "exclude", "runpath", "env", "check"});
+                     "overrides", "exclude", "runpath", "env", "check", "image"});
     Recipe recipe;
     recipe.file = file;
     recipe.name = root["name"].maybe(parse_name).value_or(file.stem().string());
     recipe.python = {root["python"].maybe(parse_python).value_or(Dotted()), root["python"].where()};
-    recipe.packages = read_specs<pypi::Requirement>(root["packages"], parse_requirement);
+    recipe.packages = read_specs<pypi::Requirement>(root["packages"], pypi::Requirement::parse);
     recipe.system = read_specs<conda::MatchSpec>(root["system"], conda::MatchSpec::parse);
     recipe.cuda = read_cuda(root["cuda"], knowledge);
     recipe.target = read_target(root["target"], knowledge);
@@ -225,7 +216,7 @@ Recipe parse_recipe(std::string_view text, const fs::path& file, const Knowledge
     for (const auto& item : root["indexes"].items()) {
         recipe.indexes.push_back(read_index(item));
     }
-    for (const auto& item : read_specs<pypi::Requirement>(root["overrides"], parse_requirement)) {
+    for (const auto& item : read_specs<pypi::Requirement>(root["overrides"], pypi::Requirement::parse)) {
         recipe.overrides.push_back(item.value);
     }
     recipe.exclude = read_names(root["exclude"], parse_package_name);
@@ -236,6 +227,7 @@ Recipe parse_recipe(std::string_view text, const fs::path& file, const Knowledge
     root["check"].allow_keys({"imports", "run"});
     recipe.check_imports = read_names(root["check"]["imports"], parse_module);
     recipe.check_commands = root["check"]["run"].texts();
+    recipe.image = read_image(root["image"]);
 
     for (const auto& package : recipe.packages) {
         if (has(recipe.exclude, package.value.name)) {

@@ -59,6 +59,10 @@ std::uint64_t parse_size(const std::string& text) {
     throw syntax_error(fmt::format("`{}` is not a whole number", text));
 }
 
+Sha256 parse_digest(const std::string& text) {
+    return Sha256::parse(cut(text, "sha256:").second);
+}
+
 Pin read_pin(const Yaml& node) {
     node.allow_keys({"name", "version", "source", "index", "file", "size", "sha256", "sha256-computed",
                      "static", "cuda", "provides", "stands-in-for", "because"});
@@ -85,16 +89,22 @@ Pin read_pin(const Yaml& node) {
 }
 
 Lock read_lock(const Yaml& root) {
-    root.allow_keys({"format", "recipe", "target", "repaired-as-of", "packages", "count"});
-    Lock lock{root.require("recipe").as(
-                  [](const std::string& text) { return Sha256::parse(cut(text, "sha256:").second); }),
-              {}};
+    root.allow_keys({"format", "recipe", "target", "repaired-as-of", "base", "packages", "count"});
+    Lock lock{root.require("recipe").as(parse_digest), {}};
     const auto& target = root.require("target");
-    target.allow_keys({"host", "gpus", "driver", "glibc"});
+    target.allow_keys({"host", "platform", "gpus", "driver", "glibc"});
     lock.target = {target["host"].text_or(""),
                    {},
                    target["driver"].maybe(Dotted::parse).value_or(Dotted()),
                    target.require("glibc").as(Dotted::parse)};
+    if (!target["platform"].is_null()) {
+        lock.target.platform = sources::platform_named(target["platform"].choice(sources::platform_names));
+    }
+    if (const auto& base = root["base"]; !base.is_null()) {
+        base.allow_keys({"reference", "digest", "glibc"});
+        lock.base = {base.require("reference").text(), base.require("digest").as(parse_digest),
+                     base.require("glibc").as(Dotted::parse)};
+    }
     for (const auto& gpu : target["gpus"].items()) {
         lock.target.gpus.push_back(gpu.as(recipe::Gpu::parse));
     }
@@ -173,7 +183,15 @@ std::string to_text(const Lock& lock) {
     for (const auto& gpu : target.gpus) {
         gpus.push_back(gpu.str());
     }
+    if (lock.base) {
+        text +=
+            fmt::format("base:\n  reference: {}\n  digest: \"sha256:{}\"\n  glibc: \"{}\"\n",
+                        double_quote(lock.base->reference), lock.base->digest.hex(), lock.base->glibc.str());
+    }
     text += "target:\n";
+    if (target.platform != sources::Platform::linux_x86_64) {
+        text += fmt::format("  platform: {}\n", to_string(target.platform));
+    }
     if (!target.host.empty()) {
         text += fmt::format("  host: {}\n", double_quote(target.host));
     }

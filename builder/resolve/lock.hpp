@@ -23,13 +23,21 @@ struct Pin {
     bool is_direct() const { return has(wanted_by(), "recipe"); }
 };
 
-/// docs/lock.md describes the file.
+/// The image that a recipe's image is built on.
+struct BasePin {
+    std::string reference; ///< as the recipe has it
+    Sha256 digest;
+    Dotted glibc;
+};
+
+/// docs/formats.md describes the file.
 struct Lock {
     Sha256 recipe_digest;
     recipe::Target target;
     /// Set when the pins were found as of a date that the recipe does not state.
     std::optional<Timestamp> repaired_as_of = {};
     std::vector<Pin> pins = {}; ///< sorted by name
+    std::optional<BasePin> base = {};
 
     const Pin* find(sources::Ecosystem ecosystem, std::string_view name) const;
     /// The interpreter's series, such as "3.11"; empty without one.

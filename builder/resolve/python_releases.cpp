@@ -49,8 +49,9 @@ Reason no_wheel(const std::vector<const pypi::Link*>& links, const std::string& 
 
 PythonReleases::PythonReleases(const Catalog& catalog, const Problem& problem, const Assumptions& assumptions)
     : catalog_(catalog), problem_(problem), assumptions_(assumptions),
-      environment_(pypi::linux_environment(assumptions.python)),
-      tags_(Dotted::leading(assumptions.python), problem.recipe.target.glibc) {}
+      environment_(pypi::environment_for(assumptions.python, problem.recipe.target.platform)),
+      tags_(Dotted::leading(assumptions.python), problem.recipe.target.glibc,
+            problem.recipe.target.platform) {}
 
 std::vector<const pypi::Project*> PythonReleases::projects(const std::string& name) {
     const auto& indexes = problem_.recipe.indexes;

@@ -17,6 +17,7 @@ public:
 
     bool is_null() const { return kind_ == Kind::null; }
     bool is_map() const { return kind_ == Kind::map; }
+    bool is_scalar() const { return kind_ == Kind::scalar; }
 
     const std::string& text() const;
     bool flag() const;

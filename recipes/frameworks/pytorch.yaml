@@ -76,6 +76,7 @@ packages:
     # Its profiler has a copy of CUPTI for each generation of GPU, and back ends for other makers' GPUs.
     optional: ["triton/backends/*", "triton/instrumentation/*", "triton/_C/libproton.so", "triton/plugins/*"]
     imports: triton
+    compiles-for: Triton's kernels and torch.compile
   - names: bitsandbytes
     one-of: {file: "bitsandbytes/libbitsandbytes_cuda{major}{minor}.so", follows: torch}
     optional: "bitsandbytes/libbitsandbytes_*.so"

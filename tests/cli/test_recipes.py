@@ -22,7 +22,6 @@ MISTAKES = {
     "nothing asked for": ("name: x", "1:1", "packages"),
     "bad requirement": ("packages:\n  - a\n  - b=1.0", "3:5", "=="),
     "extra inside brackets": ("packages: [a[x]]", "1:13", "quote"),
-    "requirement by URL": ("packages:\n  - a @ http://127.0.0.1/a.whl", "2:5", "indexes"),
     "bad match spec": ("system:\n  - ffmpeg >=>1", "2:5", ">=>1"),
     "bad python": ("python: latest", "1:9", "3.11"),
     "bad cuda": ("packages: a\ncuda: 118", "2:7", "dot"),

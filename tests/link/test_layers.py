@@ -5,7 +5,7 @@ import re
 from oracle import ROOT
 
 LAYERS = ["support", "fetch", "elf", "sources", "recipe", "store", "resolve", "link", "prefix", "sandbox"]
-LAYERS += ["certify", "driver", "cli"]
+LAYERS += ["pybuild", "certify", "export", "image", "doctor", "driver", "cli"]
 
 
 def test_no_file_includes_one_from_a_layer_above_its_own():

@@ -33,8 +33,8 @@ Json specifiers(const Json& request) {
 
 Json marker(const Json& request) {
     const auto parsed = pypi::Marker::parse(string_at(request, "text"));
-    return {{"holds", parsed.holds(pypi::linux_environment(string_at(request, "python")),
-                                   string_at(request, "extra"))},
+    return {{"holds",
+             parsed.holds(pypi::environment_for(string_at(request, "python")), string_at(request, "extra"))},
             {"text", parsed.str()}};
 }
 

@@ -2,6 +2,7 @@
 
 #include "fetch/documents.hpp"
 #include "sources/conda/repodata.hpp"
+#include "sources/platform.hpp"
 #include "sources/source.hpp"
 #include "support/workers.hpp"
 
@@ -10,7 +11,9 @@ namespace gpuenv::conda {
 /// conda-forge, or a mirror of it. Its index is fetched when first needed, from any thread.
 class Channel final : public sources::Source {
 public:
-    Channel(fetch::Documents& documents, fetch::Url url) : documents_(documents), url_(std::move(url)) {}
+    Channel(fetch::Documents& documents, fetch::Url url,
+            sources::Platform platform = sources::Platform::linux_x86_64)
+        : documents_(documents), url_(std::move(url)), platform_(platform) {}
 
     /// Every build of a package, the most wanted first.
     const std::vector<Record>& records(const std::string& name);
@@ -26,6 +29,7 @@ private:
 
     fetch::Documents& documents_;
     fetch::Url url_;
+    sources::Platform platform_;
     Memo<std::optional<Repodata>> repodata_;
     Memo<std::vector<Record>> records_;
 };

@@ -113,7 +113,7 @@ private:
             }
             return {std::string(text), false};
         }
-        static const auto known = linux_environment("3");
+        static const auto known = environment_for("3");
         const auto before = scanner_;
         std::string name(scanner_.take_while([](char c) { return is_alnum(c) || c == '_' || c == '.'; }));
         if (has(old_spellings, name)) {
@@ -131,7 +131,7 @@ private:
     Scanner scanner_;
 };
 
-Environment linux_environment(const std::string& python) {
+Environment environment_for(const std::string& python, sources::Platform /*platform*/) {
     // The kernel's release and version belong to a host, not to a target, so they stay empty.
     return {{"implementation_name", "cpython"},
             {"implementation_version", python},

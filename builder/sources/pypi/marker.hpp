@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sources/platform.hpp"
 #include "support/dotted.hpp"
 
 #include <map>
@@ -12,7 +13,8 @@ namespace gpuenv::pypi {
 using Environment = std::map<std::string, std::string, std::less<>>;
 
 /// CPython `python` (in full, such as "3.11.9") on x86-64 Linux.
-Environment linux_environment(const std::string& python);
+Environment environment_for(const std::string& python,
+                            sources::Platform platform = sources::Platform::linux_x86_64);
 
 /// A PEP 508 environment marker. The default one always holds.
 class Marker {

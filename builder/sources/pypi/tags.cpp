@@ -79,7 +79,7 @@ std::optional<FileName> FileName::parse(std::string_view file, std::string_view 
     return std::nullopt;
 }
 
-Tags::Tags(const Dotted& python, const Dotted& glibc) {
+Tags::Tags(const Dotted& python, const Dotted& glibc, sources::Platform /*platform*/) {
     const auto systems = platforms(glibc);
     const auto add = [&](const std::string& interpreter, const std::string& abi, const Strings& on) {
         for (const auto& platform : on) {

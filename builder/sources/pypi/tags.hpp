@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sources/platform.hpp"
 #include "sources/pypi/version.hpp"
 #include "support/dotted.hpp"
 #include "support/text.hpp"
@@ -21,7 +22,8 @@ struct FileName {
 /// The wheel tags that CPython accepts on x86-64 Linux (PEP 425 and 600), best first.
 class Tags {
 public:
-    Tags(const Dotted& python, const Dotted& glibc);
+    Tags(const Dotted& python, const Dotted& glibc,
+         sources::Platform platform = sources::Platform::linux_x86_64);
 
     const Strings& all() const { return ordered_; }
     /// The place of the best of `tags` among ours, lower being better; nothing when none fits.

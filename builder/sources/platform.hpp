@@ -1,0 +1,22 @@
+#pragma once
+
+#include "support/text.hpp"
+
+namespace gpuenv::sources {
+
+/// What pins can be resolved for. Only the first can be built.
+enum class Platform { linux_x86_64, linux_aarch64, windows_x86_64 };
+
+/// In the order of the enumeration.
+inline const Strings platform_names{"linux-x86_64", "linux-aarch64", "windows-x86_64"};
+
+inline const std::string& to_string(Platform platform) {
+    return platform_names.at(static_cast<std::size_t>(platform));
+}
+
+/// `name` must be one of `platform_names`.
+inline Platform platform_named(std::string_view name) {
+    return static_cast<Platform>(std::ranges::find(platform_names, name) - platform_names.begin());
+}
+
+} // namespace gpuenv::sources
