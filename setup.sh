@@ -24,9 +24,10 @@ esac
 
 packages="bubblewrap ca-certificates cmake g++ ninja-build pkg-config python3-pip libarchive-dev libcli11-dev
 libcurl4-openssl-dev libfmt-dev libisal-dev libsimdjson-dev libssl-dev libtomlplusplus-dev libyaml-cpp-dev
-nlohmann-json3-dev"
+libzstd-dev nlohmann-json3-dev"
 if $testing; then
-    packages="$packages binutils catch2 elfutils lld mold python3 python3-venv"
+    packages="$packages apache2-utils binutils catch2 docker-registry elfutils git lld mold podman python3 python3-venv
+runc skopeo umoci"
 fi
 
 installed() { [ "$(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -c '^installed')" -gt 0 ]; }

@@ -10,19 +10,22 @@ find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
 include("${PROJECT_SOURCE_DIR}/cmake/DefaultSources.cmake")
+include("${PROJECT_SOURCE_DIR}/cmake/Embed.cmake")
 include("${PROJECT_SOURCE_DIR}/cmake/EmbedRecipes.cmake")
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/cli/main\\.cpp$")
-add_library(gpuenv-builder STATIC ${library_sources} "${embedded_recipes}")
-target_include_directories(gpuenv-builder PUBLIC .)
+add_library(gpuenv-builder STATIC ${library_sources} "${embedded_recipes}" ../runtime/relocate/relocate.cpp)
+embed_text(gpuenv-builder image/compile.py ../runtime/base.lock ../runtime/unpack/header.sh)
+target_include_directories(gpuenv-builder PUBLIC . ../runtime)
 target_compile_definitions(gpuenv-builder PUBLIC GPUENV_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gpuenv-builder
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE CLI11::CLI11 CURL::libcurl LibArchive::LibArchive OpenSSL::Crypto PkgConfig::isal PkgConfig::yaml
-          simdjson::simdjson tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
+          PkgConfig::zstd simdjson::simdjson tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
 target_precompile_headers(gpuenv-builder PRIVATE
   <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <string> <vector> <fmt/core.h>)
 

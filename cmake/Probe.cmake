@@ -1,4 +1,5 @@
-# Puts gpuenv-probe beside gpuenv. One CMake project has one compiler, so another makes it a project of its own.
+# Puts gpuenv-probe and gpuenv-unpack beside gpuenv. One CMake project has one compiler, so another makes them
+# a project of their own.
 
 set(GPUENV_PROBE_COMPILER "" CACHE STRING "A C++ compiler with an old sysroot, for the probe; empty for the system's")
 
@@ -15,4 +16,5 @@ ExternalProject_Add(portable-probe
   CMAKE_ARGS "-DCMAKE_CXX_COMPILER=${GPUENV_PROBE_COMPILER}" -DCMAKE_CXX_FLAGS= -DCMAKE_EXE_LINKER_FLAGS=
              "-DCMAKE_CXX_FLAGS_RELEASE=${CMAKE_CXX_FLAGS_RELEASE}"
   BUILD_ALWAYS ON
-  INSTALL_COMMAND "${CMAKE_COMMAND}" -E copy_if_different <BINARY_DIR>/gpuenv-probe "${PROJECT_BINARY_DIR}")
+  INSTALL_COMMAND "${CMAKE_COMMAND}" -E copy_if_different <BINARY_DIR>/gpuenv-probe <BINARY_DIR>/gpuenv-unpack
+                  "${PROJECT_BINARY_DIR}")

@@ -11,17 +11,16 @@ find_package(Threads REQUIRED)
 find_path(GPUENV_JSON_INCLUDE_DIR nlohmann/json.hpp PATHS /usr/include /usr/local/include REQUIRED
           DOC "The folder that holds nlohmann/")
 
-# Only nlohmann/ is exposed: its parent holds the host's glibc headers, which would shadow a sysroot's.
-set(generated "${CMAKE_CURRENT_BINARY_DIR}/probe-include")
+find_path(GPUENV_ZSTD_INCLUDE_DIR zstd.h PATHS /usr/include /usr/local/include REQUIRED)
+find_library(GPUENV_ZSTD_STATIC libzstd.a PATHS /usr/lib/x86_64-linux-gnu /usr/lib64 /usr/lib /usr/local/lib REQUIRED)
+include(../cmake/Embed.cmake)
+
+# Only these are exposed: their folder holds the host's glibc headers, which would shadow a sysroot's.
+set(generated "${CMAKE_CURRENT_BINARY_DIR}/borrowed-include")
 file(MAKE_DIRECTORY "${generated}")
 file(CREATE_LINK "${GPUENV_JSON_INCLUDE_DIR}/nlohmann" "${generated}/nlohmann" SYMBOLIC)
-
-# These stay files of their own so that mypy and ptxas can check them.
-foreach(file IN ITEMS agent.py cuda/axpy.ptx)
-    set(source "${CMAKE_CURRENT_SOURCE_DIR}/probe/${file}")
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${source}")
-    file(READ "${source}" text)
-    file(CONFIGURE OUTPUT "${generated}/embedded/${file}.inc" CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+foreach(header IN ITEMS zstd.h zstd_errors.h)
+    file(CREATE_LINK "${GPUENV_ZSTD_INCLUDE_DIR}/${header}" "${generated}/${header}" SYMBOLIC)
 endforeach()
 
 add_executable(gpuenv-probe
@@ -49,24 +48,39 @@ add_executable(gpuenv-probe
     probe/table.cpp
     probe/text.cpp
     probe/worker.cpp)
-set_target_properties(gpuenv-probe PROPERTIES
-    CXX_STANDARD 20
-    CXX_STANDARD_REQUIRED ON
-    CXX_EXTENSIONS OFF
-    CXX_SCAN_FOR_MODULES OFF
-    RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}"
-    SKIP_BUILD_RPATH ON)
-target_include_directories(gpuenv-probe PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-target_include_directories(gpuenv-probe SYSTEM PRIVATE "${generated}")
-target_compile_options(gpuenv-probe PRIVATE
-    -Wall -Wextra -Wno-missing-field-initializers -ffunction-sections -fdata-sections
-    "-ffile-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}=runtime"
-    "-ffile-prefix-map=${CMAKE_CURRENT_BINARY_DIR}=build")
-# The static C++ runtime stays private: the libraries under test must bind to their own.
-target_link_options(gpuenv-probe PRIVATE
-    -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL LINKER:--gc-sections
-    $<$<CONFIG:Release,MinSizeRel>:-s>)
-target_link_libraries(gpuenv-probe PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+embed_text(gpuenv-probe probe/agent.py probe/cuda/axpy.ptx)
+
+add_executable(gpuenv-unpack
+    probe/text.cpp
+    relocate/relocate.cpp
+    unpack/extract.cpp
+    unpack/install.cpp
+    unpack/kernel.cpp
+    unpack/main.cpp
+    unpack/move.cpp
+    unpack/output.cpp)
+target_link_libraries(gpuenv-unpack PRIVATE "${GPUENV_ZSTD_STATIC}")
+
+foreach(program IN ITEMS gpuenv-probe gpuenv-unpack)
+    set_target_properties(${program} PROPERTIES
+        CXX_STANDARD 20
+        CXX_STANDARD_REQUIRED ON
+        CXX_EXTENSIONS OFF
+        CXX_SCAN_FOR_MODULES OFF
+        RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}"
+        SKIP_BUILD_RPATH ON)
+    target_include_directories(${program} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+    target_include_directories(${program} SYSTEM PRIVATE "${generated}")
+    target_compile_options(${program} PRIVATE
+        -Wall -Wextra -Wno-missing-field-initializers -ffunction-sections -fdata-sections
+        "-ffile-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}=runtime"
+        "-ffile-prefix-map=${CMAKE_CURRENT_BINARY_DIR}=build")
+    # The static C++ runtime stays private: the libraries under test must bind to their own.
+    target_link_options(${program} PRIVATE
+        -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL LINKER:--gc-sections
+        $<$<CONFIG:Release,MinSizeRel>:-s>)
+    target_link_libraries(${program} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()
 
 # conda-forge's GCC writes its own folder into every program as a run path. That would tie the probe's bytes
 # to where the compiler was unpacked, and offer that folder to the libraries under test.
@@ -77,5 +91,6 @@ if(IS_ABSOLUTE "${specs_file}" AND EXISTS "${specs_file}")
     if(specs MATCHES "(\\*link_command:\n[^\n]*)%{!static:-rpath [^}]*}([^\n]*\n([^\n]+\n)*)")
         file(WRITE "${generated}/no-rpath.specs" "${CMAKE_MATCH_1}${CMAKE_MATCH_2}\n")
         target_link_options(gpuenv-probe PRIVATE "-specs=${generated}/no-rpath.specs")
+        target_link_options(gpuenv-unpack PRIVATE "-specs=${generated}/no-rpath.specs")
     endif()
 endif()

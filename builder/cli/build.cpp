@@ -4,19 +4,88 @@
 #include "cli/command.hpp"
 #include "cli/render.hpp"
 #include "cli/settings.hpp"
+#include "image/tar.hpp"
 #include "support/json.hpp"
 
 namespace gpuenv::cli {
 namespace {
 
+Timestamp source_date() {
+    const auto text = variable("SOURCE_DATE_EPOCH");
+    const auto seconds = parse_number(text.empty() ? "0" : text);
+    if (!seconds || *seconds > image::latest_time) {
+        throw Error(Fault::input, "bad-setting",
+                    fmt::format("SOURCE_DATE_EPOCH is {}, which is not a time", double_quote(text)),
+                    "give the seconds since 1970, as `date +%s` prints them");
+    }
+    return static_cast<Timestamp>(*seconds);
+}
+
+driver::Outputs outputs_of(const Arguments& arguments) {
+    driver::Outputs outputs{arguments.one("--image"), arguments.one("--layer"), arguments.one("--pack"),
+                            !arguments.has("--no-bytecode")};
+    outputs.time = outputs.any() ? source_date() : 0;
+    return outputs;
+}
+
+std::uint64_t size_of(const image::Image& image) {
+    std::uint64_t size = 0;
+    for (const auto& layer : image.layers) {
+        size += layer.size;
+    }
+    return size;
+}
+
+std::string describe(const driver::Shipped& shipped) {
+    std::string text;
+    if (const auto& image = shipped.image) {
+        text += fmt::format("{} {}\n  image:     {}, {} in {} layers{}\n  digest:    {}\n",
+                            shipped.pushed ? "Pushed" : "Built", shipped.image_output, image->name.str(),
+                            format_bytes(size_of(*image)), image->layers.size(),
+                            shipped.pushed ? ", " + format_bytes(*shipped.pushed) + " new" : "",
+                            image::oci_digest(image->manifest.digest));
+    }
+    for (const auto& written : {shipped.layer, shipped.pack}) {
+        if (written) {
+            text += fmt::format("Built {} ({})\n  sha256:    {}\n", written->file.string(),
+                                format_bytes(written->size), written->sha256.hex());
+        }
+    }
+    return text;
+}
+
+void add_shipped_fields(const driver::Shipped& shipped, Json& json) {
+    if (const auto& image = shipped.image) {
+        json["image"] = {{"digest", image::oci_digest(image->manifest.digest)},
+                         {"name", image->name.str()},
+                         {"output", shipped.image_output},
+                         {"size", size_of(*image)},
+                         {"layers", image->layers.size()},
+                         {"pushed", shipped.pushed ? Json(*shipped.pushed) : Json()}};
+    }
+    for (const auto& [key, written] : {std::pair("layer", shipped.layer), {"pack", shipped.pack}}) {
+        if (written) {
+            json[key] = {
+                {"file", written->file.string()}, {"sha256", written->sha256.hex()}, {"size", written->size}};
+        }
+    }
+}
+
 Report built_report(const driver::Built& built) {
     auto report = settled_report(built.settled);
-    report.text = fmt::format("Built {}\n{}{}  activate:  . {}\n", built.prefix.string(), report.text,
-                              certificate_summary(built.certificate, built.stopped_because),
-                              shell_word((built.prefix / "bin/activate").string()));
-    report.add_fields = [common = report.add_fields, prefix = built.prefix.string(),
+    const auto prefix = built.prefix.string();
+    report.text = describe(built.shipped) + (prefix.empty() ? "" : fmt::format("Built {}\n", prefix)) +
+                  report.text + certificate_summary(built.certificate, built.stopped_because);
+    if (!prefix.empty()) {
+        report.text += fmt::format("  activate:  . {}\n", shell_word(prefix + "/bin/activate"));
+    }
+    if (built.shipped.pack) {
+        report.text += fmt::format("  unpack:    sh {} DIR\n", shell_word(built.shipped.pack->file.string()));
+    }
+    report.add_fields = [common = report.add_fields, prefix, shipped = built.shipped,
                          certificate = built.certificate](Json& json) {
-        json["prefix"] = prefix;
+        json["prefix"] = prefix.empty() ? Json() : Json(prefix);
+        add_shipped_fields(shipped, json);
         common(json);
         add_certificate_fields(certificate, json);
     };
@@ -31,7 +100,8 @@ Report run(const Context& context) {
                                                       arguments.one("--prefix"),
                                                       certify::parse_level(arguments.one("--certify")),
                                                       own_probe(),
-                                                      all_variables()}));
+                                                      all_variables(),
+                                                      outputs_of(arguments)}));
     } catch (const driver::NotCertified& failure) {
         return {
             certificate_table(failure.certificate) + "The prefix and the lock are as they were.\n",
@@ -49,6 +119,11 @@ Command build_command() {
         "gpuenv build examples/whisper.yaml --prefix ~/envs/whisper",
         {recipe_argument,
          {"--prefix", "Where to build; by default .gpuenv/NAME beside the recipe", Option::Takes::one, "DIR"},
+         {"--image", "Write an OCI image: to a folder, a .tar file or docker://REGISTRY/NAME:TAG",
+          Option::Takes::one, "OUT"},
+         {"--layer", "Write the environment alone, for ADD in a Dockerfile", Option::Takes::one, "FILE"},
+         {"--pack", "Write one file that unpacks anywhere with `sh FILE DIR`", Option::Takes::one, "FILE"},
+         {"--no-bytecode", "Leave Python's bytecode out of images, layers and packs"},
          {"--locked", "Fail if the lock is missing or stale"},
          certify_option,
          offline_option},

@@ -26,7 +26,12 @@ std::optional<Finding> missing_probe(const BuildRequest& request) {
     return finding;
 }
 
-void install(const Workspace& workspace, const BuildRequest& request, Built& built) {
+bool keeps_prefix(const BuildRequest& request) {
+    return !request.prefix.empty() || !request.outputs.any();
+}
+
+/// What is shipped is first tried as a prefix, which is thrown away unless it was asked for.
+void install(const Workspace& workspace, const BuildRequest& request, Shipper& shipper, Built& built) {
     const auto& recipe = workspace.recipe();
     auto& settled = built.settled;
     const auto& environment = *settled.environment;
@@ -41,16 +46,24 @@ void install(const Workspace& workspace, const BuildRequest& request, Built& bui
     }
 
     prefix::Staging staging(built.prefix);
-    prefix::write_items(items, location, staging.folder());
-    prefix::write_inventory(items, staging.folder());
+    if (keeps_prefix(request) || request.level != certify::Level::linked) {
+        prefix::write_items(items, location, staging.folder());
+        prefix::write_inventory(items, staging.folder());
+    }
     certify_staged(workspace, request, staging, built);
-    staging.swap_in();
+    built.shipped = shipper.ship(settled);
+    append(settled.findings, built.shipped.findings);
+    if (keeps_prefix(request)) {
+        staging.swap_in();
+    } else {
+        built.prefix.clear();
+    }
     save_lock(workspace, settled);
     staging.keep();
 }
 
 /// Builds again with older dependencies, or throws `failure`, with what was tried.
-Built repair_drift(Workspace& workspace, const BuildRequest& request, const Built& broken,
+Built repair_drift(Workspace& workspace, const BuildRequest& request, Shipper& shipper, const Built& broken,
                    NotCertified failure) {
     const auto& checks = failure.certificate.checks;
     const auto import = std::ranges::find(checks, "import-failed", &certify::Check::code);
@@ -69,7 +82,7 @@ Built repair_drift(Workspace& workspace, const BuildRequest& request, const Buil
             Built built{settle(workspace, policy), broken.prefix};
             const auto& repaired = built.settled.environment->lock;
             if (const auto moves = moved_pins(lock, repaired); repaired.repaired_as_of && !moves.empty()) {
-                install(workspace, request, built);
+                install(workspace, request, shipper, built);
                 built.settled.findings.push_back(
                     {Severity::warning, "drift-repaired",
                      fmt::format(
@@ -111,16 +124,23 @@ bool is_current(const Workspace& workspace, const fs::path& prefix) {
     }
 }
 
-Built build(Workspace& workspace, const BuildRequest& request) {
+Built build(Workspace& workspace, BuildRequest request) {
+    request.policy.for_image = !request.outputs.image.empty();
+    std::optional<TempFolder> trial;
     const auto destination = prefix::claim_destination(
-        request.prefix.empty() ? default_prefix(workspace.recipe()) : request.prefix);
+        !keeps_prefix(request)
+            ? trial.emplace(workspace.settings().cache / "tmp", "").path() / workspace.recipe().name
+        : request.prefix.empty() ? default_prefix(workspace.recipe())
+                                 : request.prefix);
     missing_probe(request); // refuses before the downloads
+    Shipper shipper(workspace, request.outputs, request.probe);
+
     Built built{settle(workspace, request.policy), destination};
     try {
-        install(workspace, request, built);
+        install(workspace, request, shipper, built);
         return built;
     } catch (const NotCertified& failure) {
-        return repair_drift(workspace, request, built, failure);
+        return repair_drift(workspace, request, shipper, built, failure);
     }
 }
 

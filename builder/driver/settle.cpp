@@ -1,5 +1,7 @@
 #include "driver/settle.hpp"
 
+#include "driver/base.hpp"
+#include "image/minimal.hpp"
 #include "resolve/ways_out.hpp"
 #include "sources/pypi/name.hpp"
 
@@ -12,8 +14,19 @@ bool is_fresh(const std::optional<Lock>& lock, const recipe::Recipe& recipe) {
     return lock && lock->recipe_digest == recipe.digest();
 }
 
+/// The lower of the target's glibc and that of the image's base.
+Dotted glibc_for(const Dotted& target, const recipe::Recipe& recipe,
+                 const std::optional<resolve::BasePin>& base, const LockPolicy& policy) {
+    if (base) {
+        return std::min(target, base->glibc);
+    }
+    return recipe.image.base.empty() && (recipe.image.given || policy.for_image)
+               ? std::min(target, image::minimal_glibc)
+               : target;
+}
+
 resolve::Problem pose(const Workspace& workspace, const std::optional<Lock>& earlier,
-                      const LockPolicy& policy) {
+                      const LockPolicy& policy, const std::optional<resolve::BasePin>& base) {
     resolve::Problem problem{workspace.recipe()};
     auto& target = problem.recipe.target;
     const bool keep = earlier && !policy.upgrade_all;
@@ -22,6 +35,7 @@ resolve::Problem pose(const Workspace& workspace, const std::optional<Lock>& ear
     } else if (target.host == "host") {
         target = recipe::detect_host();
     }
+    target.glibc = glibc_for(target.glibc, problem.recipe, base, policy);
     if (keep) {
         problem.keep = earlier->pins;
     }
@@ -33,6 +47,9 @@ resolve::Problem pose(const Workspace& workspace, const std::optional<Lock>& ear
         as_of = earlier->repaired_as_of;
     }
     for (const auto& name : earlier ? policy.upgrade : Strings{}) {
+        if (base && name == base_pin_name) {
+            continue;
+        }
         problem.upgrade.push_back(pypi::normal_name(name));
         if (std::erase_if(problem.keep,
                           [&](const resolve::Pin& pin) {
@@ -69,8 +86,8 @@ resolve::Resolution solve(Workspace& workspace, const resolve::Problem& problem,
             });
     }
     auto& resolution = std::get<resolve::Resolution>(answer);
+    resolution.lock.recipe_digest = workspace.recipe().digest();
     if (repaired) {
-        resolution.lock.recipe_digest = workspace.recipe().digest();
         resolution.lock.repaired_as_of = problem.recipe.as_of;
     }
     // A digest that we computed before still guards a file whose index gives none.
@@ -192,8 +209,13 @@ Settled resolve_until_it_links(Workspace& workspace, resolve::Problem problem, b
 
 resolve::Resolution preview(Workspace& workspace) {
     const auto earlier = workspace.existing_lock();
-    return is_fresh(earlier, workspace.recipe()) ? resolve::Resolution{*earlier}
-                                                 : solve(workspace, pose(workspace, earlier, {}));
+    return is_fresh(earlier, workspace.recipe())
+               ? resolve::Resolution{*earlier}
+               : solve(workspace, pose(workspace, earlier, {},
+                                       earlier && earlier->base &&
+                                               earlier->base->reference == workspace.recipe().image.base
+                                           ? earlier->base
+                                           : std::nullopt));
 }
 
 Settled settle(Workspace& workspace, const LockPolicy& policy) {
@@ -211,16 +233,29 @@ Settled settle(Workspace& workspace, const LockPolicy& policy) {
                             : fmt::format("there is no lock at {}", recipe.lock_file().string()),
                     fmt::format("run `gpuenv lock {}`, or build without --locked", recipe.file.string()));
     }
+    const auto base = pin_base(workspace, earlier, policy);
+    const auto resolve_anew = [&] {
+        auto settled = resolve_until_it_links(workspace, pose(workspace, earlier, policy, base));
+        settled.environment->lock.base = base;
+        return settled;
+    };
     if (!fresh || policy.upgrade_all || !policy.upgrade.empty() || policy.repair_as_of) {
-        return resolve_until_it_links(workspace, pose(workspace, earlier, policy));
+        return resolve_anew();
     }
 
     workspace.progress.step(
         fmt::format("Using {} ({} packages)", recipe.lock_file().string(), earlier->pins.size()));
-    auto settled = inspect(workspace, *earlier, recipe);
+    // A lock made for a newer glibc than the base's stays as it is when its pins run there too.
+    auto lock = *earlier;
+    const auto glibc = lock.target.glibc = glibc_for(lock.target.glibc, recipe, base, policy);
+    auto settled = inspect(workspace, std::move(lock), recipe);
     if (!settled.linked.verdict.passed()) {
+        if (glibc != earlier->target.glibc && !policy.locked) {
+            return resolve_anew();
+        }
         throw cannot_link(settled.findings);
     }
+    settled.environment->lock.target = earlier->target;
     settled.from_lock = true;
     return settled;
 }

@@ -15,6 +15,7 @@ struct LockPolicy {
     Strings upgrade = {};
     /// Resolve again as of this date, which the lock then records and keeps until an upgrade.
     std::optional<Timestamp> repair_as_of = {};
+    bool for_image = false; ///< the base's glibc bounds the target's, even with no `image` key
 };
 
 /// An environment that is known to link, with its lock.

@@ -60,8 +60,9 @@ public:
           session_(client.borrow_session()) {
         url = connect(request_);
         status = session_->status();
-        for (const auto* name : {"cache-control", "content-encoding", "content-length", "content-range",
-                                 "content-type", "etag", "last-modified"}) {
+        for (const auto* name :
+             {"cache-control", "content-encoding", "content-length", "content-range", "content-type",
+              "docker-content-digest", "etag", "last-modified", "location", "www-authenticate"}) {
             headers[name] = session_->header(name);
         }
     }
@@ -99,7 +100,14 @@ private:
                 if (++redirects > max_redirects) {
                     throw failure("it redirects without end");
                 }
-                request.url = request.url.resolve(session_->header("location"));
+                const auto target = request.url.resolve(session_->header("location"));
+                if (target.origin() != request.url.origin()) {
+                    request.authorization.clear();
+                }
+                if (answer == 303 && request.method != "HEAD") {
+                    request.method = "GET";
+                }
+                request.url = target;
             } else if (is_passing(answer)) {
                 back_off(answer == 0 ? session_->failure() : fmt::format("the server answered {}", answer));
             } else {

@@ -1,8 +1,10 @@
 #include "fetch/session.hpp"
 
 #include "support/error.hpp"
+#include "support/files.hpp"
 
 #include <curl/curl.h>
+#include <unistd.h>
 
 #include <array>
 #include <mutex>
@@ -21,6 +23,47 @@ struct Session::State {
     std::string handed_over;
     bool running = false;
     CURLcode result = CURLE_OK;
+    std::string body;
+    std::optional<File> body_file;
+    std::uint64_t sent = 0;
+
+    static std::size_t on_upload(char* data, std::size_t size, std::size_t count, void* self) {
+        auto& state = *static_cast<State*>(self);
+        const auto got =
+            state.body_file
+                ? ::pread(state.body_file->descriptor(), data, size * count, static_cast<off_t>(state.sent))
+                : static_cast<ssize_t>(state.body.copy(data, size * count, state.sent));
+        if (got < 0) {
+            return CURL_READFUNC_ABORT;
+        }
+        state.sent += got;
+        return got;
+    }
+
+    /// libcurl starts again when a kept connection turns out to be closed.
+    static int on_rewind(void* self, curl_off_t offset, int /*origin*/) {
+        static_cast<State*>(self)->sent = offset;
+        return CURL_SEEKFUNC_OK;
+    }
+
+    void set_method(const Request& request) {
+        if (request.method == "GET" || request.method == "HEAD") {
+            curl_easy_setopt(easy.get(), CURLOPT_NOBODY, static_cast<long>(request.method == "HEAD"));
+            return;
+        }
+        body = request.body;
+        body_file = request.body_file.empty() ? std::nullopt : std::optional(File::open(request.body_file));
+        sent = 0;
+        curl_easy_setopt(easy.get(), CURLOPT_UPLOAD, 1L);
+        curl_easy_setopt(easy.get(), CURLOPT_CUSTOMREQUEST, request.method.c_str());
+        curl_easy_setopt(easy.get(), CURLOPT_INFILESIZE_LARGE,
+                         static_cast<curl_off_t>(body_file ? body_file->size() : body.size()));
+        curl_easy_setopt(easy.get(), CURLOPT_UPLOAD_BUFFERSIZE, 1L << 20);
+        curl_easy_setopt(easy.get(), CURLOPT_READFUNCTION, &State::on_upload);
+        curl_easy_setopt(easy.get(), CURLOPT_READDATA, this);
+        curl_easy_setopt(easy.get(), CURLOPT_SEEKFUNCTION, &State::on_rewind);
+        curl_easy_setopt(easy.get(), CURLOPT_SEEKDATA, this);
+    }
 
     static std::size_t on_body(char* data, std::size_t size, std::size_t count, void* self) {
         static_cast<State*>(self)->arriving.append(data, size * count);
@@ -64,6 +107,9 @@ void Session::start(const Request& request) {
     for (const auto& header : request.headers) {
         headers = curl_slist_append(headers, header.c_str());
     }
+    if (!request.authorization.empty()) {
+        headers = curl_slist_append(headers, ("Authorization: " + request.authorization).c_str());
+    }
     state.request_headers.reset(headers);
 
     CURL* easy = state.easy.get();
@@ -74,6 +120,7 @@ void Session::start(const Request& request) {
     };
     curl_easy_reset(easy);
     set_text(CURLOPT_URL, request.url.str());
+    state.set_method(request);
     if (!request.url.credentials().empty()) {
         const auto [user, password] = cut(request.url.credentials(), ":");
         curl_easy_setopt(easy, CURLOPT_USERNAME, percent_decode(user).c_str());
@@ -140,7 +187,7 @@ void Session::stop() {
 long Session::status() const {
     long status = 0;
     curl_easy_getinfo(state_->easy.get(), CURLINFO_RESPONSE_CODE, &status);
-    return status;
+    return status < 200 ? 0 : status; // `100 Continue` is no answer yet
 }
 
 std::string Session::header(const std::string& name) const {

@@ -25,6 +25,11 @@ struct Request {
     std::string range = {};
     /// For documents. An archive is asked for as it lies, so that byte offsets stay meaningful.
     bool allow_compression = false;
+    std::string method = "GET";
+    std::string body = {};
+    std::string body_file = {}; ///< sent in place of `body`
+    /// The value of the header, which a redirect to another origin goes without.
+    std::string authorization = {};
 };
 
 /// One libcurl handle with its open connections, making one request at a time and handing the

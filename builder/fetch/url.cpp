@@ -28,7 +28,7 @@ private:
     std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> handle_{curl_url(), curl_url_cleanup};
 };
 
-bool is_loopback(const std::string& host) {
+bool names_loopback(const std::string& host) {
     const auto numbers = Dotted::try_parse(host);
     return host == "localhost" || host == "[::1]" ||
            (numbers && numbers->size() == 4 && (*numbers)[0] == 127);
@@ -64,7 +64,7 @@ Url Url::parse(std::string_view text) {
 
     const auto scheme = parsed.get(CURLUPART_SCHEME);
     if (scheme != "https" && scheme != "file" &&
-        (scheme != "http" || !is_loopback(lower(parsed.get(CURLUPART_HOST))))) {
+        (scheme != "http" || !names_loopback(lower(parsed.get(CURLUPART_HOST))))) {
         throw syntax_error(fmt::format("{} is not an https address", url.text_),
                            "use https; plain http is allowed only to a loopback address");
     }
@@ -73,6 +73,11 @@ Url Url::parse(std::string_view text) {
 
 std::string Url::file_path() const {
     return percent_decode(text_.substr(origin().size()));
+}
+
+bool Url::is_loopback() const {
+    CurlUrl parsed;
+    return parsed.set(CURLUPART_URL, text_.c_str()) && names_loopback(lower(parsed.get(CURLUPART_HOST)));
 }
 
 std::string_view Url::origin() const {
@@ -118,6 +123,16 @@ std::string percent_decode(std::string_view text) {
             text[i] == '%' && i + 2 < text.size() ? parse_number(text.substr(i + 1, 2), 16) : std::nullopt;
         result += byte ? static_cast<char>(*byte) : text[i];
         i += byte ? 2 : 0;
+    }
+    return result;
+}
+
+std::string percent_encode(std::string_view text) {
+    std::string result;
+    for (const char c : text) {
+        result += is_alnum(c) || contains("-._~", {&c, 1})
+                      ? std::string(1, c)
+                      : fmt::format("%{:02X}", static_cast<unsigned char>(c));
     }
     return result;
 }

@@ -17,6 +17,7 @@ public:
     const std::string& credentials() const { return credentials_; }
     bool is_file() const { return text_.starts_with("file:"); }
     std::string file_path() const;
+    bool is_loopback() const;
     /// Scheme, host and port.
     std::string_view origin() const;
 
@@ -33,5 +34,7 @@ private:
 };
 
 std::string percent_decode(std::string_view text);
+/// For a value in a query, or a name in a path.
+std::string percent_encode(std::string_view text);
 
 } // namespace gpuenv::fetch

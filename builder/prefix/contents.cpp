@@ -97,14 +97,15 @@ std::vector<Item> list_contents(const link::Environment& environment, const link
     add_installer_files(environment, location, items);
 
     const auto recipe_folder = fs::canonical(fs::absolute(recipe.file).parent_path());
-    const Record record{recipe.name,
-                        location.root,
-                        lock_digest(environment.lock),
-                        settings_digest(recipe),
-                        recipe_folder.lexically_relative(location.root).string(),
-                        recipe.env,
-                        cuda_patterns(environment.knowledge.cuda),
-                        environment.knowledge.driver_libraries};
+    const Record record{
+        recipe.name,
+        location.root,
+        lock_digest(environment.lock),
+        settings_digest(recipe),
+        location.use == Location::Use::here ? recipe_folder.lexically_relative(location.root).string() : ".",
+        recipe.env,
+        cuda_patterns(environment.knowledge.cuda),
+        environment.knowledge.driver_libraries};
     items.push_back({.path = join_path(own_folder, "lock"), .bytes = to_text(environment.lock)});
     items.push_back(
         {.path = join_path(own_folder, "edits.json"), .bytes = gpuenv::to_text(edits_of(environment))});

@@ -24,10 +24,19 @@ struct Item {
 
 /// Where a prefix will be used, which scripts and conda's placeholders must name.
 struct Location {
+    enum class Use { here, image, pack };
+
     std::string root;
     std::string python; ///< "3.11"; empty without an interpreter
+    Use use = Use::here;
 
     std::string interpreter() const { return root + "/bin/python" + python; }
+    /// A pack keeps conda's placeholders, which have room for a longer root than its own.
+    bool rewrites(const sources::Placement& placement) const {
+        using Rewrite = sources::Placement::Rewrite;
+        return placement.rewrite == Rewrite::shebang ||
+               (placement.rewrite != Rewrite::none && use != Use::pack);
+    }
 };
 
 /// gpuenv's own folder in a prefix.

@@ -1,6 +1,7 @@
 #include "prefix/python_files.hpp"
 
 #include "prefix/relocate.hpp"
+#include "relocate/relocate.hpp"
 
 namespace gpuenv::prefix {
 namespace {
@@ -39,7 +40,7 @@ std::string hash_and_size(std::string_view bytes) {
 }
 
 /// A link or an edited library is listed without a hash, as the format allows: hashing it again
-/// would be a second pass over gigabytes.
+/// would be a second pass over gigabytes. So is a script in a pack, which changes when it is unpacked.
 std::string record_text(const link::Package& package, const std::vector<const Item*>& files,
                         const Location& location) {
     const auto site = sources::site_packages(location.python);
@@ -47,9 +48,11 @@ std::string record_text(const link::Package& package, const std::vector<const It
     std::string text;
     for (const auto* item : files) {
         const auto* node = item->node;
-        if (node == nullptr) {
+        const bool moves = location.use == Location::Use::pack &&
+                           (node == nullptr ? contains(item->bytes, location.root) : !item->is_shared());
+        if (node == nullptr && !moves) {
             text += row(site, item->path, hash_and_size(item->bytes));
-        } else if (item->is_link() ||
+        } else if (moves || item->is_link() ||
                    (node->facts != nullptr &&
                     (!item->is_shared() ||
                      package.contents->binaries.at(node->placement->member->path).edited()))) {
@@ -85,7 +88,7 @@ void add_stand_in(const link::Package& package, const std::string& name, const s
 std::string entry_point_script(const sources::EntryPoint& point, const Location& location) {
     return fmt::format(
         "{}import sys\n\nfrom {} import {}\n\nif __name__ == \"__main__\":\n    sys.exit({}())\n",
-        python_shebang(location.interpreter()), point.module, cut(point.attribute, ".").first,
+        relocate::python_shebang(location.interpreter()), point.module, cut(point.attribute, ".").first,
         point.attribute);
 }
 

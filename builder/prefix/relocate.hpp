@@ -4,10 +4,6 @@
 
 namespace gpuenv::prefix {
 
-/// A `#!` line for `interpreter`. One that the kernel could not follow, being too long or holding
-/// a space, goes through /bin/sh in a form that Python reads as a comment.
-std::string python_shebang(const std::string& interpreter, std::string_view arguments = {});
-
 /// A text file's contents with conda's placeholder, or a wheel's `#!python`, replaced.
 std::string relocate_text(std::string_view text, const sources::Placement& placement,
                           const Location& location);

@@ -33,12 +33,12 @@ public:
         const auto& placement = *node.placement;
         if (item.is_shared()) {
             place(node.file, path, mode, true);
-        } else if (placement.rewrite == Rewrite::shebang ||
-                   (placement.rewrite == Rewrite::text_placeholder && !placement.member->elf)) {
+        } else if (location_.rewrites(placement) && placement.rewrite != Rewrite::binary_placeholder &&
+                   !placement.member->elf) {
             write_new_file(path, relocate_text(read_file(node.file), placement, location_), mode);
         } else {
             place(node.file, path, mode, false);
-            if (placement.rewrite == Rewrite::binary_placeholder) {
+            if (location_.rewrites(placement) && placement.rewrite == Rewrite::binary_placeholder) {
                 relocate_binary(path, placement.placeholder, location_.root);
             }
             if (node.facts != nullptr && node.run_path != node.facts->run_path) {

@@ -96,6 +96,20 @@ void unpack_tar(Stream& archive, TreeWriter& tree, const std::function<bool(cons
     }
 }
 
+void walk_tar(Stream& archive, const std::function<void(const TarMember&, Stream&)>& visit) {
+    const auto text = [](const char* name) { return std::string(name != nullptr ? name : ""); };
+    Reader reader(archive, archive_read_support_format_tar);
+    while (auto* entry = reader.next_entry()) {
+        const auto original = text(archive_entry_hardlink(entry));
+        visit({text(archive_entry_pathname(entry)),
+               original.empty() ? text(archive_entry_symlink(entry)) : "/" + original,
+               archive_entry_filetype(entry) == AE_IFDIR, archive_entry_perm(entry),
+               static_cast<unsigned>(archive_entry_uid(entry)),
+               static_cast<unsigned>(archive_entry_gid(entry))},
+              reader);
+    }
+}
+
 void decompress(Stream& compressed, const std::function<void(Stream&)>& read) {
     Reader reader(compressed, archive_read_support_format_raw);
     reader.next_entry();

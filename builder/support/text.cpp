@@ -96,15 +96,6 @@ std::string prose_list(const Strings& items, std::string_view conjunction, std::
                        rest == 1 ? items.back() : fmt::format("{} more", rest));
 }
 
-std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
-    std::string result;
-    for (auto at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
-        result.append(text.substr(0, at)).append(to);
-        text.remove_prefix(at + from.size());
-    }
-    return result.append(text);
-}
-
 std::optional<std::uint64_t> parse_number(std::string_view text, int base) {
     std::uint64_t value = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
@@ -165,10 +156,6 @@ std::string format_bytes(std::uint64_t bytes) {
         value /= 1000;
     }
     return fmt::format("{:.{}f} {}B", value, value < 9.95 ? 1 : 0, units.front());
-}
-
-std::string shell_quote(std::string_view text) {
-    return "'" + replace_all(text, "'", R"('"'"')") + "'";
 }
 
 std::string double_quote(std::string_view text) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "relocate/relocate.hpp"
+
 #include <algorithm>
 #include <cstdint>
 #include <optional>
@@ -56,7 +58,7 @@ std::pair<std::string_view, std::string_view> cut(std::string_view text, std::st
 std::string join(const Strings& items, std::string_view separator);
 /// "a, b and c", ending in "and 4 more" past `most` items.
 std::string prose_list(const Strings& items, std::string_view conjunction = "and", std::size_t most = 8);
-std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+using relocate::replace_all;
 /// The whole of `text` as a number, or nothing.
 std::optional<std::uint64_t> parse_number(std::string_view text, int base = 10);
 /// `*` matches any run of characters, slashes included, and `?` any one.
@@ -66,8 +68,7 @@ bool any_glob_matches(const Strings& patterns, std::string_view text);
 std::optional<std::string> nearest(std::string_view word, const Strings& choices);
 /// "1.2 GB", in powers of 1000.
 std::string format_bytes(std::uint64_t bytes);
-/// One word of a POSIX shell.
-std::string shell_quote(std::string_view text);
+using relocate::shell_quote;
 /// A double-quoted string that JSON, YAML and Python all read as `text`.
 std::string double_quote(std::string_view text);
 

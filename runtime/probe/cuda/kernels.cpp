@@ -6,7 +6,7 @@ namespace gpuenv::probe::cuda {
 namespace {
 
 constexpr const char* axpy_ptx =
-#include "embedded/cuda/axpy.ptx.inc"
+#include "embedded/axpy.ptx.inc"
     ;
 
 void launch_axpy(const Device& device, const void* image) {

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "driver/base.hpp"
+#include "prefix/item.hpp"
+
+namespace gpuenv::driver {
+
+struct LayerRequest {
+    prefix::Location::Use use;
+    std::size_t budget;
+    fs::path probe;
+    bool bytecode;
+    const Ground* ground = nullptr; ///< whose packages the SBOM lists too
+};
+
+/// The environment as it is shipped, with its probe, lock, SBOM and bytecode. `scratch` must outlive the
+/// result.
+std::vector<image::Layer> environment_layers(const Workspace& workspace, const Settled& settled,
+                                             const LayerRequest& request, const fs::path& scratch);
+
+} // namespace gpuenv::driver

@@ -1,0 +1,257 @@
+#include "driver/ship.hpp"
+
+#include "driver/layers.hpp"
+#include "image/contents.hpp"
+#include "image/minimal.hpp"
+#include "image/output.hpp"
+#include "image/user_files.hpp"
+#include "prefix/contents.hpp"
+
+#include <fmt/format.h>
+
+namespace gpuenv::driver {
+namespace {
+
+using image::Compression;
+using Use = prefix::Location::Use;
+
+constexpr std::string_view push_scheme = "docker://";
+constexpr std::size_t pack_budget = 64;
+
+fs::path full_path(const fs::path& path) {
+    return normal_path(fs::weakly_canonical(fs::absolute(path)).string());
+}
+
+Compression compression_of(const fs::path& file) {
+    const auto ending = lower(file.extension().string());
+    return ending == ".tar"                        ? Compression::none
+           : ending == ".zst" || ending == ".tzst" ? Compression::zstd
+                                                   : Compression::gzip;
+}
+
+void check_compressor(Compression compression, std::vector<Finding>& findings) {
+    if (!image::gives_known_answer(compression)) {
+        add_once(findings,
+                 {Severity::warning,
+                  "not-reproducible",
+                  fmt::format("this machine's {} compresses differently, so the result is sound but its "
+                              "digest may differ from another machine's",
+                              compression == Compression::zstd ? "libzstd" : "ISA-L or CPU"),
+                  {},
+                  "for equal digests, use one release package of gpuenv everywhere, on CPUs with SSE4.2"});
+    }
+}
+
+/// The container runtime compares this with the newest CUDA that the host's driver knows.
+Dotted required_cuda(const Settled& settled) {
+    const auto& driver = settled.linked.verdict.support.driver;
+    Dotted required;
+    for (const auto& [version, release] : settled.environment->knowledge.cuda.releases) {
+        if (!driver.empty() && release.driver[0] <= driver[0]) {
+            required = version;
+        }
+    }
+    return required;
+}
+
+void check_ground(const Ground& ground, const recipe::Image& wanted) {
+    if (ground.files.is_folder(std::string(image::environment_folder))) {
+        throw Error(Fault::input, "bad-base",
+                    fmt::format("the base {} has an environment at /{} already", wanted.base,
+                                image::environment_folder),
+                    "name the base that it was built on");
+    }
+    if (const std::string user(cut(wanted.user, ":").first);
+        ground.base && !user.empty() && !parse_number(user) && !ground.files.has_user(user)) {
+        throw Error(Fault::input, "bad-base", fmt::format("the base {} has no user `{}`", wanted.base, user),
+                    "give `user` as a number, such as 1000");
+    }
+}
+
+void check_compilers(const link::Environment& environment, const Ground& ground,
+                     std::vector<Finding>& findings) {
+    const bool has_compiler = std::ranges::any_of(Strings{"gcc", "clang"}, [&](const std::string& name) {
+        return ground.files.has_program(name) || environment.tree.open("bin/" + name) != nullptr;
+    });
+    for (const auto& package : environment.packages) {
+        if (!has_compiler && !package.facts.compiles_for.empty()) {
+            findings.push_back({Severity::warning,
+                                "no-compiler",
+                                fmt::format("{} runs a C compiler for {}, and the image has none",
+                                            package.title(), package.facts.compiles_for),
+                                {},
+                                "if you use that, add `system: [gcc]` to the recipe"});
+        }
+    }
+}
+
+image::Layer own_files(const recipe::Recipe& recipe, const Ground& ground, const Outputs& outputs) {
+    image::Layer layer{"files"};
+    if (const auto folder = normal_path(recipe.image.workdir); folder.size() > 1) {
+        layer.entries.push_back(image::Entry::folder(folder.substr(1)));
+    }
+    std::vector<fs::path> written{outputs.image, outputs.layer, outputs.pack};
+    std::erase(written, fs::path());
+    append(layer.entries, image::user_files(recipe, ground.files, written));
+    if (ground.minimal) {
+        append(layer.entries, image::minimal_account(recipe.image.user));
+    }
+    return layer;
+}
+
+std::size_t layer_budget(const recipe::Image& wanted, const Ground& ground) {
+    const auto taken = (ground.base ? ground.base->layers.size() : 1) + 1; // and one for the user's files
+    if (wanted.max_layers < taken + image::fewest_layers) {
+        throw Error(Fault::input, "bad-recipe",
+                    fmt::format("`max-layers` is {}, and an image on this base needs {}", wanted.max_layers,
+                                taken + image::fewest_layers),
+                    "raise it, or use a base with fewer layers");
+    }
+    return wanted.max_layers - taken;
+}
+
+/// Leaves each path in the last layer that has it, so that the layers can be unpacked in any order.
+void make_disjoint(std::vector<image::Layer>& layers) {
+    std::set<std::string> seen;
+    for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
+        std::erase_if(layer->entries,
+                      [&](const image::Entry& entry) { return !seen.insert(entry.path).second; });
+    }
+}
+
+} // namespace
+
+Shipper::Shipper(Workspace& workspace, Outputs outputs, fs::path probe)
+    : workspace_(workspace), outputs_(std::move(outputs)), probe_(std::move(probe)) {
+    for (const auto& program : {outputs_.any() ? probe_ : "", outputs_.pack.empty() ? "" : unpacker()}) {
+        if (!program.empty() && !path_exists(program)) {
+            throw Error(Fault::input, "no-probe",
+                        fmt::format("there is no {}, which is part of what is shipped", program.string()),
+                        "keep it beside gpuenv; setup.sh builds both");
+        }
+    }
+    const bool pushes = outputs_.image.starts_with(push_scheme);
+    if (!pushes && contains(outputs_.image, "://")) {
+        throw Error(Fault::input, "bad-output", "--image takes no such address",
+                    "name a folder, a file that ends in .tar, or docker://REGISTRY/NAME:TAG");
+    }
+    std::set<fs::path> taken{full_path(workspace.recipe().file), full_path(workspace.recipe().lock_file())};
+    const auto claim = [&](const fs::path& given, bool is_file) {
+        auto path = full_path(given);
+        if (!taken.insert(path).second) {
+            throw Error(Fault::input, "bad-output",
+                        fmt::format("{} is the recipe, its lock or another output", given.string()),
+                        "give each output a name of its own");
+        }
+        is_file ? image::claim_file(path) : image::claim_layout(path);
+        return path;
+    };
+    for (auto* file : {&outputs_.layer, &outputs_.pack}) {
+        if (!file->empty()) {
+            *file = claim(*file, true);
+        }
+    }
+    if (outputs_.image.empty()) {
+        return;
+    }
+
+    image::name_of(workspace.recipe());
+    image::check_user_files(workspace.recipe());
+    if (!pushes) {
+        outputs_.image = claim(outputs_.image, outputs_.image.ends_with(".tar"));
+        return;
+    }
+    const auto name = image::Reference::parse(outputs_.image.substr(push_scheme.size()));
+    if (workspace.client().offline() || name.digest) {
+        throw Error(Fault::input, "bad-usage",
+                    name.digest ? "an image is pushed to a tag, not to a digest" : "--offline forbids a push",
+                    name.digest ? "write docker://REGISTRY/NAME:TAG"
+                                : "leave it out, or write the image to a folder");
+    }
+    registry_.emplace(workspace.client(), name, image::Registry::Access::push, workspace.settings().caller)
+        .connect();
+}
+
+image::Image Shipper::make_image(const Settled& settled, const fs::path& scratch,
+                                 std::vector<Finding>& findings) {
+    const auto& recipe = workspace_.recipe();
+    const auto& environment = *settled.environment;
+    const auto ground = open_ground(workspace_, environment.lock, scratch / "base");
+    check_ground(ground, recipe.image);
+    check_compilers(environment, ground, findings);
+
+    auto layers = environment_layers(
+        workspace_, settled,
+        {Use::image, layer_budget(recipe.image, ground), probe_, outputs_.bytecode, &ground}, scratch);
+    if (auto files = own_files(recipe, ground, outputs_); !files.entries.empty()) {
+        layers.push_back(std::move(files));
+    }
+    for (auto& layer : layers) {
+        ground.files.fit(layer);
+    }
+    if (ground.minimal) {
+        layers.insert(layers.begin(), *ground.minimal);
+    }
+
+    const auto compression = recipe.image.zstd ? Compression::zstd : Compression::gzip;
+    check_compressor(compression, findings);
+    const auto& cache = workspace_.settings().cache;
+    auto image =
+        image::assemble({recipe, ground.base, prefix::lock_digest(environment.lock), required_cuda(settled),
+                         environment.tree.open("bin/nvcc") != nullptr, outputs_.time},
+                        image::pack_layers(layers, {compression, outputs_.time}, cache, workspace_.progress),
+                        image::BlobStore(cache));
+    if (registry_) {
+        image.name = registry_->reference();
+    }
+    return image;
+}
+
+image::Written Shipper::make_layer(const Settled& settled, const fs::path& scratch) const {
+    const auto layers = environment_layers(
+        workspace_, settled, {Use::image, image::fewest_layers, probe_, outputs_.bytecode}, scratch);
+    workspace_.progress.step("Writing " + outputs_.layer.string());
+    return image::write_archive(image::flatten(layers).entries,
+                                {compression_of(outputs_.layer), outputs_.time}, outputs_.layer);
+}
+
+image::Written Shipper::make_pack(const Settled& settled, const fs::path& scratch) const {
+    auto layers =
+        environment_layers(workspace_, settled, {Use::pack, pack_budget, probe_, outputs_.bytecode}, scratch);
+    make_disjoint(layers);
+    const auto packed = image::pack_layers(layers, {Compression::zstd, outputs_.time},
+                                           workspace_.settings().cache, workspace_.progress);
+    workspace_.progress.step("Writing " + outputs_.pack.string());
+    return image::write_pack(packed, unpacker(), outputs_.pack);
+}
+
+Shipped Shipper::ship(const Settled& settled) {
+    Shipped shipped;
+    if (!outputs_.any()) {
+        return shipped;
+    }
+    const TempFolder scratch(workspace_.settings().cache / "tmp", "");
+    if (!outputs_.image.empty()) {
+        const auto& image =
+            shipped.image.emplace(make_image(settled, scratch.path() / "image", shipped.findings));
+        shipped.image_output = outputs_.image;
+        if (registry_) {
+            shipped.pushed = image::push(image, *registry_, workspace_.progress);
+        } else if (outputs_.image.ends_with(".tar")) {
+            image::write_image_archive(image, outputs_.time, outputs_.image);
+        } else {
+            image::write_layout(image, outputs_.image);
+        }
+    }
+    if (!outputs_.layer.empty()) {
+        check_compressor(compression_of(outputs_.layer), shipped.findings);
+        shipped.layer = make_layer(settled, scratch.path() / "layer");
+    }
+    if (!outputs_.pack.empty()) {
+        check_compressor(Compression::zstd, shipped.findings);
+        shipped.pack = make_pack(settled, scratch.path() / "pack");
+    }
+    return shipped;
+}
+
+} // namespace gpuenv::driver

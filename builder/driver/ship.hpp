@@ -1,0 +1,49 @@
+#pragma once
+
+#include "driver/settle.hpp"
+#include "image/manifest.hpp"
+#include "image/pack.hpp"
+#include "image/registry.hpp"
+
+namespace gpuenv::driver {
+
+struct Outputs {
+    std::string image; ///< a layout's folder, a file that ends in .tar, or docker://NAME
+    fs::path layer;
+    fs::path pack;
+    bool bytecode = true;
+    Timestamp time = 0; ///< of every file in them
+
+    bool any() const { return !image.empty() || !layer.empty() || !pack.empty(); }
+};
+
+struct Shipped {
+    std::optional<image::Image> image;
+    std::string image_output;
+    std::optional<std::uint64_t> pushed; ///< bytes that the registry lacked
+    std::optional<image::Written> layer;
+    std::optional<image::Written> pack;
+    std::vector<Finding> findings;
+};
+
+/// Makes images, layers and packs.
+class Shipper {
+public:
+    /// Refuses, before anything is downloaded, an output that cannot be written.
+    Shipper(Workspace& workspace, Outputs outputs, fs::path probe);
+
+    Shipped ship(const Settled& settled);
+
+private:
+    fs::path unpacker() const { return probe_.parent_path() / "gpuenv-unpack"; }
+    image::Image make_image(const Settled& settled, const fs::path& scratch, std::vector<Finding>& findings);
+    image::Written make_layer(const Settled& settled, const fs::path& scratch) const;
+    image::Written make_pack(const Settled& settled, const fs::path& scratch) const;
+
+    Workspace& workspace_;
+    Outputs outputs_;
+    fs::path probe_;
+    std::optional<image::Registry> registry_;
+};
+
+} // namespace gpuenv::driver

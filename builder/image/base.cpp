@@ -1,0 +1,257 @@
+#include "image/base.hpp"
+
+#include "image/registry.hpp"
+#include "sources/tar.hpp"
+#include "support/json.hpp"
+#include "support/workers.hpp"
+
+namespace gpuenv::image {
+namespace {
+
+constexpr int deepest_index = 4;
+constexpr unsigned parallel_pulls = 4;
+
+/// Gives a descriptor its file in the cache.
+using Fetch = std::function<Blob(const Blob& descriptor, bool is_manifest)>;
+
+Error bad_base(std::string message, std::string hint) {
+    return {Fault::input, "bad-base", std::move(message), std::move(hint)};
+}
+
+/// Docker's layers are OCI's under other names.
+std::string layer_type(const std::string& type) {
+    if (!contains(type, "tar") || type.ends_with("+encrypted")) {
+        throw bad_base(fmt::format("it has a layer of type {}", double_quote(type)),
+                       "name an ordinary container image");
+    }
+    return media::layer + (type.ends_with("gzip") ? "+gzip" : type.ends_with("zstd") ? "+zstd" : "");
+}
+
+std::string platform_of(const Json& json) {
+    return string_at(json, "os") + "/" + string_at(json, "architecture");
+}
+
+Error wrong_platform(const Strings& platforms) {
+    return bad_base(fmt::format("it is for {}, not linux/amd64",
+                                platforms.empty() ? "no platform" : prose_list(platforms)),
+                    "name a base for x86-64 Linux");
+}
+
+Blob choose_platform(const Json& index) {
+    Strings platforms;
+    const Json* chosen = nullptr;
+    for (const auto& entry : index.at("manifests")) {
+        const auto platform = entry.value("platform", Json{{"os", "linux"}, {"architecture", "amd64"}});
+        add_once(platforms, platform_of(platform));
+        // A variant such as v3 needs a newer CPU, so it is taken only for want of a plain one.
+        if (platform_of(platform) == "linux/amd64" && (chosen == nullptr || !platform.contains("variant"))) {
+            chosen = &entry;
+        }
+    }
+    if (chosen == nullptr) {
+        throw wrong_platform(platforms);
+    }
+    return Blob::from_descriptor(*chosen);
+}
+
+Base read_image(const Blob& top, const Fetch& fetch) {
+    auto blob = top;
+    auto manifest = Json::parse(read_file(blob.file));
+    for (int depth = 0; manifest.contains("manifests") && depth < deepest_index; ++depth) {
+        blob = fetch(choose_platform(manifest), true);
+        manifest = Json::parse(read_file(blob.file));
+    }
+    Base base{top.digest,
+              blob.digest,
+              {},
+              read_file(fetch(Blob::from_descriptor(manifest.at("config")), false).file),
+              {}};
+    const auto config = Json::parse(base.config);
+    if (platform_of(config) != "linux/amd64") {
+        throw wrong_platform({platform_of(config)});
+    }
+    for (const auto& entry : manifest.at("layers")) {
+        base.layers.push_back(Blob::from_descriptor(entry));
+        base.layers.back().media_type = layer_type(base.layers.back().media_type);
+    }
+    if (config.at("rootfs").at("diff_ids").size() != base.layers.size()) {
+        throw bad_base("its manifest and its configuration list different layers", "get the image anew");
+    }
+    parallel_for(base.layers.size(), parallel_pulls,
+                 [&](std::size_t i) { base.layers[i] = fetch(base.layers[i], false); });
+    return base;
+}
+
+Base pull(const BaseRequest& request, const BlobStore& store, fetch::Client& client, Progress& progress) {
+    const auto reference = Reference::parse(
+        request.reference.starts_with("docker://") ? request.reference.substr(9) : request.reference);
+    Registry registry(client, reference, Registry::Access::pull, request.caller);
+    const Fetch fetch = [&](Blob blob, bool is_manifest) {
+        if (const auto file = store.find(blob.digest)) {
+            blob.file = *file;
+            return blob;
+        }
+        if (is_manifest) {
+            return store.add(blob.media_type, registry.get_manifest(oci_digest(blob.digest)));
+        }
+        progress.step(fmt::format("Pulling {} of {} ({})", blob.digest.hex().substr(0, 12), reference.str(),
+                                  format_bytes(blob.size)));
+        return store.add(blob.media_type, *registry.get_blob(blob.digest), blob, "a layer of the base");
+    };
+    const auto digest = reference.digest ? reference.digest : request.pinned;
+    auto base = read_image(
+        digest ? fetch({{}, *digest}, true) : store.add({}, registry.get_manifest(reference.tag)), fetch);
+    base.name = reference.str();
+    return base;
+}
+
+/// An OCI layout, or what `docker save` wrote, as a folder.
+class Folder {
+public:
+    Folder(fs::path root, std::vector<sources::Member> links, const BlobStore& store)
+        : root_(std::move(root)), links_(std::move(links)), store_(store) {}
+
+    Base read(const std::string& tag) const {
+        const Fetch fetch = [this](Blob blob, bool /*is_manifest*/) {
+            if (const auto file = store_.find(blob.digest)) {
+                blob.file = *file;
+                return blob;
+            }
+            const auto name = "blobs/sha256/" + blob.digest.hex();
+            FileStream stream(file(name));
+            return store_.add(blob.media_type, stream, blob, name);
+        };
+        if (path_exists(root_ / "index.json")) {
+            return read_image(fetch(from_index(tag), true), fetch);
+        }
+        if (path_exists(root_ / "manifest.json")) {
+            return read_image(from_docker_manifest(tag), fetch);
+        }
+        throw bad_base("it is neither an OCI layout nor a saved image",
+                       "make one with `docker save` or `skopeo copy`");
+    }
+
+private:
+    /// `docker save` links a layer that it has written before.
+    fs::path file(const std::string& name) const {
+        const auto link = std::ranges::find(links_, name, &sources::Member::path);
+        const bool is_link = link != links_.end() && !link->link.empty();
+        return root_ /
+               RelativePath::parse(is_link ? normal_path(join_path(dir_name(name), link->link)) : name).str();
+    }
+
+    /// The one image, or the one of that tag.
+    static const Json& choose(const Json& images, const std::string& tag,
+                              const std::function<Strings(const Json&)>& names_of) {
+        Strings all;
+        for (const auto& image : images) {
+            const auto names = names_of(image);
+            if (tag.empty() ? images.size() == 1 : std::ranges::any_of(names, [&](const std::string& name) {
+                    return name == tag || name.ends_with(":" + tag) || name.ends_with("/" + tag);
+                })) {
+                return image;
+            }
+            append(all, names);
+        }
+        throw bad_base(
+            tag.empty() ? fmt::format("it holds {} images", images.size())
+                        : fmt::format("it has no image `{}`", tag),
+            fmt::format("write oci:PATH:TAG; it has {}", all.empty() ? "no tags" : prose_list(all)));
+    }
+
+    Blob from_index(const std::string& tag) const {
+        const auto text = read_file(root_ / "index.json");
+        const auto images = Json::parse(text).at("manifests");
+        const auto names_of = [](const Json& image) {
+            const auto notes = image.value("annotations", Json::object());
+            Strings names{string_at(notes, "org.opencontainers.image.ref.name"),
+                          string_at(notes, "io.containerd.image.name")};
+            std::erase(names, "");
+            return names;
+        };
+        const bool by_platform =
+            tag.empty() && images.size() > 1 && std::ranges::all_of(images, [&](const Json& image) {
+                return image.contains("platform") && names_of(image) == names_of(images.front());
+            });
+        return by_platform ? choose_platform(Json::parse(text))
+                           : Blob::from_descriptor(choose(images, tag, names_of));
+    }
+
+    Json import(const std::string& type, const std::string& name) const {
+        const auto start = File::open(file(name)).read_at(0, 4);
+        FileStream stream(file(name));
+        return store_
+            .add(type + (start.starts_with("\x1f\x8b") ? "+gzip"
+                         : start == "\x28\xb5\x2f\xfd" ? "+zstd"
+                                                       : ""),
+                 stream)
+            .descriptor();
+    }
+
+    Blob from_docker_manifest(const std::string& tag) const {
+        const auto image = choose(Json::parse(read_file(root_ / "manifest.json")), tag, [](const Json& each) {
+            return each.contains("RepoTags") && each["RepoTags"].is_array() ? each["RepoTags"].get<Strings>()
+                                                                            : Strings();
+        });
+        Json manifest{{"schemaVersion", 2},
+                      {"config", import(media::config, image.at("Config"))},
+                      {"layers", Json::array()}};
+        for (const auto& name : image.at("Layers")) {
+            manifest["layers"].push_back(import(media::layer, name));
+        }
+        return store_.add(media::manifest, manifest.dump());
+    }
+
+    fs::path root_;
+    std::vector<sources::Member> links_;
+    const BlobStore& store_;
+};
+
+Base read_local(const fs::path& path, const std::string& tag, const fs::path& cache, const BlobStore& store) {
+    if (!path_exists(path)) {
+        throw bad_base(fmt::format("there is no {}", path.string()),
+                       "a base's path starts from the recipe's folder");
+    }
+    if (fs::is_directory(path)) {
+        return Folder(path, {}, store).read(tag);
+    }
+    const TempFolder unpacked(cache / "tmp", "");
+    sources::TreeWriter tree(unpacked.path());
+    FileStream archive(path);
+    sources::unpack_tar(archive, tree);
+    return Folder(unpacked.path(), tree.members(), store).read(tag);
+}
+
+Base open(const BaseRequest& request, fetch::Client& client, Progress& progress) {
+    const BlobStore store(request.cache);
+    const auto& text = request.reference;
+    const auto [scheme, rest] = cut(text, ":");
+    const bool has_scheme = has(Strings{"oci", "oci-archive", "docker-archive"}, scheme);
+    const auto [path, tag] = cut(has_scheme ? rest : text, ":");
+    if (!has_scheme && !text.starts_with('.') && !text.starts_with('/') && !path.ends_with(".tar") &&
+        !path.ends_with(".tar.gz") && !path_exists(request.folder / path / "oci-layout")) {
+        return pull(request, store, client, progress);
+    }
+    auto base = read_local(request.folder / path, std::string(tag), request.cache, store);
+    if (request.pinned && base.digest != *request.pinned) {
+        throw Error(Fault::input, "stale-lock",
+                    fmt::format("the base has changed since it was locked\nlocked: {}\nfound:  {}",
+                                oci_digest(*request.pinned), oci_digest(base.digest)),
+                    "run `gpuenv lock RECIPE --upgrade base` to take the new one");
+    }
+    return base;
+}
+
+} // namespace
+
+Base open_base(const BaseRequest& request, fetch::Client& client, Progress& progress) {
+    return with_context("while reading the base " + request.reference, [&] {
+        try {
+            return open(request, client, progress);
+        } catch (const Json::exception& error) {
+            throw bad_base(fmt::format("it is not a valid image\n{}", error.what()), "get the image anew");
+        }
+    });
+}
+
+} // namespace gpuenv::image

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "fetch/client.hpp"
+#include "image/blob.hpp"
+#include "image/credentials.hpp"
+#include "image/reference.hpp"
+#include "support/error.hpp"
+
+namespace gpuenv::image {
+
+/// One repository of a registry, by the OCI distribution specification. Nothing is asked of it until it
+/// is used. After connect(), any thread may use it.
+class Registry {
+public:
+    enum class Access { pull, push };
+
+    Registry(fetch::Client& client, Reference reference, Access access, Variables caller);
+
+    /// Finds the registry's address and logs in. Credentials are looked for only if it asks for some.
+    void connect();
+
+    /// The manifest or index of a tag or digest. Its digest is checked against the one asked for.
+    std::string get_manifest(const std::string& name);
+    std::unique_ptr<fetch::Response> get_blob(const Sha256& digest);
+
+    bool has_blob(const Blob& blob);
+    void put_blob(const Blob& blob);
+    /// Gives the manifest the reference's tag.
+    void put_manifest(const Blob& manifest);
+
+    const Reference& reference() const { return reference_; }
+
+private:
+    fetch::Url address(std::string_view path);
+    std::unique_ptr<fetch::Response> send(fetch::Request request);
+    void log_in(const std::string& challenge);
+    std::string get_token(const std::string& challenge);
+    Error refusal(fetch::Response& response, std::string_view action) const;
+
+    fetch::Client& client_;
+    Reference reference_;
+    Access access_;
+    Variables caller_;
+    std::optional<fetch::Url> root_;
+    std::mutex mutex_;
+    bool looked_for_credentials_ = false;
+    std::optional<Credentials> credentials_;
+    std::string authorization_;
+};
+
+} // namespace gpuenv::image

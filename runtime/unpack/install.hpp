@@ -1,0 +1,13 @@
+#pragma once
+
+#include "unpack/extract.hpp"
+
+namespace gpuenv::unpack {
+
+/// Puts the pack's environment at `root`, which is empty or holds an environment of gpuenv's. Returns false
+/// when this one is there already.
+///
+/// `root` may be a mount point, so the work is done inside it, and the top-level entries are moved last.
+bool install(const Pack& pack, const fs::path& root);
+
+} // namespace gpuenv::unpack

@@ -1,0 +1,101 @@
+// The program inside a pack. header.sh starts it with: PACK ID OFFSETS DIR [OPTION...]
+
+#include "relocate/relocate.hpp"
+#include "unpack/install.hpp"
+#include "unpack/kernel.hpp"
+
+#include <unistd.h>
+
+#include <cstdio>
+
+namespace gpuenv::unpack {
+namespace {
+
+constexpr std::size_t fixed_arguments = 4;
+
+struct Options {
+    std::optional<std::string> kernel;
+    Strings for_probe;
+};
+
+void say(const std::string& line) {
+    std::fprintf(stderr, "%s\n", line.c_str());
+}
+
+Options read_options(const Strings& words, const fs::path& root) {
+    Options options;
+    for (std::size_t i = fixed_arguments; i < words.size(); ++i) {
+        auto word = words[i];
+        if (word == "--certify" && i + 1 < words.size()) {
+            word += "=" + words[++i];
+        }
+        if (word == "--kernel" || word.starts_with("--kernel=")) {
+            const auto name = probe::after(word, "=").value_or("");
+            options.kernel = kernel_name(name.empty() ? root.filename().string() : name);
+        } else if (probe::matches_any({"--certify=linked", "--certify=loaded", "--certify=gpu"}, word)) {
+            options.for_probe.insert(options.for_probe.end(),
+                                     {"--certify", probe::after(word, "=").value_or("")});
+        } else if (word == "--json") {
+            options.for_probe.push_back(word);
+        } else {
+            throw Failure(Failure::input, "`" + word + "` is not an option of a pack",
+                          "see `sh " + words[0] + " --help`");
+        }
+    }
+    return options;
+}
+
+[[noreturn]] void become_probe(const fs::path& root, Strings arguments) {
+    arguments.insert(arguments.begin(), root / "bin/gpuenv-probe");
+    std::vector<char*> pointers(arguments.size() + 1);
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+        pointers[i] = arguments[i].data();
+    }
+    ::execv(pointers[0], pointers.data());
+    throw disk_failure("run", arguments[0]);
+}
+
+[[noreturn]] void run(const Strings& words) {
+    Pack pack{words[0], words[1], {}};
+    for (const auto& offset : probe::split(words[2], ",")) {
+        pack.offsets.push_back(std::stoull(offset));
+    }
+    const auto root = fs::canonical(words[3]);
+    const auto options = read_options(words, root);
+    if (root.string().find_first_of(":\n\r") != std::string::npos) {
+        throw Failure(Failure::input,
+                      root.string() + " holds a colon or a line break, which search paths cannot",
+                      "name another folder");
+    }
+    say((install(pack, root) ? "Unpacked " : "Already unpacked: ") + root.string());
+    if (options.kernel) {
+        say("Registered the kernel " + register_kernel(root, *options.kernel).string());
+    }
+    say("Activate it with: . " + relocate::shell_quote((root / "bin/activate").string()));
+    become_probe(root, options.for_probe);
+}
+
+} // namespace
+} // namespace gpuenv::unpack
+
+int main(int argc, char** argv) {
+    using namespace gpuenv::unpack;
+    const Strings words(argv + 1, argv + argc);
+    if (words.size() < fixed_arguments) {
+        say("gpuenv-unpack is a part of the packs that `gpuenv build --pack` writes, and is not run by hand");
+        return words == Strings{"--try"} ? 0 : Failure::input;
+    }
+    if (fs::path(argv[0]).filename().string().starts_with(".gpuenv-unpack-")) {
+        ::unlink(argv[0]);
+    }
+    try {
+        run(words);
+    } catch (const Failure& failure) {
+        say(std::string("error: ") + failure.what() + "\nhint: " + failure.hint);
+        return failure.status;
+    } catch (const std::exception& error) {
+        say(std::string("error: ") + error.what() +
+            "\nhint: name a folder on a local disk that has room, and that you may write to");
+        return Failure::transfer;
+    }
+}

@@ -1,0 +1,59 @@
+#include "unpack/move.hpp"
+
+#include "relocate/relocate.hpp"
+
+#include <map>
+
+namespace gpuenv::unpack {
+namespace {
+
+std::string moved(const std::string& kind, std::string bytes, const std::string& placeholder,
+                  const std::string& root) {
+    if (kind == "shell") { // the placeholder stands between single quotes
+        const auto quoted = relocate::shell_quote(root);
+        return relocate::replace_all(bytes, placeholder, quoted.substr(1, quoted.size() - 2));
+    }
+    if (kind == "json") {
+        return relocate::replace_all(bytes, placeholder, json_escape(root));
+    }
+    if (kind == "text") {
+        return relocate::text(bytes, placeholder, root);
+    }
+    if (root.size() > placeholder.size()) {
+        throw Failure(Failure::input,
+                      "the folder's path is " + std::to_string(root.size()) +
+                          " bytes long, and the packages have room for " + std::to_string(placeholder.size()),
+                      "name a shorter one");
+    }
+    relocate::binary(bytes, placeholder, root, [&](std::size_t offset, const std::string& patch) {
+        patch.copy(&bytes[offset], patch.size());
+    });
+    return bytes;
+}
+
+void note_sizes(const std::map<std::string, std::size_t>& sizes, const fs::path& inventory) {
+    std::string text;
+    for (auto line : probe::split(read_file(inventory), "\n")) {
+        if (const auto found = sizes.find(line.substr(line.rfind('\t') + 1)); found != sizes.end()) {
+            line.replace(2, line.find('\t', 2) - 2, std::to_string(found->second));
+        }
+        text += line + "\n";
+    }
+    write_file(inventory, text);
+}
+
+} // namespace
+
+void move_to(const std::string& root, const fs::path& folder) {
+    std::map<std::string, std::size_t> sizes;
+    for (const auto& line : probe::split(read_file(folder / ".gpuenv/relocate.tsv"), "\n")) {
+        const auto fields = probe::split(line, "\t");
+        const auto& path = fields.at(2);
+        const auto bytes = moved(fields[0], read_file(folder / path), fields[1], root);
+        write_file(folder / path, bytes);
+        sizes[path] = bytes.size();
+    }
+    note_sizes(sizes, folder / ".gpuenv/files.tsv");
+}
+
+} // namespace gpuenv::unpack
