@@ -1,8 +1,17 @@
 """Fixtures for every folder. This file's presence also lets the tests import `kit` and `oracle`."""
 
+import subprocess
+import tempfile
+from pathlib import Path
+
 import pytest
+from certify.certify_harness import TAG
+from kit import native
 from kit.project import Project
 from kit.server import Server
+from kit.wheels import wheel
+from runtime.probe_harness import compile_fake
+from ship.ship_harness import Podman
 
 
 @pytest.fixture
@@ -14,3 +23,48 @@ def server():
 @pytest.fixture
 def project(tmp_path, server):
     return Project(tmp_path, server)
+
+
+@pytest.fixture(scope="session")
+def fake_cuda(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fake-cuda")
+    compile_fake("cudart", folder / "toolkit/libcudart.so.12", "-Wl,--as-needed")
+    driver = compile_fake(
+        "cuda", folder / "driver/libcuda.so.550.54.14", "-Wl,--as-needed", soname="libcuda.so.1"
+    )
+    driver.with_name("libcuda.so.1").symlink_to(driver.name)
+    return folder
+
+
+@pytest.fixture
+def cuda_project(project, fake_cuda):
+    """Its index has `app`, which is linked against the CUDA runtime."""
+    cudart = (fake_cuda / "toolkit/libcudart.so.12").read_bytes()
+    name = "nvidia-cuda-runtime-cu12"
+    project.index.add(
+        wheel(name, "12.4.127", {"nvidia/cuda_runtime/lib/libcudart.so.12": cudart}, tag=TAG),
+        wheel("app", "1.0", {"app.so": native.extension("app", needs=[cudart])}, requires=[name], tag=TAG),
+    )
+    # A real GPU must not take part.
+    project.env["CUDA_VISIBLE_DEVICES"] = ""
+    return project
+
+
+@pytest.fixture
+def with_driver(fake_cuda):
+    return {"LD_LIBRARY_PATH": fake_cuda / "driver", "CUDA_VISIBLE_DEVICES": None}
+
+
+@pytest.fixture(scope="session")
+def namespaces():
+    if subprocess.run("bwrap --unshare-user --unshare-net --ro-bind / / true", shell=True).returncode != 0:
+        pytest.skip("this machine forbids namespaces")
+
+
+@pytest.fixture
+def podman():
+    # Not in tmp_path: podman refuses a long path for its state.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        running = Podman(Path(folder))
+        yield running
+        running.close()

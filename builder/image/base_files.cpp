@@ -95,6 +95,11 @@ void BaseFiles::apply(std::vector<Entry> layer) {
     }
     for (auto& entry : layer) {
         const auto path = entry.path;
+        // A layer need not list its folders.
+        for (std::string parent(dir_name(path));
+             !parent.empty() && entries_.try_emplace(parent, Entry::folder(parent)).second;) {
+            parent = std::string(dir_name(parent));
+        }
         entries_.insert_or_assign(path, std::move(entry));
     }
 }

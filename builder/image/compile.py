@@ -40,7 +40,7 @@ def bytecode(source: bytes, name: str) -> bytes:
 def run(job: str) -> None:
     with open(job, "rb") as listing, open(job + ".out", "wb") as output:
         fields = listing.read().split(b"\0")
-        for path, name in zip(fields[0::2], fields[1::2]):
+        for path, name in zip(fields[0::2], fields[1::2]):  # noqa: B905 (it must run on 3.7)
             with open(path, "rb") as source:
                 result = bytecode(source.read(), name.decode("utf-8", "surrogateescape"))
             output.write(len(result).to_bytes(4, "little") + result)

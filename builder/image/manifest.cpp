@@ -117,7 +117,7 @@ Json config_of(const Description& description, const std::vector<Packed>& layers
     auto history = base["history"];
     // Tools count the history's entries against the layers, and a base need not have any.
     for (auto missing = history.empty() ? digests.size() : 0; missing > 0; --missing) {
-        history.push_back({{"comment", "base"}});
+        history.push_back({{"created", rfc3339(0)}, {"comment", "base"}});
     }
     const auto created = rfc3339(description.time);
     for (const auto& layer : layers) {

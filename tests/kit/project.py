@@ -5,7 +5,6 @@ project.build("packages: [app]").succeeded()
 assert project.python("import app") == "hello"
 """
 
-import functools
 import json
 import os
 import subprocess
@@ -18,12 +17,6 @@ from .server import Server
 from .wheels import Index
 
 GPUENV = Path(os.environ.get("GPUENV_BUILD_DIR", Path(__file__).parents[2] / "build")).resolve() / "gpuenv"
-
-
-@functools.cache
-def _stop_at_linked() -> tuple[str, ...]:
-    usage = subprocess.check_output([GPUENV, "build", "--help"], text=True)
-    return ("--certify", "linked") if "--certify" in usage else ()
 
 
 @dataclass
@@ -121,7 +114,7 @@ class Project:
 
     def build(self, recipe=None, *arguments, env=None) -> Result:
         """Stops at level `linked`, unless the arguments name a level."""
-        level = () if "--certify" in arguments else _stop_at_linked()
+        level = () if "--certify" in arguments else ("--certify", "linked")
         return self._command("build", recipe, (*arguments, *level), env)
 
     def why(self, name: str) -> Result:

@@ -1,0 +1,91 @@
+"""The whisper example as an image and as a pack, under the tools that users run them with."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+from cases import VENDORED
+from harness import BUILD, NO_HOST_CUDA, failure_of, gpuenv
+from ship.ship_harness import run, write_base
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+WHISPER = "import faster_whisper" + VENDORED
+
+
+@pytest.fixture(scope="module")
+def shipped(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shipped")
+    run(BUILD / "gpuenv", "build", EXAMPLES / "whisper.yaml", "--locked", "--image", folder / "whisper.tar")
+    run(BUILD / "gpuenv", "build", EXAMPLES / "notebook.yaml", "--locked", "--pack", folder / "whisper.pack")
+    yield folder
+    shutil.rmtree(folder)
+
+
+def tools(folder, **recipe) -> Path:
+    return Path(gpuenv("build", recipe, folder / "tools", "--certify", "linked").report["prefix"]) / "bin"
+
+
+def test_the_image_runs_whisper_and_the_commands_of_the_kubernetes_job(shipped, podman):
+    image = podman.load(shipped / "whisper.tar")
+    podman.run(image, "python", "-c", WHISPER + NO_HOST_CUDA, options=["--read-only", "--user", "1234"])
+    pod = yaml.safe_load((EXAMPLES / "clusters/job.yaml").read_text())["spec"]["template"]["spec"]
+    assert podman.run(image, *pod["containers"][0]["command"]) == "0\n"
+    with pytest.raises(AssertionError, match="no-driver"):
+        podman.run(image, *pod["initContainers"][0]["command"])
+
+
+def test_on_a_debian_base_the_probe_reaches_loaded(folder, podman):
+    lists = [str(path) for path in Path("/etc/apt").glob("sources.list*/debian.sources")]
+    run("mmdebstrap", "--variant=essential", "bookworm", folder / "debian.tar", *lists)
+    write_base(folder / "debian", (folder / "debian.tar").read_bytes())
+    recipe = {"python": "3.12", "packages": ["numpy"], "image": {"base": "./debian", "user": "nobody"}}
+    assert gpuenv("build", recipe, folder, "--image", "numpy.tar").status == 0
+    image = podman.load(folder / "numpy.tar")
+    assert json.loads(podman.run(image, "gpuenv-probe", "--json"))["level"] == "loaded"
+    assert podman.run(image, "dpkg", "--verify", "libc6") == ""
+
+
+def test_the_slurm_script_runs_under_apptainer(shipped, folder):
+    env = os.environ | {
+        "PATH": f"{tools(folder, system='apptainer')}:{os.environ['PATH']}",
+        "LEVEL": "loaded",
+    }
+    env |= {"APPTAINER_CACHEDIR": str(folder / "cache"), "CUDA_VISIBLE_DEVICES": "0,1"}
+    # A folder in place of a file, which would need a loop device or FUSE.
+    run(
+        "apptainer",
+        "build",
+        "--sandbox",
+        "whisper.sif",
+        f"oci-archive:{shipped}/whisper.tar",
+        cwd=folder,
+        env=env,
+    )
+    script = WHISPER + NO_HOST_CUDA + "import os; assert os.environ['CUDA_VISIBLE_DEVICES'] == '0,1'"
+    run("sh", EXAMPLES / "clusters/slurm.sh", "python", "-c", script, cwd=folder, env=env)
+    assert json.loads((folder / "certificate-local.json").read_text())["level"] == "loaded"
+
+
+def test_the_pack_runs_whisper_from_a_path_with_spaces(shipped, folder):
+    root = folder / "my environments/whisper"
+    assert json.loads(run("sh", shipped / "whisper.pack", root, "--json"))["level"] == "loaded"
+    assert failure_of(root / "bin/python", WHISPER) is None
+    assert "IPython" in run(root / "bin/ipython", "--help")
+
+
+@pytest.mark.parametrize("name", ["colab", "kaggle"])
+def test_the_notebook_runs_cells_in_the_environment_and_through_its_kernel(shipped, folder, name):
+    notebook = json.loads((EXAMPLES / f"{name}.ipynb").read_text())
+    notebook["cells"][1]["source"] = f'PACK = "{shipped}/whisper.pack"\nENV = "{folder}/env"'
+    (folder / "run.ipynb").write_text(json.dumps(notebook))
+    host = tools(folder, python="3.12", packages=["nbclient", "ipykernel"])
+    env = {"PATH": f"{host}:/usr/bin:/bin", "HOME": str(folder)}
+    run(host / "jupyter-execute", "--inplace", "run.ipynb", cwd=folder, env=env)
+    cells = json.loads((folder / "run.ipynb").read_text())["cells"]
+    printed = "".join("".join(output.get("text", "")) for cell in cells for output in cell.get("outputs", []))
+    assert all(
+        text in printed for text in ("Certified at level", f"{folder}/env 4.5.0", "faster-whisper 1.1.0")
+    )
