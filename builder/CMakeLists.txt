@@ -19,7 +19,8 @@ include("${PROJECT_SOURCE_DIR}/cmake/EmbedRecipes.cmake")
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/cli/main\\.cpp$")
 add_library(gpuenv-builder STATIC ${library_sources} "${embedded_recipes}" ../runtime/relocate/relocate.cpp)
-embed_text(gpuenv-builder image/compile.py ../runtime/base.lock ../runtime/unpack/header.sh)
+embed_text(gpuenv-builder image/compile.py pybuild/hooks.py recipe/recipe.schema.json
+           ../runtime/base.lock ../runtime/unpack/header.sh)
 target_include_directories(gpuenv-builder PUBLIC . ../runtime)
 target_compile_definitions(gpuenv-builder PUBLIC GPUENV_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gpuenv-builder

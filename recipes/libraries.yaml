@@ -159,6 +159,7 @@ libraries:
                    9.23.0, 9.24.0, 9.25.0, 9.26.0, 9.27.0, 9.28.0, 9.29.0]
   nccl:
     title: NCCL
+    linux-only: true
     on-demand: true
     sonames: {"10": libnccl.so.2}
     wheel: {"11": "nvidia-nccl-cu{major}"}

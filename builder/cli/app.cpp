@@ -10,13 +10,8 @@ namespace gpuenv::cli {
 namespace {
 
 Report dispatch(const Strings& words, const Defaults& defaults, Console& console) {
-    const std::vector commands{build_command(),   resolve_command(), lock_command(),  why_command(),
-                               certify_command(), run_command(),     shell_command(), doctor_command(),
-                               init_command(),    export_command()};
-    const std::vector<Option> common{{"--json", "Print one JSON object, on failure too"},
-                                     {"-q,--quiet", "Print no progress and no warnings"},
-                                     {"-v,--verbose", "Also print notes, retries and every download"}};
-    const auto invocation = parse_arguments(words, commands, common);
+    const auto commands = all_commands();
+    const auto invocation = parse_arguments(words, commands, common_options);
     if (invocation.command == nullptr) {
         return {invocation.text, {}};
     }
@@ -72,6 +67,12 @@ std::string as_json(const Report& report) {
 }
 
 } // namespace
+
+std::vector<Command> all_commands() {
+    return {init_command(),    build_command(),       resolve_command(), lock_command(),   why_command(),
+            certify_command(), run_command(),         shell_command(),   doctor_command(), export_command(),
+            cache_command(),   completions_command(), manual_command(),  schema_command()};
+}
 
 int run(const Strings& words, const Defaults& defaults) {
     Console console(variable("NO_COLOR").empty());

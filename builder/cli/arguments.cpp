@@ -16,7 +16,7 @@ void declare(CLI::App& app, const Option& option) {
     } else if (option.takes == Option::Takes::repeated) {
         added->take_all();
     } else {
-        added->required(!option.name.starts_with('-'));
+        added->required(!option.name.starts_with('-') && option.takes == Option::Takes::one);
     }
     if (!option.choices.empty()) {
         added->check(CLI::IsMember(option.choices));
@@ -68,7 +68,7 @@ Error bad_usage(const std::string& message, const Strings& words, const std::vec
 
 Invocation parse_arguments(const Strings& words, const std::vector<Command>& commands,
                            const std::vector<Option>& common) {
-    CLI::App app("Turns a short recipe into a reproducible GPU environment.", "gpuenv");
+    CLI::App app(program_summary + ".", "gpuenv");
     app.set_version_flag("--version", "gpuenv " GPUENV_VERSION);
     app.require_subcommand(1);
     for (const auto& option : common) {

@@ -8,8 +8,9 @@
 namespace gpuenv::cli {
 
 struct Option {
-    /// `repeated` takes one value each time it is given; `rest` is all that follows `--`, untouched.
-    enum class Takes { nothing, one, many, repeated, rest };
+    /// `optional` is for a positional argument; `repeated` takes one value each time it is given; `rest` is
+    /// all that follows `--`, untouched.
+    enum class Takes { nothing, one, optional, many, repeated, rest };
 
     std::string name; ///< "--locked", or "recipe" for a positional argument
     std::string help;
@@ -50,7 +51,8 @@ struct Command {
     Report (*run)(const Context& context);
 };
 
-inline const Option recipe_argument{"recipe", "The recipe, a YAML file", Option::Takes::one, "RECIPE"};
+inline const Option recipe_argument{"recipe", "The recipe: a YAML file, or a requirements.txt",
+                                    Option::Takes::one, "RECIPE"};
 inline const Option offline_option{"--offline", "Use only what is in the cache"};
 inline const Option platform_option{"--platform", "Whose pins: linux-x86_64, linux-aarch64 or windows-x86_64",
                                     Option::Takes::one, "PLATFORM", sources::platform_names};
@@ -60,6 +62,18 @@ inline const Option certify_option{"--certify",
                                    "LEVEL",
                                    {"linked", "loaded", "gpu"}};
 
+/// In the order of the help.
+std::vector<Command> all_commands();
+inline const std::vector<Option> common_options{
+    {"--json", "Print one JSON object, on failure too"},
+    {"-q,--quiet", "Print no progress and no warnings"},
+    {"-v,--verbose", "Also print notes, retries and every download"}};
+inline const std::string program_summary = "Turns a short recipe into a reproducible GPU environment";
+
+Command cache_command();
+Command completions_command();
+Command manual_command();
+Command schema_command();
 Command build_command();
 Command certify_command();
 Command doctor_command();

@@ -1,11 +1,116 @@
+#include "cli/certificate.hpp"
 #include "cli/command.hpp"
+#include "cli/render.hpp"
+#include "cli/settings.hpp"
+#include "driver/remedy.hpp"
+#include "recipe/knowledge_reader.hpp"
+#include "recipe/recipe_reader.hpp"
+#include "support/json.hpp"
+
+#include <fmt/format.h>
 
 namespace gpuenv::cli {
+namespace {
+
+recipe::Target target_of(const std::string& text, const recipe::Knowledge& knowledge) {
+    const auto target =
+        recipe::read_target(Yaml::parse("target: " + text, "--target", "bad-usage")["target"], knowledge);
+    return target.host == "host" ? recipe::detect_host() : target;
+}
+
+std::string describe(const doctor::Installed& installed, const std::vector<Finding>& findings) {
+    const auto& lock = installed.environment().lock;
+    Strings gpus;
+    for (const auto& gpu : lock.target.gpus) {
+        gpus.push_back(gpu.str());
+    }
+    const auto errors = std::ranges::count(findings, Severity::error, &Finding::severity);
+    const auto warnings = std::ranges::count(findings, Severity::warning, &Finding::severity);
+    return fmt::format(
+        "Examined {}\n  holds:     {} packages{}\n  against:   glibc {}, {}\n  found:     {} error{}, {} "
+        "warning{}\n",
+        installed.place.root.string(), installed.environment().packages.size(),
+        installed.place.python.empty() ? "" : ", Python " + installed.place.python, lock.target.glibc.str(),
+        lock.target.driver.empty() && gpus.empty()
+            ? "no driver or GPU (--target names some)"
+            : fmt::format("driver {}, {}", lock.target.driver.empty() ? "unknown" : lock.target.driver.str(),
+                          gpus.empty() ? "any GPU" : prose_list(gpus)),
+        errors, errors == 1 ? "" : "s", warnings, warnings == 1 ? "" : "s");
+}
+
+Report run(const Context& context) {
+    const auto& arguments = context.arguments;
+    const fs::path recipe_file = arguments.one("--write-recipe");
+    if (path_exists(recipe_file)) {
+        throw Error(Fault::input, "bad-output", fmt::format("{} exists already", recipe_file.string()),
+                    "name another file");
+    }
+    const auto caller = all_variables();
+    const auto knowledge = recipe::load_knowledge(knowledge_folders());
+    const auto target = arguments.has("--target") ? arguments.one("--target") : "host";
+    const doctor::Installed installed(doctor::find_place(arguments.one("path"), caller), *knowledge,
+                                      target_of(target, *knowledge), caller);
+    const auto diagnosis = doctor::diagnose(installed, caller);
+
+    auto findings = diagnosis.findings;
+    std::optional<certify::Certificate> certificate;
+    if (arguments.has("--probe")) {
+        certificate = driver::probe_installed(installed, own_probe(), caller);
+        append(findings, certificate->findings);
+    }
+    Report report{(certificate ? certificate_table(*certificate) : "") + describe(installed, findings),
+                  {},
+                  findings,
+                  std::ranges::count(findings, Severity::error, &Finding::severity) == 0
+                      ? 0
+                      : static_cast<int>(Fault::environment)};
+    if (!recipe_file.empty()) {
+        try {
+            auto draft = driver::nearest_recipe(installed, diagnosis, context.settings(), context.console);
+            draft.target = target;
+            replace_file(fs::absolute(recipe_file), exports::to_text(draft));
+            report.text += fmt::format("Wrote {}\n  next:      gpuenv build {}\n", recipe_file.string(),
+                                       shell_word(recipe_file.string()));
+        } catch (Error& error) { // the diagnosis is still worth having
+            error.add_context("so no recipe was written");
+            append(report.findings, error.findings());
+            report.status = static_cast<int>(error.fault());
+        }
+    }
+    std::vector<sources::Artifact> artifacts;
+    for (const auto& package : installed.environment().packages) {
+        artifacts.push_back(package.pin.artifact);
+    }
+    report.add_fields = [artifacts, place = installed.place, certificate](Json& json) {
+        json.update({{"environment", place.root.string()},
+                     {"python", place.python.empty() ? Json() : Json(place.python)}});
+        auto& packages = json["packages"] = Json::array();
+        for (const auto& artifact : artifacts) {
+            packages.push_back({{"name", artifact.name},
+                                {"version", artifact.version},
+                                {"source", to_string(artifact.ecosystem)}});
+        }
+        if (certificate) {
+            add_certificate_fields(certificate, json);
+        }
+    };
+    return report;
+}
+
+} // namespace
 
 Command doctor_command() {
-    return {"doctor", "", "", {}, [](const Context&) -> Report {
-                throw Error(Fault::input, "bad-usage", "`doctor` is not built yet");
-            }};
+    return {"doctor",
+            "Diagnose an environment that pip, uv or conda made",
+            "gpuenv doctor ~/venvs/asr --write-recipe recipe.yaml",
+            {{"path", "A venv, conda environment, interpreter or site-packages; by default the active one",
+              Option::Takes::optional, "[PATH]"},
+             {"--target", "Judge for other hosts: colab, kaggle, or a map as in a recipe", Option::Takes::one,
+              "TARGET"},
+             {"--probe", "Also import its packages and try the GPU, which runs its code"},
+             {"--write-recipe", "Write the nearest recipe that resolves", Option::Takes::one, "FILE"},
+             offline_option},
+            run};
 }
 
 } // namespace gpuenv::cli

@@ -1,11 +1,110 @@
 #include "cli/command.hpp"
+#include "driver/base.hpp"
+#include "export/pins.hpp"
+#include "recipe/requirements_file.hpp"
+#include "support/json.hpp"
+
+#include <fmt/format.h>
 
 namespace gpuenv::cli {
+namespace {
+
+exports::Addresses addresses_of(const driver::Workspace& workspace, const fs::path& output) {
+    auto& indexes = workspace.catalog().indexes;
+    const auto local_path = [&workspace, output](const std::string& url) {
+        const auto path = recipe::local_path(url, fs::absolute(workspace.recipe().file).parent_path());
+        return path
+                   ? "./" +
+                         path->lexically_relative(
+                                 fs::absolute(output.empty() ? "-" : output).lexically_normal().parent_path())
+                             .string()
+                   : "";
+    };
+    const auto index_option = [&indexes, local_path](const std::string& index) {
+        if (!index.starts_with(pypi::flat_index)) {
+            return "--extra-index-url " + indexes.address(index).str();
+        }
+        const auto name = index.substr(pypi::flat_index.size());
+        return "--find-links " + (name.starts_with('.') ? local_path(name) : indexes.address(name).str());
+    };
+    return {[&indexes](const sources::Artifact& artifact) { return indexes.locate(artifact).str(); },
+            index_option, local_path};
+}
+
+std::string format_of(const Arguments& arguments) {
+    const auto ending = fs::path(arguments.one("--output")).extension();
+    return arguments.has("--format") ? arguments.one("--format")
+           : ending == ".toml"       ? "pylock"
+           : ending == ".json"       ? "cyclonedx"
+                                     : "requirements";
+}
+
+/// The user's own requirements file is an input, and easy to name by mistake.
+void refuse_to_overwrite(const fs::path& output) {
+    if (const auto text = try_read_file(output); text && !text->empty() &&
+                                                 !text->starts_with("# Exported by gpuenv") &&
+                                                 !contains(text->substr(0, 64), "CycloneDX")) {
+        throw Error(Fault::input, "bad-output",
+                    fmt::format("{} is in the way, and gpuenv did not export it", output.string()),
+                    "name another file, or remove that one");
+    }
+}
+
+Report run(const Context& context) {
+    const auto& arguments = context.arguments;
+    const fs::path output = arguments.one("--output");
+    refuse_to_overwrite(output);
+    driver::Workspace workspace(context.settings(), arguments.one("recipe"), context.console);
+    const auto format = format_of(arguments);
+    const driver::LockPolicy policy{.locked = arguments.has("--locked")};
+
+    // Only the binaries tell all that is needed, and only the archives their licences.
+    std::vector<exports::Licence> licences;
+    const auto earlier = workspace.existing_lock();
+    const bool fresh = earlier && earlier->recipe_digest == workspace.recipe().digest();
+    if (workspace.settings().platform != sources::Platform::linux_x86_64) {
+        driver::save_lock(workspace, driver::settle_by_metadata(workspace, policy).lock);
+    } else if (!fresh || format == "cyclonedx") {
+        const auto settled = driver::settle(workspace, policy);
+        driver::save_lock(workspace, settled);
+        licences = driver::licences_of(*settled.environment);
+    }
+    const auto lock = workspace.existing_lock().value();
+    const auto addresses = addresses_of(workspace, output);
+    const auto exported =
+        format == "cyclonedx"
+            ? exports::Exported{exports::cyclonedx(workspace.recipe().name, lock.pins, licences), {}}
+        : format == "pylock" ? exports::pylock_toml(lock, addresses)
+                             : exports::requirements_txt(lock, addresses);
+    if (!output.empty()) {
+        replace_file(fs::absolute(output), exported.text);
+    }
+    return {output.empty() ? exported.text : fmt::format("Wrote {}\n", output.string()),
+            [=](Json& json) {
+                json.update({{"format", format},
+                             {"file", output.empty() ? Json() : Json(output.string())},
+                             {"text", exported.text}});
+            },
+            exported.left_out};
+}
+
+} // namespace
 
 Command export_command() {
-    return {"export", "", "", {}, [](const Context&) -> Report {
-                throw Error(Fault::input, "bad-usage", "`export` is not built yet");
-            }};
+    return {"export",
+            "Write a recipe's lock for pip or uv, or as an SBOM",
+            "gpuenv export recipe.yaml -o pylock.toml",
+            {recipe_argument,
+             {"--format",
+              "requirements, pylock or cyclonedx; by default as the file's name says",
+              Option::Takes::one,
+              "FORMAT",
+              {"requirements", "pylock", "cyclonedx"}},
+             {"-o,--output", "The file; by default standard output", Option::Takes::one, "FILE"},
+             {"--locked", "Fail if the lock is missing or stale"},
+             platform_option,
+             offline_option},
+            run};
 }
 
 } // namespace gpuenv::cli

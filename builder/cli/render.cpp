@@ -13,6 +13,8 @@ Strings arch_names(const std::vector<unsigned>& archs) {
     return names;
 }
 
+} // namespace
+
 std::string describe_contents(const resolve::Lock& lock) {
     Strings parts{fmt::format("{} packages", lock.pins.size())};
     std::set<Dotted> cudas;
@@ -35,8 +37,6 @@ std::string describe_contents(const resolve::Lock& lock) {
     }
     return join(parts, ", ") + (cudas.empty() ? ", no CUDA" : "");
 }
-
-} // namespace
 
 std::string table(const std::vector<Strings>& rows) {
     std::map<std::size_t, std::size_t> widths;
@@ -114,6 +114,10 @@ Report settled_report(const driver::Settled& settled) {
                 add_lock_fields(lock, json);
             },
             settled.findings};
+}
+
+Report text_report(const std::string& text) {
+    return {text, [text](Json& json) { json["text"] = text; }};
 }
 
 } // namespace gpuenv::cli

@@ -11,6 +11,8 @@ std::string table(const std::vector<Strings>& rows);
 /// Quoted only where a shell needs it.
 std::string shell_word(const std::string& text);
 
+/// "55 packages, Python 3.11.9, CUDA 12.2"
+std::string describe_contents(const resolve::Lock& lock);
 void add_lock_fields(const resolve::Lock& lock, nlohmann::ordered_json& json);
 
 /// One line for each pin that was added, removed or moved.
@@ -18,5 +20,8 @@ std::string describe_changes(const resolve::Lock& before, const resolve::Lock& a
 
 /// What an environment holds and what it runs on.
 Report settled_report(const driver::Settled& settled);
+
+/// For a command whose whole answer is a text.
+Report text_report(const std::string& text);
 
 } // namespace gpuenv::cli

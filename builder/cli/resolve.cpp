@@ -26,7 +26,7 @@ Command resolve_command() {
     return {"resolve",
             "Preview a recipe's pins from metadata, without downloading or locking",
             "gpuenv resolve recipe.yaml",
-            {recipe_argument, offline_option},
+            {recipe_argument, platform_option, offline_option},
             run};
 }
 

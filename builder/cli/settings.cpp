@@ -2,9 +2,9 @@
 
 #include "support/encoding.hpp"
 #include "support/ini.hpp"
+#include "support/toml.hpp"
 #include "support/yaml.hpp"
 
-#include <toml++/toml.h>
 #include <unistd.h>
 
 namespace gpuenv::cli {
@@ -72,15 +72,13 @@ void add_pip_files(Sources& sources, const std::string& key) {
 }
 
 std::string index_in_uv_toml(const std::string& text) {
-    const auto config = toml::parse(text);
-    if (const auto* indexes = config["index"].as_array()) {
-        for (const auto& entry : *indexes) {
-            if (const toml::node_view index(entry); index["default"].value_or(false)) {
-                return index["url"].value_or(std::string());
-            }
+    auto config = parse_toml(text, "uv.toml");
+    for (const auto& index : config["index"]) {
+        if (index.value("default", false)) {
+            return string_at(index, "url");
         }
     }
-    return config["index-url"].value_or(config["pip"]["index-url"].value_or(std::string()));
+    return string_at(config.contains("index-url") ? config : config["pip"], "index-url");
 }
 
 std::string channel_in_condarc(const std::string& text) {
@@ -142,6 +140,20 @@ fs::path cache_folder() {
     return home_folder("XDG_CACHE_HOME", "/.cache") + "/gpuenv";
 }
 
+/// A cache that a site provides, or that is mounted read-only, still gives what it has.
+void stand_in_for_read_only_cache(driver::Settings& settings) {
+    const auto is_read_only = [](fs::path folder) {
+        while (!path_exists(folder)) {
+            folder = folder.parent_path();
+        }
+        return ::access(folder.c_str(), W_OK) != 0;
+    };
+    if (const fs::path own = home_folder("XDG_CACHE_HOME", "/.cache") + "/gpuenv";
+        path_exists(settings.cache / "store") && is_read_only(settings.cache) && !is_read_only(own)) {
+        settings.read_only_cache = std::exchange(settings.cache, own);
+    }
+}
+
 std::optional<fetch::Url> mirror_of(const std::string& index) {
     auto name = "GPUENV_" + replace_all(index, "-", "_") + "_URL";
     std::ranges::transform(name, name.begin(),
@@ -164,6 +176,12 @@ Variables all_variables() {
     return variables;
 }
 
+std::vector<fs::path> knowledge_folders() {
+    auto folders = split(variable("GPUENV_RECIPES"), ':');
+    std::erase(folders, "");
+    return {folders.begin(), folders.end()};
+}
+
 fs::path own_probe() {
     return fs::read_symlink("/proc/self/exe").parent_path() / "gpuenv-probe";
 }
@@ -175,19 +193,16 @@ driver::Settings read_settings(const Defaults& defaults) {
         conda_address(defaults.conda),
         address({from_variable("GPUENV_REDIST_URL")}, "https://developer.download.nvidia.com/compute"),
         mirror_of,
-        {},
+        knowledge_folders(),
         {}};
-    for (const auto& folder : split(variable("GPUENV_RECIPES"), ':')) {
-        if (!folder.empty()) {
-            settings.knowledge_folders.emplace_back(folder);
-        }
-    }
     Sources bundles{from_variable("SSL_CERT_FILE"), from_variable("PIP_CERT"),
                     from_variable("REQUESTS_CA_BUNDLE")};
     add_pip_files(bundles, "cert");
     settings.network.ca_file = first_of(bundles).value;
     settings.network.ca_folder = variable("SSL_CERT_DIR");
+    settings.network.netrc = variable("NETRC");
     settings.caller = all_variables();
+    stand_in_for_read_only_cache(settings);
     return settings;
 }
 

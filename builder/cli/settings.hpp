@@ -14,6 +14,7 @@ struct Defaults {
 /// Empty for a variable that is not set.
 std::string variable(const std::string& name);
 Variables all_variables();
+std::vector<fs::path> knowledge_folders();
 
 /// Where the probe should be: beside this program.
 fs::path own_probe();

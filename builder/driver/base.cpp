@@ -47,11 +47,8 @@ Ground open_ground(Workspace& workspace, const resolve::Lock& lock, const fs::pa
 
 std::vector<exports::Licence> licences_of(const link::Environment& environment) {
     std::vector<exports::Licence> licences;
-    for (const auto& pin : environment.lock.pins) {
-        const auto package =
-            std::ranges::find(environment.packages, pin.artifact.file,
-                              [](const link::Package& each) { return each.pin.artifact.file; });
-        licences.push_back(exports::licence_of(pin.artifact, *package->contents));
+    for (const auto& package : environment.packages) {
+        licences.push_back(exports::licence_of(package.pin.artifact, *package.contents));
     }
     return licences;
 }

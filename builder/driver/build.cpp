@@ -7,6 +7,7 @@
 #include "prefix/inventory.hpp"
 #include "prefix/record.hpp"
 #include "prefix/writer.hpp"
+#include "store/cache.hpp"
 
 namespace gpuenv::driver {
 namespace {
@@ -54,6 +55,7 @@ void install(const Workspace& workspace, const BuildRequest& request, Shipper& s
     built.shipped = shipper.ship(settled);
     append(settled.findings, built.shipped.findings);
     if (keeps_prefix(request)) {
+        store::note_prefix(workspace.settings().cache, built.prefix);
         staging.swap_in();
     } else {
         built.prefix.clear();

@@ -1,6 +1,7 @@
 #include "driver/settle.hpp"
 
 #include "driver/base.hpp"
+#include "driver/direct.hpp"
 #include "image/minimal.hpp"
 #include "resolve/ways_out.hpp"
 #include "sources/pypi/name.hpp"
@@ -10,8 +11,21 @@ namespace {
 
 using resolve::Lock;
 
-bool is_fresh(const std::optional<Lock>& lock, const recipe::Recipe& recipe) {
-    return lock && lock->recipe_digest == recipe.digest();
+/// Whether the lock is to be used as it is. Refuses what --locked forbids.
+bool may_reuse(const std::optional<Lock>& earlier, const recipe::Recipe& recipe, const LockPolicy& policy) {
+    const bool fresh = earlier && earlier->recipe_digest == recipe.digest();
+    if (policy.locked && (policy.upgrade_all || !policy.upgrade.empty())) {
+        throw Error(Fault::input, "bad-usage", "--locked forbids what --upgrade asks for",
+                    "leave one of the two out");
+    }
+    if (policy.locked && !fresh) {
+        throw Error(Fault::input, "stale-lock",
+                    earlier ? fmt::format("{} is stale: {} has changed since it was written",
+                                          recipe.lock_file().string(), recipe.file.string())
+                            : fmt::format("there is no lock at {}", recipe.lock_file().string()),
+                    fmt::format("run `gpuenv lock {}`, or build without --locked", recipe.file.string()));
+    }
+    return fresh && !policy.upgrade_all && policy.upgrade.empty() && !policy.repair_as_of;
 }
 
 /// The lower of the target's glibc and that of the image's base.
@@ -25,8 +39,8 @@ Dotted glibc_for(const Dotted& target, const recipe::Recipe& recipe,
                : target;
 }
 
-resolve::Problem pose(const Workspace& workspace, const std::optional<Lock>& earlier,
-                      const LockPolicy& policy, const std::optional<resolve::BasePin>& base) {
+resolve::Problem pose(Workspace& workspace, const std::optional<Lock>& earlier, const LockPolicy& policy,
+                      const std::optional<resolve::BasePin>& base) {
     resolve::Problem problem{workspace.recipe()};
     auto& target = problem.recipe.target;
     const bool keep = earlier && !policy.upgrade_all;
@@ -61,6 +75,7 @@ resolve::Problem pose(const Workspace& workspace, const std::optional<Lock>& ear
                         "name a locked package, or none to upgrade all");
         }
     }
+    open_references(workspace, problem);
     return problem;
 }
 
@@ -93,7 +108,8 @@ resolve::Resolution solve(Workspace& workspace, const resolve::Problem& problem,
     // A digest that we computed before still guards a file whose index gives none.
     for (auto& pin : resolution.lock.pins) {
         for (const auto& kept : problem.keep) {
-            if (!pin.artifact.sha256 && kept.artifact.file == pin.artifact.file &&
+            if (!pin.artifact.sha256 && pin.artifact.is_archive() &&
+                kept.artifact.file == pin.artifact.file && kept.artifact.url == pin.artifact.url &&
                 kept.artifact.index == pin.artifact.index) {
                 pin.artifact = kept.artifact;
             }
@@ -102,14 +118,31 @@ resolve::Resolution solve(Workspace& workspace, const resolve::Problem& problem,
     return std::move(resolution);
 }
 
-Settled inspect(Workspace& workspace, Lock lock, recipe::Recipe recipe) {
-    const auto contents = workspace.fetch(lock);
-    recipe.target = lock.target;
-    Settled settled{
-        std::make_unique<link::Environment>(workspace.catalog(), std::move(lock), contents), {}, {}};
-    settled.linked = link::link(*settled.environment, recipe);
-    settled.findings = settled.linked.verdict.findings;
-    return settled;
+void check_hashes(const Lock& lock, const recipe::Recipe& recipe) {
+    for (const auto& pin : lock.pins) {
+        const auto listed = recipe.hashes.find(pin.artifact.name);
+        if (pin.artifact.ecosystem == sources::Ecosystem::pypi && listed != recipe.hashes.end() &&
+            pin.artifact.sha256 && !has(listed->second.value, *pin.artifact.sha256)) {
+            throw Error(
+                Fault::transfer, "checksum-mismatch",
+                fmt::format("{} has none of the hashes at {}\nits SHA-256 is {}", pin.artifact.file,
+                            listed->second.where, pin.artifact.sha256->hex()),
+                "name the `python` that the hashes were made for, or add this one if you trust the file");
+        }
+    }
+}
+
+/// Whether a wheel that was built here requires other things than its source said.
+bool corrects_metadata(Workspace& workspace, const link::Environment& environment) {
+    bool corrected = false;
+    for (const auto& package : environment.packages) {
+        if (package.pin.artifact.is_source()) {
+            corrected |= workspace.builds().corrects(
+                package.pin.artifact,
+                package.contents->read(join_path(base_name(package.layout.dist_info), "METADATA")));
+        }
+    }
+    return corrected;
 }
 
 Error cannot_link(std::vector<Finding> findings) {
@@ -183,10 +216,14 @@ Settled resolve_until_it_links(Workspace& workspace, resolve::Problem problem, b
         auto resolution = solve(workspace, problem, offer_ways_out);
         workspace.progress.step(fmt::format("Resolved {} packages{}", resolution.lock.pins.size(),
                                             round > 1 ? ", with what their binaries need" : ""));
-        auto settled = inspect(workspace, std::move(resolution.lock), problem.recipe);
+        check_hashes(resolution.lock, problem.recipe); // before any source package runs
+        workspace.builds().plan(problem, resolution.lock);
+        auto settled = link_pins(workspace, std::move(resolution.lock), problem.recipe);
         const auto& verdict = settled.linked.verdict;
+        const bool corrected = corrects_metadata(workspace, *settled.environment);
         const bool again =
-            learn(problem.lessons, verdict.lessons, settled.environment->lock, workspace.progress) &&
+            (learn(problem.lessons, verdict.lessons, settled.environment->lock, workspace.progress) ||
+             corrected) &&
             round < max_rounds;
         if (again) {
             continue;
@@ -207,39 +244,59 @@ Settled resolve_until_it_links(Workspace& workspace, resolve::Problem problem, b
 
 } // namespace
 
-resolve::Resolution preview(Workspace& workspace) {
+Settled link_pins(Workspace& workspace, Lock lock, recipe::Recipe recipe) {
+    const auto contents = workspace.fetch(lock);
+    check_hashes(lock, recipe);
+    recipe.target = lock.target;
+    Settled settled{
+        std::make_unique<link::Environment>(workspace.catalog(), std::move(lock), contents), {}, {}};
+    settled.linked = link::link(*settled.environment, recipe);
+    settled.findings = recipe.remarks;
+    append(settled.findings, workspace.builds().findings());
+    append(settled.findings, settled.linked.verdict.findings);
+    return settled;
+}
+
+Settled resolve_and_link(Workspace& workspace, const resolve::Problem& problem) {
+    return resolve_until_it_links(workspace, problem, false);
+}
+
+resolve::Resolution preview(Workspace& workspace, const LockPolicy& policy) {
+    const auto& recipe = workspace.recipe();
     const auto earlier = workspace.existing_lock();
-    return is_fresh(earlier, workspace.recipe())
-               ? resolve::Resolution{*earlier}
-               : solve(workspace, pose(workspace, earlier, {},
-                                       earlier && earlier->base &&
-                                               earlier->base->reference == workspace.recipe().image.base
-                                           ? earlier->base
-                                           : std::nullopt));
+    if (may_reuse(earlier, recipe, policy)) {
+        return {*earlier, recipe.remarks};
+    }
+    const auto base = earlier && earlier->base && earlier->base->reference == recipe.image.base
+                          ? earlier->base
+                          : std::nullopt;
+    auto resolution = solve(workspace, pose(workspace, earlier, policy, base));
+    check_hashes(resolution.lock, recipe);
+    append(resolution.findings, recipe.remarks);
+    return resolution;
+}
+
+resolve::Resolution settle_by_metadata(Workspace& workspace, const LockPolicy& policy) {
+    auto resolution = preview(workspace, policy);
+    for (auto& pin : resolution.lock.pins) {
+        if (pin.artifact.is_archive() && !pin.artifact.sha256) {
+            workspace.fetch_archive(pin.artifact);
+        }
+    }
+    return resolution;
 }
 
 Settled settle(Workspace& workspace, const LockPolicy& policy) {
     const auto& recipe = workspace.recipe();
     const auto earlier = workspace.existing_lock();
-    const bool fresh = is_fresh(earlier, recipe);
-    if (policy.locked && (policy.upgrade_all || !policy.upgrade.empty())) {
-        throw Error(Fault::input, "bad-usage", "--locked forbids what --upgrade asks for",
-                    "leave one of the two out");
-    }
-    if (policy.locked && !fresh) {
-        throw Error(Fault::input, "stale-lock",
-                    earlier ? fmt::format("{} is stale: {} has changed since it was written",
-                                          recipe.lock_file().string(), recipe.file.string())
-                            : fmt::format("there is no lock at {}", recipe.lock_file().string()),
-                    fmt::format("run `gpuenv lock {}`, or build without --locked", recipe.file.string()));
-    }
+    const bool reuse = may_reuse(earlier, recipe, policy);
     const auto base = pin_base(workspace, earlier, policy);
     const auto resolve_anew = [&] {
         auto settled = resolve_until_it_links(workspace, pose(workspace, earlier, policy, base));
         settled.environment->lock.base = base;
         return settled;
     };
-    if (!fresh || policy.upgrade_all || !policy.upgrade.empty() || policy.repair_as_of) {
+    if (!reuse) {
         return resolve_anew();
     }
 
@@ -248,7 +305,7 @@ Settled settle(Workspace& workspace, const LockPolicy& policy) {
     // A lock made for a newer glibc than the base's stays as it is when its pins run there too.
     auto lock = *earlier;
     const auto glibc = lock.target.glibc = glibc_for(lock.target.glibc, recipe, base, policy);
-    auto settled = inspect(workspace, std::move(lock), recipe);
+    auto settled = link_pins(workspace, std::move(lock), recipe);
     if (!settled.linked.verdict.passed()) {
         if (glibc != earlier->target.glibc && !policy.locked) {
             return resolve_anew();
@@ -261,9 +318,13 @@ Settled settle(Workspace& workspace, const LockPolicy& policy) {
 }
 
 bool save_lock(const Workspace& workspace, const Settled& settled) {
+    return !settled.from_lock && save_lock(workspace, settled.environment->lock);
+}
+
+bool save_lock(const Workspace& workspace, const Lock& lock) {
     const auto file = workspace.recipe().lock_file();
-    const auto text = to_text(settled.environment->lock);
-    if (settled.from_lock || try_read_file(file) == text) {
+    const auto text = to_text(lock);
+    if (try_read_file(file) == text) {
         return false;
     }
     replace_file(file, text);

@@ -26,8 +26,15 @@ struct Settled {
     bool from_lock = false;
 };
 
-/// The pins of a fresh lock, else those that metadata gives. No archive is fetched.
-resolve::Resolution preview(Workspace& workspace);
+/// The pins of a fresh lock, else those that metadata gives. No wheel is fetched.
+resolve::Resolution preview(Workspace& workspace, const LockPolicy& policy = {});
+/// For a platform whose binaries gpuenv cannot judge: the preview, with every digest.
+resolve::Resolution settle_by_metadata(Workspace& workspace, const LockPolicy& policy);
+
+/// Fetches and checks given pins. The verdict is the caller's to judge.
+Settled link_pins(Workspace& workspace, resolve::Lock lock, recipe::Recipe recipe);
+/// What settle() does without a lock, for an environment other than the recipe's own.
+Settled resolve_and_link(Workspace& workspace, const resolve::Problem& problem);
 
 /// Uses a fresh lock as it is. Otherwise resolves, fetches, inspects and resolves again with what
 /// that taught, until the result links. The lock file is not touched.
@@ -35,5 +42,7 @@ Settled settle(Workspace& workspace, const LockPolicy& policy);
 
 /// Returns whether the file changed.
 bool save_lock(const Workspace& workspace, const Settled& settled);
+
+bool save_lock(const Workspace& workspace, const resolve::Lock& lock);
 
 } // namespace gpuenv::driver

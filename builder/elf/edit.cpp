@@ -216,7 +216,7 @@ private:
 
 } // namespace
 
-void apply(const Edit& edit, const fs::path& path) {
+void apply(const Edit& edit, const fs::path& path, RunningCrc* crc) {
     const MappedFile mapped(path);
     const auto object = Object::try_parse(mapped.bytes());
     if (!object) {
@@ -228,6 +228,9 @@ void apply(const Edit& edit, const fs::path& path) {
     File::open(path).set_mode(mode | 0200);
     auto file = File::open_for_update(path);
     for (const auto& [offset, bytes] : writes) {
+        if (crc != nullptr) {
+            crc->overwrite(offset, file.read_at(offset, bytes.size()), bytes);
+        }
         file.write_at(offset, bytes);
     }
     file.set_mode(mode);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "elf/run_path.hpp"
+#include "support/crc.hpp"
 #include "support/files.hpp"
 
 namespace gpuenv::elf {
@@ -16,7 +17,8 @@ struct Edit {
     bool clear_executable_stack = false;
 };
 
-/// Edits `path` in place, so it must be a file of the caller's own and not a hard link.
-void apply(const Edit& edit, const fs::path& path);
+/// Edits `path` in place, so it must be a file of the caller's own and not a hard link. `crc`, if given, is
+/// kept true of it.
+void apply(const Edit& edit, const fs::path& path, RunningCrc* crc = nullptr);
 
 } // namespace gpuenv::elf

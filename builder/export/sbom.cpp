@@ -54,7 +54,13 @@ Json component(const sources::Artifact& artifact, const Licence& licence) {
     } else if (!licence.text.empty()) {
         json["licenses"].push_back({{"license", {{"name", licence.text}}}});
     }
-    json["properties"].push_back({{"name", "gpuenv:file"}, {"value", artifact.file}});
+    for (const auto& [name, value] : {std::pair("gpuenv:file", artifact.file),
+                                      {"gpuenv:url", artifact.url},
+                                      {"gpuenv:commit", artifact.commit}}) {
+        if (!value.empty()) {
+            json["properties"].push_back({{"name", name}, {"value", value}});
+        }
+    }
     return json;
 }
 

@@ -137,6 +137,7 @@ void Session::start(const Request& request) {
     curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, request.allow_compression ? "" : nullptr);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(easy, CURLOPT_NETRC, static_cast<long>(CURL_NETRC_OPTIONAL));
+    set_text(CURLOPT_NETRC_FILE, state.settings.netrc);
     // A session has one request at a time, so HTTP/2 would add framing and gain nothing.
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);

@@ -13,7 +13,8 @@ struct Settings {
     bool offline = false;
     std::string ca_file; ///< empty: the system's store
     std::string ca_folder;
-    int attempts = 5; ///< in a row without receiving a byte
+    std::string netrc = {}; ///< empty: ~/.netrc
+    int attempts = 5;       ///< in a row without receiving a byte
     std::chrono::milliseconds first_backoff{250};
     std::chrono::seconds stall_limit{60};
 };

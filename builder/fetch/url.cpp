@@ -71,6 +71,10 @@ Url Url::parse(std::string_view text) {
     return url;
 }
 
+Url Url::of_file(const std::string& absolute_path) {
+    return parse("file://" + replace_all(percent_encode(absolute_path), "%2F", "/"));
+}
+
 std::string Url::file_path() const {
     return percent_decode(text_.substr(origin().size()));
 }
@@ -135,6 +139,18 @@ std::string percent_encode(std::string_view text) {
                       : fmt::format("%{:02X}", static_cast<unsigned char>(c));
     }
     return result;
+}
+
+std::string_view credentials_in(std::string_view text) {
+    const auto rest = cut(text, "://").second;
+    const auto authority = rest.substr(0, rest.find_first_of("/ \n"));
+    return contains(authority, "@") ? authority.substr(0, authority.rfind('@')) : "";
+}
+
+std::string without_credentials(std::string_view text) {
+    const auto credentials = credentials_in(text);
+    return credentials.empty() ? std::string(text)
+                               : replace_all(text, fmt::format("://{}@", credentials), "://");
 }
 
 } // namespace gpuenv::fetch

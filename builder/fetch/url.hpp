@@ -10,6 +10,7 @@ namespace gpuenv::fetch {
 class Url {
 public:
     static Url parse(std::string_view text);
+    static Url of_file(const std::string& absolute_path);
 
     /// Without credentials or fragment.
     const std::string& str() const { return text_; }
@@ -36,5 +37,9 @@ private:
 std::string percent_decode(std::string_view text);
 /// For a value in a query, or a name in a path.
 std::string percent_encode(std::string_view text);
+
+/// For text with an address in it that need not be a valid Url.
+std::string_view credentials_in(std::string_view text);
+std::string without_credentials(std::string_view text);
 
 } // namespace gpuenv::fetch

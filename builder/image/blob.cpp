@@ -1,5 +1,6 @@
 #include "image/blob.hpp"
 
+#include "store/cache.hpp"
 #include "support/error.hpp"
 #include "support/json.hpp"
 #include "support/text.hpp"
@@ -39,15 +40,6 @@ Sha256 parse_oci_digest(std::string_view text) {
     return *digest;
 }
 
-Sha256 digest_of(const fs::path& file) {
-    Hasher hasher;
-    FileStream stream(file);
-    for (auto chunk = stream.next(); !chunk.empty(); chunk = stream.next()) {
-        hasher.update(chunk);
-    }
-    return hasher.finish();
-}
-
 void seal(const fs::path& file) {
     auto opened = File::open(file);
     opened.set_mode(0444);
@@ -60,6 +52,7 @@ bool is_sealed(const fs::path& file) {
 }
 
 std::optional<fs::path> BlobStore::find(const Sha256& digest) const {
+    store::mark_used(root_ / digest.hex());
     auto file = root_ / digest.hex() / "blob";
     return is_sealed(file) ? std::optional(std::move(file)) : std::nullopt;
 }

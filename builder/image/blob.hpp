@@ -28,7 +28,6 @@ struct Blob {
 /// "sha256:" and the hex digits.
 std::string oci_digest(const Sha256& digest);
 Sha256 parse_oci_digest(std::string_view text);
-Sha256 digest_of(const fs::path& file);
 
 /// Makes `file` read-only and notes its size and time beside it. Outputs are hard links to the cache's
 /// blobs, so a change to one of them must not pass for the blob.

@@ -1,6 +1,7 @@
 #include "image/bytecode.hpp"
 
 #include "image/blob.hpp"
+#include "store/cache.hpp"
 #include "support/bytes.hpp"
 #include "support/process.hpp"
 #include "support/relative_path.hpp"
@@ -92,6 +93,7 @@ void run_jobs(const std::vector<const Job*>& jobs, const Compiler& compiler, con
 }
 
 void add_results(const Job& job, const Compiler& compiler, std::vector<Entry>& entries) {
+    store::mark_used(job.folder);
     const auto blob = job.folder / "blob";
     const auto file = File::open(blob);
     const auto ending = fmt::format("cpython-{}.pyc", replace_all(compiler.series, ".", ""));

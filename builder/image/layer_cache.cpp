@@ -1,5 +1,6 @@
 #include "image/layer_cache.hpp"
 
+#include "store/cache.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "support/workers.hpp"
@@ -27,6 +28,7 @@ std::optional<Packed> find(const Layer& layer, Compression compression, const fs
         !is_sealed(folder / "blob")) {
         return std::nullopt;
     }
+    store::mark_used(folder);
     return Packed{layer.name,
                   {media::layer + (compression == Compression::zstd ? "+zstd" : "+gzip"),
                    Sha256::parse(digests[0]), fs::file_size(folder / "blob"), folder / "blob"},

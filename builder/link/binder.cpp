@@ -172,6 +172,10 @@ std::optional<Break> Binder::symbol_break(const Loaded& object, const Scope& sco
         if (std::ranges::any_of(tables, [&](const auto* table) { return table->defines(import); })) {
             continue;
         }
+        if (environment_.interpreter() == nullptr &&
+            (import.name.starts_with("Py") || import.name.starts_with("_Py"))) {
+            continue;
+        }
         const bool drivers =
             links_driver && (import.name.starts_with("nvml") ||
                              (import.name.starts_with("cu") && !import.name.starts_with("cuda")));

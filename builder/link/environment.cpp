@@ -24,37 +24,13 @@ Dotted stated_version(std::string_view text, const std::string& key) {
     return {};
 }
 
-recipe::PackageFacts facts_of(const recipe::Knowledge& knowledge, const resolve::Pin& pin,
-                              const store::Contents& contents) {
-    auto facts = pin.artifact.ecosystem == Ecosystem::pypi
-                     ? knowledge.facts(pin.artifact.name, pypi::Version::parse(pin.artifact.version))
-                     : recipe::PackageFacts{};
-    if (facts.cuda.empty()) {
-        facts.cuda = pin.cuda;
-    }
-    for (const auto& member : contents.members) {
-        if (!facts.build_info || !any_glob_matches(facts.build_info->files, member.path)) {
-            continue;
-        }
-        const auto text = contents.read(member.path);
-        if (const auto cuda = stated_version(text, facts.build_info->cuda_key).first(2);
-            cuda.size() > 1 || facts.cuda.empty()) {
-            facts.cuda = cuda;
-        }
-        if (const auto cudnn = stated_version(text, facts.build_info->cudnn_key);
-            !cudnn.empty() && cudnn[0] != facts.cudnn[0]) {
-            facts.cudnn = cudnn;
-        }
-    }
-    return facts;
-}
-
 bool same_contents(const Node& a, const Node& b) {
     if (!a.link.empty() || !b.link.empty()) {
         return a.link == b.link;
     }
     return a.placement->member->size == b.placement->member->size &&
-           MappedFile(a.file).bytes() == MappedFile(b.file).bytes();
+           a.placement->member->crc == b.placement->member->crc &&
+           (a.file == b.file || MappedFile(a.file).bytes() == MappedFile(b.file).bytes());
 }
 
 /// An `__init__.py` that only lets several packages share a folder.
@@ -62,7 +38,7 @@ bool only_declares_a_namespace(const Node& node) {
     if (base_name(node.path) != "__init__.py") {
         return false;
     }
-    const auto text = read_file(node.file);
+    const auto text = try_read_file(node.file).value_or("");
     return contains(text, "extend_path") || contains(text, "declare_namespace") ||
            std::ranges::all_of(split(text, '\n'), [](const std::string& line) {
                return trim(line).empty() || line.front() == '#';
@@ -77,7 +53,7 @@ bool is_code_in_use(const Node& a, const Node& b) {
     if (a.facts != nullptr && b.facts != nullptr) {
         return !a.facts->program;
     }
-    const auto inside = cut(a.path, "/site-packages/").second;
+    const auto inside = a.package->in_site(a.path);
     const Strings strays{"test*", "doc*",  "example*", "benchmark*",  "scripts",
                          "tools", "build", "setup.py", "conftest.py", "__init__.py"};
     // A lone module at the top is in use only when it is all that one of the packages has.
@@ -94,16 +70,54 @@ bool is_code_in_use(const Node& a, const Node& b) {
 
 } // namespace
 
+recipe::PackageFacts facts_of(const recipe::Knowledge& knowledge, const resolve::Pin& pin,
+                              const store::Contents& contents) {
+    auto facts = pin.artifact.ecosystem == Ecosystem::pypi
+                     ? knowledge.facts(pin.artifact.name, pypi::Version::parse(pin.artifact.version))
+                     : recipe::PackageFacts{};
+    if (facts.cuda.empty()) {
+        facts.cuda = pin.cuda;
+    }
+    for (const auto& member : contents.members) {
+        if (!facts.build_info || !any_glob_matches(facts.build_info->files, member.path)) {
+            continue;
+        }
+        const auto text = try_read_file(contents.root / member.path).value_or("");
+        if (const auto cuda = stated_version(text, facts.build_info->cuda_key).first(2);
+            cuda.size() > 1 || facts.cuda.empty()) {
+            facts.cuda = cuda;
+        }
+        if (const auto cudnn = stated_version(text, facts.build_info->cudnn_key);
+            !cudnn.empty() && cudnn[0] != facts.cudnn[0]) {
+            facts.cudnn = cudnn;
+        }
+    }
+    return facts;
+}
+
 Environment::Environment(const resolve::Catalog& catalog, resolve::Lock given_lock,
                          const std::vector<std::shared_ptr<const store::Contents>>& contents)
     : knowledge(catalog.knowledge), lock(std::move(given_lock)) {
     const auto python = lock.python();
     for (std::size_t i = 0; i < lock.pins.size(); ++i) {
         const auto& pin = lock.pins[i];
-        auto& package = packages.emplace_back(
-            Package{pin, contents[i],
-                    catalog.source(pin.artifact.ecosystem).layout(pin.artifact, *contents[i], python),
-                    facts_of(knowledge, pin, *contents[i])});
+        packages.push_back({pin, contents[i],
+                            catalog.source(pin.artifact.ecosystem).layout(pin.artifact, *contents[i], python),
+                            facts_of(knowledge, pin, *contents[i]), sources::site_packages(python) + "/"});
+    }
+    interpreter_ = python.empty() ? "" : "bin/python" + python;
+    place_all();
+}
+
+Environment::Environment(const recipe::Knowledge& given_knowledge, resolve::Lock given_lock,
+                         std::deque<Package> installed, std::string interpreter)
+    : knowledge(given_knowledge), lock(std::move(given_lock)), packages(std::move(installed)),
+      interpreter_(std::move(interpreter)) {
+    place_all();
+}
+
+void Environment::place_all() {
+    for (auto& package : packages) {
         for (const auto& placement : package.layout.files) {
             place(package, placement);
         }
@@ -173,7 +187,7 @@ const Package* Environment::package(std::string_view name) const {
 }
 
 const Node* Environment::interpreter() const {
-    const auto* node = lock.python().empty() ? nullptr : tree.open("bin/python" + lock.python());
+    const auto* node = interpreter_.empty() ? nullptr : tree.open(interpreter_);
     return node != nullptr && node->facts != nullptr ? node : nullptr;
 }
 

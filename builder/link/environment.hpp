@@ -11,14 +11,23 @@ struct Package {
     resolve::Pin pin;
     std::shared_ptr<const store::Contents> contents;
     sources::Layout layout;
-    /// From recipes/, completed from the package's own build information.
+
     recipe::PackageFacts facts;
+    std::string site; ///< its site-packages, with a slash at the end
     std::vector<const Node*> binaries = {};
 
     std::string title() const { return pin.title(); }
     bool is(sources::Ecosystem ecosystem) const { return pin.artifact.ecosystem == ecosystem; }
     bool is_provider() const { return !pin.provides.empty(); }
+    /// Empty for a path outside its site-packages.
+    std::string_view in_site(std::string_view path) const {
+        return path.starts_with(site) ? path.substr(site.size()) : "";
+    }
 };
+
+/// What recipes/ says of a package, completed from its own build information.
+recipe::PackageFacts facts_of(const recipe::Knowledge& knowledge, const resolve::Pin& pin,
+                              const store::Contents& contents);
 
 /// Two packages that put different contents at the same paths.
 struct Overlap {
@@ -34,6 +43,9 @@ public:
     /// `contents` is in the order of the lock's pins.
     Environment(const resolve::Catalog& catalog, resolve::Lock given_lock,
                 const std::vector<std::shared_ptr<const store::Contents>>& contents);
+    /// Of packages that are installed already, whose paths are absolute.
+    Environment(const recipe::Knowledge& given_knowledge, resolve::Lock given_lock,
+                std::deque<Package> installed, std::string interpreter);
     Environment(const Environment&) = delete;
     Environment& operator=(const Environment&) = delete;
 
@@ -56,9 +68,11 @@ public:
     std::vector<Overlap> overlaps;
 
 private:
+    void place_all();
     void place(Package& package, const sources::Placement& placement);
 
     std::unordered_multimap<std::string, const Node*> libraries_by_name_;
+    std::string interpreter_;
 };
 
 } // namespace gpuenv::link

@@ -71,7 +71,7 @@ Strings top_modules(const Package& package) {
     }
     std::set<std::string> modules;
     for (const auto& file : package.layout.files) {
-        const auto path = cut(file.path, "/site-packages/").second;
+        const auto path = package.in_site(file.path);
         const auto name = base_name(path);
         if (name == "__init__.py") {
             modules.emplace(dir_name(path));
@@ -103,7 +103,7 @@ Strings top_modules(const Package& package) {
 }
 
 Imports follow_imports(const Environment& environment, const Package& package) {
-    const auto site = sources::site_packages(environment.lock.python()) + "/";
+    const auto& site = package.site;
     Imports imports;
     std::set<std::string> seen{""};
     Strings queue;
@@ -127,7 +127,7 @@ Imports follow_imports(const Environment& environment, const Package& package) {
             if (node == nullptr || node->package != &package) {
                 continue;
             }
-            const auto source = read_file(node->file);
+            const auto source = try_read_file(node->file).value_or("");
             for (const auto* binary :
                  contains(source, "ImportError") ? package.binaries : std::vector<const Node*>()) {
                 if (contains(source, cut(base_name(binary->path), ".").first)) {

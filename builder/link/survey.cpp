@@ -17,7 +17,8 @@ bool is_for_this_python(const Node& node, const std::string& python) {
 
 } // namespace
 
-Survey::Survey(const Environment& given) : environment(given), binder(given) {
+Survey::Survey(const Environment& given, Search host)
+    : environment(given), binder(given), host_(std::move(host)) {
     for (const auto& package : environment.packages) {
         survey_package(package);
     }
@@ -58,7 +59,10 @@ Root& Survey::load(const Package& user, const Node& node, Reach reach) {
     const auto* program = node.facts != nullptr && node.facts->program ? &node : environment.interpreter();
     auto process = std::make_unique<Process>(
         environment.tree, program,
-        Search{{}, [this](const std::string& name, const Node& asker) { return elsewhere(name, asker); }});
+        Search{host_.library_path, [this](const std::string& name, const Node& asker) {
+                   const auto path = elsewhere(name, asker);
+                   return path.empty() && host_.last_resort ? host_.last_resort(name, asker) : path;
+               }});
     const auto* object = process->open_path(node.path);
     auto& root = roots.emplace_back(Root{&user, std::move(process), object, reach});
     if (reach != Reach::unused) {

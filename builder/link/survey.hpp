@@ -31,7 +31,8 @@ struct Obstacle {
 
 class Survey {
 public:
-    explicit Survey(const Environment& given);
+    /// `host` is how this machine would add to the search; a prefix must do without.
+    explicit Survey(const Environment& given, Search host = {});
 
     /// The strongest reach of any root that loads the node.
     Reach reach(const Node& node) const;
@@ -49,6 +50,7 @@ private:
     void settle_reach(const Package& package, std::size_t first_root);
     void follow_dlopens();
 
+    Search host_;
     std::map<const Node*, Reach> reached_;
 };
 

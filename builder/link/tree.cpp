@@ -35,6 +35,10 @@ std::string Tree::resolve(std::string path) const {
 
 const Node* Tree::open(const std::string& path) const {
     const auto* node = find(resolve(path));
+    if (node == nullptr && discover) {
+        discover(resolve(path));
+        node = find(resolve(path));
+    }
     return node != nullptr && node->link.empty() ? node : nullptr;
 }
 

@@ -4,6 +4,7 @@
 #include "sources/source.hpp"
 
 #include <deque>
+#include <functional>
 #include <unordered_map>
 
 namespace gpuenv::link {
@@ -30,6 +31,9 @@ public:
     std::string resolve(std::string path) const;
     /// The file at the end of the links; null when there is none.
     const Node* open(const std::string& path) const;
+
+    /// For a tree that mirrors a disk: asked to add what lies at a path that open() does not know.
+    std::function<void(const std::string& path)> discover;
 
     std::deque<Node>& nodes() { return nodes_; }
     const std::deque<Node>& nodes() const { return nodes_; }

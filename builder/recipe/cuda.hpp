@@ -46,6 +46,7 @@ struct Library {
     Strings tools = {};     ///< file patterns of what a JIT compiler looks for under a CUDA root
     bool single = false;    ///< two major versions cannot share an environment
     bool on_demand = false; ///< users work without it, so only a hard link brings it
+    bool linux_only = false;
 };
 
 /// A range of one library's versions, for one CUDA, from one place. The solver chooses among these.

@@ -63,6 +63,7 @@ struct PackageFacts {
     std::string loaded_check;
     std::string gpu_check;
     std::string compiles_for; ///< the feature for which it runs a C compiler
+    bool preloads = false;    ///< its Python code finds and opens NVIDIA's wheels
     bool known = false;
 };
 
@@ -81,6 +82,21 @@ struct KnownFault {
     std::string hint;
 };
 
+/// What building a source package takes.
+struct Building {
+    std::map<std::string, pypi::Requirement> imports; ///< what serves a module that setup.py imports
+    std::map<std::string, Strings> tools; ///< conda packages, by a pattern of the source files that need them
+    std::map<Dotted, std::string> gcc;    ///< the release to use, from each CUDA on; 0 is for none
+    std::map<std::string, std::string> cuda_env;
+};
+
+/// For reading conda's files.
+struct CondaNames {
+    Strings cuda;                               ///< packages whose version is CUDA's
+    Strings implied;                            ///< patterns of those that nobody needs to ask for
+    std::map<std::string, std::string> renamed; ///< to their names on the Python index
+};
+
 struct Knowledge {
     Cuda cuda;
     GpuNames gpus;
@@ -88,6 +104,8 @@ struct Knowledge {
     std::map<std::string, std::string> indexes;
     std::vector<PackageRule> rules;
     std::vector<KnownFault> faults;
+    Building building;
+    CondaNames conda;
     /// Patterns of the sonames that every host has from glibc, and from its driver.
     Strings glibc_libraries;
     Strings driver_libraries;

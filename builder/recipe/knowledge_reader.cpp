@@ -71,7 +71,7 @@ void read_timeline(const Yaml& node, Timeline& timeline) {
 void read_library(const Yaml& node, Library& library) {
     node.allow_keys({"title", "sonames", "wheel", "conda", "conda-headers", "redist", "needs", "product",
                      "versions", "since", "for-gpus", "oldest-gpus", "label", "parts", "tools", "single",
-                     "on-demand"});
+                     "on-demand", "linux-only"});
     library.name = node.key();
     library.title = node["title"].text_or(library.title.empty() ? node.key() : library.title);
     for (const auto& entry : node["sonames"].entries()) {
@@ -112,6 +112,7 @@ void read_library(const Yaml& node, Library& library) {
     append(library.tools, node["tools"].texts());
     library.single |= node["single"].flag();
     library.on_demand |= node["on-demand"].flag();
+    library.linux_only |= node["linux-only"].flag();
 }
 
 KnownFault read_fault(const Yaml& node) {
@@ -127,6 +128,31 @@ void read_system(const Yaml& node, Knowledge& knowledge) {
     append(knowledge.plugin_libraries, node["plugins"].texts());
     for (const auto& entry : node["conda"].entries()) {
         knowledge.system_libraries[entry.key()] = entry.as(conda::MatchSpec::parse).str();
+    }
+}
+
+void read_building(const Yaml& node, Building& building) {
+    node.allow_keys({"imports", "tools", "gcc", "cuda-env"});
+    for (const auto& entry : node["imports"].entries()) {
+        building.imports.insert_or_assign(entry.key(), entry.as(pypi::Requirement::parse));
+    }
+    for (const auto& entry : node["tools"].entries()) {
+        building.tools[entry.key()] = entry.texts();
+    }
+    for (const auto& entry : node["gcc"].entries()) {
+        building.gcc[key_version(entry)] = entry.text();
+    }
+    for (const auto& entry : node["cuda-env"].entries()) {
+        building.cuda_env[entry.key()] = entry.text();
+    }
+}
+
+void read_conda_names(const Yaml& node, CondaNames& names) {
+    node.allow_keys({"cuda", "implied", "renamed"});
+    append(names.cuda, node["cuda"].texts());
+    append(names.implied, node["implied"].texts());
+    for (const auto& entry : node["renamed"].entries()) {
+        names.renamed[entry.key()] = entry.text();
     }
 }
 
@@ -149,6 +175,8 @@ void read_files(const std::vector<Yaml>& files, Knowledge& knowledge) {
             knowledge.faults.push_back(read_fault(item));
         }
         read_system(file["system"], knowledge);
+        read_building(file["building"], knowledge.building);
+        read_conda_names(file["conda"], knowledge.conda);
     }
     for (const auto& file : files) {
         for (const auto& entry : file["hosts"].entries()) {
@@ -192,8 +220,8 @@ std::unique_ptr<Knowledge> load_knowledge(const std::vector<fs::path>& folders) 
     std::vector<Yaml> files;
     for (const auto& [name, text] : texts) {
         const auto& file = files.emplace_back(Yaml::parse(text, name, "bad-knowledge"));
-        file.allow_keys(
-            {"sources", "cuda", "libraries", "gpus", "hosts", "indexes", "system", "faults", "packages"});
+        file.allow_keys({"sources", "cuda", "libraries", "gpus", "hosts", "indexes", "system", "faults",
+                         "packages", "building", "conda"});
         // `sources` says where each fact comes from; the built-in files must have it.
         (files.size() <= built_in ? file.require("sources") : file["sources"]).entries();
     }

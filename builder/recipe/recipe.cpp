@@ -1,5 +1,6 @@
 #include "recipe/recipe.hpp"
 
+#include "recipe/requirements_file.hpp"
 #include "support/error.hpp"
 
 namespace gpuenv::recipe {
@@ -9,6 +10,22 @@ Error too_old(std::string_view what, const Dotted& version, const Dotted& oldest
     return {Fault::environment, "unsupported",
             fmt::format("{} {} is too old for gpuenv ({})", what, version.str(), where),
             fmt::format("use {} {} or later", what, oldest.str())};
+}
+
+/// Of a local archive, its digest. Of a folder, that of the files that can change what it requires.
+std::string local_state(const std::string& url, const fs::path& folder) {
+    const auto path = local_path(url, folder);
+    if (!path) {
+        return {};
+    }
+    std::string state;
+    for (const auto& file : {*path, *path / "pyproject.toml", *path / "setup.py", *path / "setup.cfg",
+                             *path / "requirements.txt"}) {
+        if (std::error_code ignored; fs::is_regular_file(file, ignored)) {
+            state += digest_of(file).hex();
+        }
+    }
+    return state;
 }
 
 void admit_cuda(const CudaChoice& choice, Cuda& cuda) {
@@ -62,6 +79,7 @@ Sha256 Recipe::digest() const {
     add("python", python.value.str());
     for (const auto& package : packages) {
         add("package", package.value.str() + ";" + package.value.marker.str());
+        add("local", local_state(package.value.url, file.parent_path()));
     }
     for (const auto& spec : system) {
         add("system", lower(spec.value.str()));
@@ -92,6 +110,32 @@ Sha256 Recipe::digest() const {
     for (const auto& excluded : exclude) {
         add("exclude", excluded);
     }
+    add("default-index", default_index ? default_index->str() : "");
+    add("no-index", no_index ? "true" : "");
+    add("pre", prereleases ? "true" : "");
+    for (const auto& url : extra_indexes) {
+        add("extra-index", url.str());
+    }
+    for (const auto& links : find_links) {
+        add("links", links.name);
+    }
+    for (const auto& constraint : constraints) {
+        add("constraint", constraint.value.str() + ";" + constraint.value.marker.str());
+    }
+    for (const auto& [project, allowed] : hashes) {
+        for (const auto& hash : allowed.value) {
+            add("hash", project + " " + hash.hex());
+        }
+    }
+    for (const auto& [project, build] : builds) {
+        add("build", fmt::format("{} {} {}", project, build.always, join(build.components, " ")));
+        for (const auto& requirement : build.requirements) {
+            add("build", project + " requires " + requirement.str());
+        }
+        for (const auto& spec : build.system) {
+            add("build", project + " system " + spec.str());
+        }
+    }
     add("base", image.base);
     if (target.platform != sources::Platform::linux_x86_64) {
         add("platform", to_string(target.platform));
@@ -101,7 +145,10 @@ Sha256 Recipe::digest() const {
 
 fs::path Recipe::lock_file() const {
     const bool native = target.platform == sources::Platform::linux_x86_64;
-    return fs::path(file).replace_extension(native ? ".lock" : "." + to_string(target.platform) + ".lock");
+    // Other tools write a requirements.lock too.
+    return fs::path(file).replace_extension(fmt::format("{}{}.lock",
+                                                        is_requirements_file(file) ? ".gpuenv" : "",
+                                                        native ? "" : "." + to_string(target.platform)));
 }
 
 void admit_releases(const CudaChoice& choice, Cuda& cuda) {

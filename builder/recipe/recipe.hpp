@@ -3,6 +3,7 @@
 #include "recipe/image.hpp"
 #include "recipe/knowledge.hpp"
 #include "sources/conda/match_spec.hpp"
+#include "support/error.hpp"
 #include "support/timestamp.hpp"
 
 namespace gpuenv::recipe {
@@ -19,6 +20,12 @@ struct Index {
     Strings packages; ///< when there are any, the index serves these and no others
 };
 
+/// A page or folder of files.
+struct Links {
+    std::string name; ///< its address, or its path from the recipe
+    fetch::Url url;
+};
+
 struct CudaChoice {
     Dotted version; ///< empty: chosen by gpuenv
     Dotted cudnn;
@@ -26,6 +33,15 @@ struct CudaChoice {
     Strings components;
     bool keep_static = false;
     std::string where;
+};
+
+/// One entry of the `build` key.
+struct BuildChoice {
+    bool always = false; ///< even where a wheel fits
+    std::vector<pypi::Requirement> requirements;
+    std::vector<conda::MatchSpec> system;
+    Strings components;
+    std::map<std::string, std::string> env;
 };
 
 enum class RunPathMode { strict, overridable };
@@ -43,11 +59,12 @@ struct Recipe {
     std::vector<Index> indexes;
     std::vector<pypi::Requirement> overrides;
     Strings exclude;
+    std::map<std::string, BuildChoice> builds;
     // These come from requirements files, and mean what they do to pip.
     std::optional<fetch::Url> default_index; ///< in place of the user's own
     bool no_index = false;
     std::vector<fetch::Url> extra_indexes; ///< merged with the default index, not searched before it
-    std::vector<std::string> find_links;   ///< addresses, and folders relative to the recipe
+    std::vector<Links> find_links;
     std::vector<Located<pypi::Requirement>> constraints;
     /// The only archives that a project may come from, by its name.
     std::map<std::string, Located<std::vector<Sha256>>> hashes;
@@ -58,6 +75,7 @@ struct Recipe {
     Strings check_imports;
     Strings check_commands;
     Image image;
+    std::vector<Finding> remarks; ///< on what was read otherwise than pip would
 
     bool wants_python() const { return !python.value.empty() || !packages.empty(); }
     /// Of what decides the pins. Comments, order, spelling and keys such as `env` leave it alone.

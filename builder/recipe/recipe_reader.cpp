@@ -1,5 +1,6 @@
 #include "recipe/recipe_reader.hpp"
 
+#include "recipe/requirements_file.hpp"
 #include "sources/pypi/name.hpp"
 
 namespace gpuenv::recipe {
@@ -176,6 +177,24 @@ std::map<std::string, std::string> read_env(const Yaml& node) {
     return env;
 }
 
+std::map<std::string, BuildChoice> read_builds(const Yaml& node) {
+    std::map<std::string, BuildChoice> builds;
+    for (const auto& entry : node.entries()) {
+        entry.allow_keys({"always", "requires", "system", "components", "env"});
+        auto& build = builds[pypi::normal_name(entry.key())];
+        build.always = entry["always"].flag();
+        for (const auto& item : read_specs<pypi::Requirement>(entry["requires"], pypi::Requirement::parse)) {
+            build.requirements.push_back(item.value);
+        }
+        for (const auto& item : read_specs<conda::MatchSpec>(entry["system"], conda::MatchSpec::parse)) {
+            build.system.push_back(item.value);
+        }
+        build.components = read_names(entry["components"], parse_name);
+        build.env = read_env(entry["env"]);
+    }
+    return builds;
+}
+
 } // namespace
 
 Target read_target(const Yaml& node, const Knowledge& knowledge) {
@@ -200,15 +219,31 @@ Target read_target(const Yaml& node, const Knowledge& knowledge) {
     return target;
 }
 
-Recipe parse_recipe(std::string_view text, const fs::path& file, const Knowledge& knowledge) {
+Recipe parse_recipe(std::string_view text, const fs::path& file, const Knowledge& knowledge,
+                    const Variables& variables) {
     const auto root = Yaml::parse(text, file.string(), "bad-recipe");
+    if (root.is_map() && !root["dependencies"].is_null()) {
+        throw root["dependencies"].key_error(
+            "`dependencies` is a key of conda's files, not of a recipe",
+            fmt::format("run `gpuenv init {}` to make a recipe from it", file.string()));
+    }
     root.allow_keys({"name", "python", "packages", "system", "cuda", "target", "as-of", "indexes",
-                     "overrides", "exclude", "runpath", "env", "check", "image"});
+                     "overrides", "exclude", "runpath", "env", "check", "image", "requirements", "build"});
     Recipe recipe;
     recipe.file = file;
     recipe.name = root["name"].maybe(parse_name).value_or(file.stem().string());
     recipe.python = {root["python"].maybe(parse_python).value_or(Dotted()), root["python"].where()};
-    recipe.packages = read_specs<pypi::Requirement>(root["packages"], pypi::Requirement::parse);
+    recipe.packages = read_specs<pypi::Requirement>(root["packages"], parse_wanted);
+    recipe.builds = read_builds(root["build"]);
+    for (const auto& item : root["requirements"].items()) {
+        with_context("named at " + item.where(), [&] {
+            if (item.text().starts_with('-')) {
+                parse_requirements(item.text(), file, variables, recipe);
+            } else {
+                read_requirements(file.parent_path() / item.text(), variables, recipe);
+            }
+        });
+    }
     recipe.system = read_specs<conda::MatchSpec>(root["system"], conda::MatchSpec::parse);
     recipe.cuda = read_cuda(root["cuda"], knowledge);
     recipe.target = read_target(root["target"], knowledge);
@@ -242,7 +277,22 @@ Recipe parse_recipe(std::string_view text, const fs::path& file, const Knowledge
     return recipe;
 }
 
-Recipe read_recipe(const fs::path& file, const Knowledge& knowledge) {
+Recipe read_recipe(const fs::path& file, const Knowledge& knowledge, const Variables& variables) {
+    if (is_requirements_file(file)) {
+        Recipe recipe;
+        recipe.file = file;
+        recipe.name = file.stem().string();
+        read_requirements(file, variables, recipe);
+        if (recipe.packages.empty()) {
+            throw Error(Fault::input, "bad-recipe", fmt::format("{} asks for nothing", file.string()),
+                        "add a line such as `torch`");
+        }
+        return recipe;
+    }
+    if (file.extension() == ".toml") {
+        throw Error(Fault::input, "bad-recipe", fmt::format("{} is not a recipe", file.string()),
+                    fmt::format("run `gpuenv init {}` to make one from it", file.string()));
+    }
     if (file.extension() == ".lock") {
         throw Error(Fault::input, "bad-recipe", fmt::format("{} is a lock, not a recipe", file.string()),
                     "name the recipe beside it; its lock is used by itself");
@@ -254,7 +304,7 @@ Recipe read_recipe(const fs::path& file, const Knowledge& knowledge) {
                                 path_exists(file) ? "it is not a readable file" : "there is no such file"),
                     "a recipe is a YAML file with a line such as `packages: [torch]`");
     }
-    return parse_recipe(*text, file, knowledge);
+    return parse_recipe(*text, file, knowledge, variables);
 }
 
 } // namespace gpuenv::recipe

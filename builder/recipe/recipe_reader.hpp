@@ -1,12 +1,15 @@
 #pragma once
 
 #include "recipe/recipe.hpp"
+#include "support/process.hpp"
 #include "support/yaml.hpp"
 
 namespace gpuenv::recipe {
 
-Recipe read_recipe(const fs::path& file, const Knowledge& knowledge);
-Recipe parse_recipe(std::string_view text, const fs::path& file, const Knowledge& knowledge);
+/// A requirements file is read as a recipe that names it and nothing else. `variables` are for such files.
+Recipe read_recipe(const fs::path& file, const Knowledge& knowledge, const Variables& variables = {});
+Recipe parse_recipe(std::string_view text, const fs::path& file, const Knowledge& knowledge,
+                    const Variables& variables = {});
 
 /// A host's name, or `{gpus, driver, glibc}`. `host` is not detected here: only its name is set.
 Target read_target(const Yaml& node, const Knowledge& knowledge);

@@ -8,6 +8,10 @@ namespace {
 /// The version of a virtual package on the target; empty when the target does not have it.
 std::string virtual_version(const std::string& name, const Universe& universe) {
     const auto& recipe = universe.problem.recipe;
+    if (const bool windows = recipe.target.platform == sources::Platform::windows_x86_64;
+        name == "__win" || (windows && name != "__cuda" && name != "__archspec")) {
+        return windows && name == "__win" ? "10" : "";
+    }
     if (name == "__glibc") {
         return recipe.target.glibc.str();
     }
@@ -139,7 +143,11 @@ std::vector<Rule> CondaPackage::rules(std::size_t candidate) {
                     conda_rule(universe_, when, constraint ? "works only with" : "needs", *spec, constraint));
             } else if (const auto version = virtual_version(spec->name(), universe_);
                        version.empty() ? !constraint
-                                       : !spec->matches(conda::Version::parse(version), "x86_64")) {
+                                       : !spec->matches(conda::Version::parse(version),
+                                                        universe_.problem.recipe.target.platform ==
+                                                                sources::Platform::linux_aarch64
+                                                            ? "aarch64"
+                                                            : "x86_64")) {
                 return {
                     {when,
                      {fmt::format("needs {}, and the target has {}", text,

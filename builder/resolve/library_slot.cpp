@@ -97,6 +97,10 @@ const sources::Artifact& find_archive(const redist::Manifest& manifest, const Bu
 std::vector<Rule> need_rules(Universe& universe, Package& owner, const CandidateSet& when, const Need& need) {
     const auto& cuda = universe.catalog.knowledge.cuda;
     const auto& recipe = universe.problem.recipe;
+    if (recipe.target.platform == sources::Platform::windows_x86_64 &&
+        cuda.libraries.at(need.library).linux_only) {
+        return {};
+    }
     if (std::ranges::any_of(universe.problem.lessons.bundled, [&](const Need& copy) {
             return copy.soname == need.soname && copy.cuda[0] == need.cuda[0] && !need.headers;
         })) {

@@ -30,9 +30,13 @@ std::string pin_text(const Pin& pin) {
     add("version", double_quote(artifact.version));
     add("source", std::string(to_string(artifact.ecosystem)));
     add("index", double_quote(artifact.index), !artifact.index.empty());
-    add("file", double_quote(artifact.file));
-    add("size", std::to_string(artifact.size));
-    add("sha256", double_quote(artifact.sha256.value().hex()));
+    add("url", double_quote(artifact.url), !artifact.url.empty());
+    add("commit", double_quote(artifact.commit), !artifact.commit.empty());
+    if (artifact.is_archive()) {
+        add("file", double_quote(artifact.file));
+        add("size", std::to_string(artifact.size));
+        add("sha256", double_quote(artifact.sha256.value().hex()));
+    }
     add("sha256-computed", "true", pin.digest_computed);
     add("static", "true", artifact.keep_static);
     add("cuda", double_quote(pin.cuda.str()), !pin.cuda.empty());
@@ -41,6 +45,13 @@ std::string pin_text(const Pin& pin) {
     text += "    because:\n";
     for (const auto& sentence : pin.because) {
         text += fmt::format("      - {}\n", double_quote(sentence));
+    }
+    for (const auto& [key, pins] :
+         {std::pair("built-with", &pin.built_with), {"compiled-with", &pin.compiled_with}}) {
+        text += pins->empty() ? "" : fmt::format("    {}:\n", key);
+        for (const auto& each : *pins) {
+            text += "    " + replace_all(trim(pin_text(each)), "\n", "\n    ").insert(0, "  ") + "\n";
+        }
     }
     return text;
 }
@@ -65,15 +76,19 @@ Sha256 parse_digest(const std::string& text) {
 
 Pin read_pin(const Yaml& node) {
     node.allow_keys({"name", "version", "source", "index", "file", "size", "sha256", "sha256-computed",
-                     "static", "cuda", "provides", "stands-in-for", "because"});
+                     "static", "cuda", "provides", "stands-in-for", "because", "url", "commit", "built-with",
+                     "compiled-with"});
+    const bool is_archive = node["url"].is_null() || !node["file"].is_null();
     const auto source = node.require("source").choice({"pypi", "conda", "redist"});
     Pin pin{{source == "pypi"    ? Ecosystem::pypi
              : source == "conda" ? Ecosystem::conda
                                  : Ecosystem::redist,
              node.require("name").as(plain_name), node.require("version").as(plain_name),
-             node["index"].text_or(""), node.require("file").as(plain_name),
-             node.require("size").as(parse_size), node.require("sha256").as(Sha256::parse),
-             node["static"].flag()},
+             node["index"].text_or(""), is_archive ? node.require("file").as(plain_name) : "",
+             is_archive ? node.require("size").as(parse_size) : 0,
+             is_archive ? std::optional(node.require("sha256").as(Sha256::parse)) : std::nullopt,
+             node["static"].flag(), 0, node["url"].text_or(""),
+             node["commit"].maybe(plain_name).value_or("")},
             node["sha256-computed"].flag(),
             node["because"].texts(),
             {},
@@ -81,6 +96,12 @@ Pin read_pin(const Yaml& node) {
             node["cuda"].maybe(Dotted::parse).value_or(Dotted())};
     for (const auto& item : node["stands-in-for"].items()) {
         pin.stands_in_for.push_back(item.as(plain_name));
+    }
+    for (const auto& item : node["built-with"].items()) {
+        pin.built_with.push_back(read_pin(item));
+    }
+    for (const auto& item : node["compiled-with"].items()) {
+        pin.compiled_with.push_back(read_pin(item));
     }
     if (source == "redist") {
         pin.artifact.cuda_major = pin.cuda[0];

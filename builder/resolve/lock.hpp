@@ -16,6 +16,9 @@ struct Pin {
     Strings stands_in_for = {};
     Strings provides = {}; ///< NVIDIA libraries, by their names in recipes/
     Dotted cuda = {};      ///< the CUDA that it belongs to or was built for, where known
+    /// For a source package: the environment of its build system, and that of its compilers.
+    std::vector<Pin> built_with = {};
+    std::vector<Pin> compiled_with = {};
 
     /// "torch 2.5.1"
     std::string title() const { return artifact.name + " " + artifact.version; }
@@ -48,7 +51,7 @@ struct Lock {
     Strings chain_to(const Pin& pin) const;
 };
 
-/// Every pin must have its size and SHA-256.
+/// Every archive must have its SHA-256.
 std::string to_text(const Lock& lock);
 Lock parse_lock(std::string_view text, const std::string& file);
 

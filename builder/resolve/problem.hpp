@@ -9,12 +9,24 @@
 
 namespace gpuenv::resolve {
 
+struct Problem;
+
+/// Tells what a source package requires, which may take running its build system.
+class SourceReader {
+public:
+    virtual ~SourceReader() = default;
+    /// Only for the solver's own thread. `python` is a full version, or empty for any.
+    virtual const pypi::Metadata& metadata(const sources::Artifact& source, const Problem& problem,
+                                           const std::string& python) = 0;
+};
+
 /// Where packages and facts about them come from.
 struct Catalog {
     const recipe::Knowledge& knowledge;
     pypi::Indexes& indexes;
     conda::Channel& channel;
     redist::Mirror& mirror;
+    SourceReader& source_reader;
 
     sources::Source& source(sources::Ecosystem ecosystem) const {
         if (ecosystem == sources::Ecosystem::pypi) {
@@ -64,6 +76,8 @@ struct Problem {
     Strings upgrade = {};       ///< decided first, so that the pins which would hold them back give way
     /// For finding a way out: take the release closest to this one, not the newest.
     std::map<std::string, pypi::Version> near = {};
+    /// The projects that the recipe asks for by address or path.
+    std::map<std::string, pypi::Project> direct = {};
 };
 
 /// What is settled before the solver runs, because its rules depend on it.

@@ -29,14 +29,39 @@ const recipe::Build* oldest_build(const recipe::Cuda& cuda, const pypi::Requirem
     return nullptr;
 }
 
+/// A project's early releases often lack wheels, and no longer build. So a source archive that is older than
+/// a wheel which would do is passed over.
+CandidateSet candidates_for(const pypi::Requirement& requirement, const PythonPackage& project,
+                            const Universe& universe) {
+    const auto fits = [&](std::size_t i) {
+        return requirement.specifiers.contains(project.release(i).version);
+    };
+    std::size_t newest_wheel = 0;
+    while (newest_wheel < project.size() &&
+           (!fits(newest_wheel) || project.release(newest_wheel).is_source() ||
+            project.release(newest_wheel).too_late ||
+            project.release(newest_wheel).version.is_prerelease())) {
+        ++newest_wheel;
+    }
+    return project.where([&](std::size_t i) {
+        return fits(i) && (i < newest_wheel || !project.release(i).is_source() ||
+                           universe.releases.is_named(project.release(i)));
+    });
+}
+
+std::string cudnn_slot(const recipe::Cuda& cuda) {
+    return std::ranges::find(cuda.builds(), &cuda.libraries.at("cudnn"), &recipe::Build::library)->slot();
+}
+
 Reason unsatisfiable(Reason reason, const pypi::Specifiers& wanted, PythonPackage& package,
                      const Universe& universe) {
+    const char* system = names_of(universe.problem.recipe.target.platform).system;
     if (package.size() == 0) {
-        reason.text += fmt::format(", but no index has a release of {} for Linux", package.project());
+        reason.text += fmt::format(", but no index has a release of {} for {}", package.project(), system);
         reason.code = "unknown-package";
         reason.hint = "check the spelling, or name an index that has it under `indexes`";
     } else {
-        const auto& bound = wanted.clauses().front().version();
+        const auto& bound = wanted.empty() ? std::nullopt : wanted.clauses().front().version();
         std::size_t below = 0;
         while (below < package.size() && package.release(below).version > bound) {
             ++below;
@@ -48,7 +73,7 @@ Reason unsatisfiable(Reason reason, const pypi::Specifiers& wanted, PythonPackag
         if (below > 0) {
             nearest.push_back(package.release(below - 1).version.str());
         }
-        reason.text += fmt::format(", but the index has no such release for Linux; the nearest {} {}",
+        reason.text += fmt::format(", but the index has no such release for {}; the nearest {} {}", system,
                                    nearest.size() == 1 ? "is" : "are", prose_list(nearest));
         reason.code = "unknown-version";
     }
@@ -63,11 +88,11 @@ Reason unsatisfiable(Reason reason, const pypi::Specifiers& wanted, PythonPackag
 std::vector<Rule> requirement_rules(Universe& universe, Package& owner, const CandidateSet& when,
                                     const std::string& verb, const pypi::Requirement& requirement) {
     Reason reason{verb + " " + requirement.str()};
-    if (!requirement.url.empty()) {
+    if (!requirement.url.empty() && !universe.problem.direct.contains(requirement.name)) {
         return {{when,
-                 {reason.text + ", and gpuenv installs nothing by URL",
+                 {reason.text + ", and only the recipe may name a package by its address",
                   "unsupported",
-                  {},
+                  fmt::format("if you trust it, add `{}` to `packages`", requirement.str()),
                   {},
                   requirement.name}}};
     }
@@ -89,8 +114,7 @@ std::vector<Rule> requirement_rules(Universe& universe, Package& owner, const Ca
     if (project.project() != requirement.name) {
         reason.text += fmt::format(", which {} stands in for", project.project());
     }
-    const auto allowed = project.where(
-        [&](std::size_t i) { return requirement.specifiers.contains(project.release(i).version); });
+    const auto allowed = candidates_for(requirement, project, universe);
     if (std::ranges::all_of(allowed.members(), [&](std::size_t i) {
             return project.release(i).unusable && !project.release(i).unusable->code.empty();
         })) {
@@ -188,6 +212,20 @@ recipe::PackageFacts PythonPackage::facts_of(std::size_t candidate) const {
     return facts;
 }
 
+bool PythonPackage::lacks_cuda_here(std::size_t candidate) const {
+    const auto& release = releases_[candidate];
+    const auto& knowledge = universe_.catalog.knowledge;
+    const auto family = universe_.problem.recipe.target.platform == sources::Platform::linux_x86_64
+                            ? std::nullopt
+                            : knowledge.facts(project_).family;
+    return family && family->leader == project_ && release.version.local().empty() &&
+           std::ranges::none_of(
+               universe_.releases.effective(universe_.releases.metadata(release).requirements, ""),
+               [&](const pypi::Requirement& requirement) {
+                   return oldest_build(knowledge.cuda, requirement) != nullptr;
+               });
+}
+
 bool PythonPackage::newest_has_wanted_extra() const {
     const auto newest = std::ranges::find_if(releases_, [](const Release& release) {
         return release.wheel != nullptr && !release.too_late && !release.version.is_prerelease();
@@ -225,6 +263,16 @@ std::vector<Rule> PythonPackage::companion_rules(std::size_t candidate, const re
                   {fmt::format("is built against {} {}", facts.coupling->with, series.str())},
                   [&](const pypi::Version& other) { return numbers(other).within(series); });
     }
+    // Elsewhere than on x86-64 Linux a wheel may carry its cuDNN inside, where no requirement shows it.
+    if (universe_.problem.recipe.target.platform != sources::Platform::linux_x86_64 && !facts.cudnn.empty() &&
+        !has(facts.opens, "cudnn")) {
+        auto& slot = universe_.slot(cudnn_slot(universe_.catalog.knowledge.cuda));
+        rules.push_back(
+            {only(candidate),
+             {fmt::format("is built with cuDNN {}", facts.cudnn[0]), "library-conflict"},
+             &slot,
+             slot.where([&](std::size_t i) { return slot.build(i).from[0] == facts.cudnn[0]; }).or_absent()});
+    }
     if (facts.family && facts.family->leader != project_) {
         const auto& leader = facts.family->leader;
         // A build without a label is the one for the CUDA of the leader's default build.
@@ -257,6 +305,17 @@ std::vector<Rule> PythonPackage::rules(std::size_t candidate) {
                  *release.unusable}};
     }
 
+    // Judged here and not among the recipe's rules, so that no page is fetched for a project that nothing
+    // needs.
+    for (const auto& [constraint, where_written] : universe_.problem.recipe.constraints) {
+        if (constraint.name == project_ && !constraint.specifiers.contains(release.version) &&
+            !universe_.releases.effective({constraint}, "").empty()) {
+            return {{where([&, &limit = constraint](std::size_t i) {
+                         return !limit.specifiers.contains(releases_[i].version);
+                     }),
+                     {fmt::format("is outside the constraint {} ({})", constraint.str(), where_written)}}};
+        }
+    }
     // What rules a release out without its metadata comes first, and spares fetching that.
     std::vector<Rule> result;
     const auto facts = facts_of(candidate);
@@ -268,6 +327,13 @@ std::vector<Rule> PythonPackage::rules(std::size_t candidate) {
         if (const auto objection =
                 package_objection(facts, universe_.problem.recipe, universe_.catalog.knowledge.cuda)) {
             result.push_back({when, *objection});
+        }
+        if (const auto& choice = universe_.problem.recipe.cuda;
+            !choice.version.empty() && lacks_cuda_here(candidate)) {
+            result.push_back({when,
+                              {fmt::format("is built without CUDA for {} ({})",
+                                           to_string(universe_.problem.recipe.target.platform), choice.where),
+                               "cuda-version"}});
         }
         append(result, universe_.learned(*this, candidate, project_ + " " + release.version.str()));
         if (const auto refusal = std::ranges::find(result, nullptr, &Rule::other); refusal != result.end()) {
@@ -320,10 +386,8 @@ std::vector<Pin> PythonPackage::pins(std::size_t candidate) {
     if (!extra_.empty()) {
         return {};
     }
-    const auto& [version, project, wheel, unusable, too_late] = releases_[candidate];
-    Pin pin{
-        {Ecosystem::pypi, project_, version.str(), project->index, wheel->file, wheel->size, wheel->sha256},
-        !wheel->sha256};
+    const auto artifact = releases_[candidate].artifact();
+    Pin pin{artifact, artifact.is_archive() && !artifact.sha256};
     pin.cuda = facts_of(candidate).cuda;
     note_provided(builds_of(candidate), pin);
     for (const auto& [asked, used] : universe_.assumptions.stand_ins) {

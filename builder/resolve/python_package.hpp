@@ -25,6 +25,8 @@ public:
     const std::string& extra() const { return extra_; }
     const Release& release(std::size_t candidate) const { return releases_[candidate]; }
     bool is_provider() const { return !builds_.empty(); }
+    /// On other platforms, the default build of a family's leader is often for the CPU alone.
+    bool lacks_cuda_here(std::size_t candidate) const;
 
 private:
     std::vector<std::size_t> by_preference(const CandidateSet& allowed) const;

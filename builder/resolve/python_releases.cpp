@@ -3,15 +3,25 @@
 namespace gpuenv::resolve {
 namespace {
 
-Reason no_wheel(const std::vector<const pypi::Link*>& links, const std::string& python, const Dotted& glibc) {
+/// An address below an index that recipes/ knows goes by that index's name, so that its mirror is used.
+std::string index_name(const recipe::Knowledge& knowledge, const fetch::Url& url) {
+    for (const auto& [name, address] : knowledge.indexes) {
+        if ((url.str() + "/").starts_with(address + "/")) {
+            return name + url.str().substr(address.size());
+        }
+    }
+    return url.str();
+}
+
+Reason no_wheel(const std::string& project, const std::vector<const pypi::Link*>& links,
+                const std::string& python, const recipe::Target& target) {
+    const auto& glibc = target.glibc;
     const auto series = Dotted::leading(python).first(2);
     const auto any_fits = [&](const pypi::Tags& tags) {
         return std::ranges::any_of(links,
                                    [&](const auto* link) { return tags.rank(link->name.tags).has_value(); });
     };
-    if (std::ranges::all_of(links, [](const auto* link) { return link->name.tags.empty(); })) {
-        return {"has only a source archive for Linux, and gpuenv installs wheels", "no-wheel"};
-    }
+
     std::set<unsigned> minors;
     for (const auto* link : links) {
         for (const auto& tag : link->name.tags) {
@@ -22,7 +32,7 @@ Reason no_wheel(const std::vector<const pypi::Link*>& links, const std::string& 
         }
     }
     for (const auto minor : minors) {
-        if (any_fits(pypi::Tags(series, {2, minor}))) {
+        if (any_fits(pypi::Tags(series, {2, minor}, target.platform))) {
             return {fmt::format("has no wheel for glibc {}; it needs 2.{}", glibc.str(), minor), "no-wheel",
                     fmt::format("set `glibc: \"2.{}\"` under `target` if all your hosts have it", minor)};
         }
@@ -42,7 +52,10 @@ Reason no_wheel(const std::vector<const pypi::Link*>& links, const std::string& 
     }
     return {fmt::format("has no wheel for Python {}{}", series.str(),
                         names.empty() ? "" : ", only for " + prose_list(names)),
-            "no-wheel"};
+            "no-wheel",
+            std::ranges::any_of(links, [](const auto* link) { return link->name.tags.empty(); })
+                ? fmt::format("build it from source with `build: {{{}: {{}}}}`", project)
+                : ""};
 }
 
 } // namespace
@@ -54,7 +67,11 @@ PythonReleases::PythonReleases(const Catalog& catalog, const Problem& problem, c
             problem.recipe.target.platform) {}
 
 std::vector<const pypi::Project*> PythonReleases::projects(const std::string& name) {
-    const auto& indexes = problem_.recipe.indexes;
+    if (const auto direct = problem_.direct.find(name); direct != problem_.direct.end()) {
+        return {&direct->second};
+    }
+    const auto& recipe = problem_.recipe;
+    const auto& indexes = recipe.indexes;
     if (const auto named =
             std::ranges::find_if(indexes, [&](const auto& index) { return has(index.packages, name); });
         named != indexes.end()) {
@@ -67,7 +84,22 @@ std::vector<const pypi::Project*> PythonReleases::projects(const std::string& na
             return {project};
         }
     }
-    std::vector found{catalog_.indexes.project("", name)};
+    // As to pip, these are one pool.
+    Strings pool{recipe.default_index ? index_name(catalog_.knowledge, *recipe.default_index) : ""};
+    for (const auto& url : recipe.extra_indexes) {
+        add_once(pool, index_name(catalog_.knowledge, url));
+    }
+    if (recipe.no_index) {
+        pool.clear();
+    }
+    for (const auto& links : recipe.find_links) {
+        pool.push_back(pypi::flat_index +
+                       (links.url.is_file() ? links.name : index_name(catalog_.knowledge, links.url)));
+    }
+    std::vector<const pypi::Project*> found;
+    for (const auto& index : pool) {
+        found.push_back(catalog_.indexes.project(index, name));
+    }
     if (const auto family =
             assumptions_.variant.empty() ? std::nullopt : catalog_.knowledge.facts(name).family) {
         found.push_back(catalog_.indexes.project(family->index + "/" + assumptions_.variant, name));
@@ -85,6 +117,11 @@ std::vector<pypi::Specifiers> PythonReleases::asked(const std::string& name) con
     for (const auto& requirement : problem_.recipe.overrides) {
         if (requirement.name == name) {
             found.push_back(requirement.specifiers);
+        }
+    }
+    for (const auto& constraint : problem_.recipe.constraints) {
+        if (constraint.value.name == name) {
+            found.push_back(constraint.value.specifiers);
         }
     }
     return found;
@@ -108,46 +145,87 @@ std::optional<Reason> PythonReleases::python_objection(const std::string& requir
     return Reason{fmt::format("needs Python {}, not {}", requires_python, assumptions_.python), "no-wheel"};
 }
 
+bool PythonReleases::is_late(const pypi::Link& link) const {
+    const auto& as_of = problem_.recipe.as_of;
+    return as_of && link.uploaded && *link.uploaded > *as_of;
+}
+
+const pypi::Link* PythonReleases::best_link(const pypi::Project& project,
+                                            const std::vector<const pypi::Link*>& links) const {
+    const auto& recipe = problem_.recipe;
+    const auto build = recipe.builds.find(project.name);
+    const auto is_source = [](const pypi::Link* link) { return link->name.tags.empty(); };
+    // Where wheels exist for other Pythons, building is seldom meant and seldom works.
+    const bool may_build = build != recipe.builds.end() || std::ranges::all_of(links, [&](const auto* link) {
+                               return is_source(link) || link->name.tags.back().starts_with("py2") ||
+                                      link->name.tags.back().starts_with("cp2");
+                           });
+    auto usable = links;
+    std::erase_if(usable, [&](const auto* link) {
+        return is_source(link)
+                   ? !may_build
+                   : !tags_.rank(link->name.tags) || (build != recipe.builds.end() && build->second.always);
+    });
+    const auto hashes = recipe.hashes.find(project.name);
+    const auto key = [&](const pypi::Link* link) {
+        const bool listed =
+            hashes == recipe.hashes.end() || !link->sha256 || has(hashes->second.value, *link->sha256);
+        const bool kept = std::ranges::any_of(
+            problem_.keep, [&](const Pin& pin) { return pin.artifact.file == link->file; });
+        return std::tuple(!listed, !kept, is_late(*link), link->yanked.has_value(), is_source(link),
+                          tags_.rank(link->name.tags));
+    };
+    const auto best = std::ranges::min_element(usable, [&](const auto* a, const auto* b) {
+        return std::pair(key(a), b->name.build) < std::pair(key(b), a->name.build);
+    });
+    return best == usable.end() ? nullptr : *best;
+}
+
 Release PythonReleases::judge(const pypi::Project& project,
                               const std::vector<const pypi::Link*>& links) const {
-    const auto& as_of = problem_.recipe.as_of;
-    Release release{links.front()->name.version, &project};
-    const auto late = [&](const pypi::Link& link) {
-        return as_of && link.uploaded && *link.uploaded > *as_of;
-    };
-    const auto better = [&](const pypi::Link& a, const pypi::Link& b) {
-        return std::tuple(late(a), a.yanked.has_value(), tags_.rank(a.name.tags), b.name.build) <
-               std::tuple(late(b), b.yanked.has_value(), tags_.rank(b.name.tags), a.name.build);
-    };
-    for (const auto* link : links) {
-        if (!tags_.rank(link->name.tags)) {
-            continue;
-        }
-        if (std::ranges::any_of(problem_.keep,
-                                [&](const Pin& pin) { return pin.artifact.file == link->file; })) {
-            release.wheel = link;
-            break;
-        }
-        if (release.wheel == nullptr || better(*link, *release.wheel)) {
-            release.wheel = link;
-        }
-    }
-    release.too_late = late(*(release.wheel != nullptr ? release.wheel : links.front()));
+    Release release{links.front()->name.version, &project, best_link(project, links)};
+    release.too_late = is_late(*(release.wheel != nullptr ? release.wheel : links.front()));
     if (release.too_late) {
-        release.unusable = {fmt::format("came out after `as-of` ({})", format_timestamp(*as_of))};
+        release.unusable = {
+            fmt::format("came out after `as-of` ({})", format_timestamp(*problem_.recipe.as_of))};
     } else if (release.wheel == nullptr) {
-        release.unusable = no_wheel(links, assumptions_.python, problem_.recipe.target.glibc);
+        release.unusable = no_wheel(project.name, links, assumptions_.python, problem_.recipe.target);
     } else {
         release.unusable = python_objection(release.wheel->requires_python);
     }
     return release;
 }
 
+sources::Artifact Release::artifact() const {
+    return {.name = project->name,
+            .version = version.str(),
+            .index = project->direct ? "" : project->index,
+            .file = wheel->file,
+            .size = wheel->size,
+            .sha256 = wheel->sha256,
+            .url = project->direct ? project->index : "",
+            .commit = project->commit};
+}
+
+const pypi::Metadata& PythonReleases::metadata(const Release& release) {
+    return release.is_source()
+               ? catalog_.source_reader.metadata(release.artifact(), problem_, assumptions_.python)
+               : catalog_.indexes.metadata(*release.project, *release.wheel);
+}
+
+bool PythonReleases::is_named(const Release& release) const {
+    const auto& name = release.project->name;
+    return problem_.recipe.builds.contains(name) || std::ranges::any_of(asked(name), [&](const auto& wish) {
+               return wish.exact() && wish.contains(release.version);
+           });
+}
+
 /// Pre-releases, yanked files and builds without CUDA are taken only on purpose.
 void PythonReleases::apply_policies(const std::string& name, Releases& releases) const {
     const auto& knowledge = catalog_.knowledge;
     const auto wishes = asked(name);
-    const bool prereleases = std::ranges::any_of(wishes, &pypi::Specifiers::names_prerelease) ||
+    const bool prereleases = problem_.recipe.prereleases ||
+                             std::ranges::any_of(wishes, &pypi::Specifiers::names_prerelease) ||
                              std::ranges::all_of(releases, [](const Release& release) {
                                  return release.version.is_prerelease() || release.too_late;
                              });
@@ -155,7 +233,7 @@ void PythonReleases::apply_policies(const std::string& name, Releases& releases)
     const bool has_cuda_builds = known.family && std::ranges::any_of(releases, [](const Release& release) {
                                      return recipe::cuda_of_label(release.version.local()).has_value();
                                  });
-    const auto is_named = [&](const std::string& label) {
+    const auto is_asked_for = [&](const std::string& label) {
         return std::ranges::any_of(problem_.recipe.packages, [&](const auto& package) {
             return package.value.specifiers.exact() && package.value.specifiers.exact()->local() == label;
         });
@@ -181,7 +259,7 @@ void PythonReleases::apply_policies(const std::string& name, Releases& releases)
         } else if (const auto& yanked = release.wheel->yanked; yanked && !pinned) {
             release.unusable = {"was yanked" + (yanked->empty() ? "" : ": " + *yanked)};
         } else if (has_cuda_builds && !version.local().empty() && !recipe::cuda_of_label(version.local()) &&
-                   !is_named(version.local())) {
+                   !is_asked_for(version.local()) && !release.project->direct) {
             release.unusable = {"is not a CUDA build"};
         }
     }
@@ -189,25 +267,31 @@ void PythonReleases::apply_policies(const std::string& name, Releases& releases)
 
 const Releases& PythonReleases::of(const std::string& name) {
     return releases_.get(name, [&] {
-        std::map<pypi::Version, std::pair<const pypi::Project*, std::vector<const pypi::Link*>>,
-                 std::greater<>>
-            versions;
+        std::map<pypi::Version, Release, std::greater<>> best;
         for (const auto* project : projects(name)) {
             if (project == nullptr) {
                 continue;
             }
+            std::map<pypi::Version, std::vector<const pypi::Link*>> by_version;
             for (const auto& link : project->links) {
-                if (auto& entry =
-                        versions.try_emplace(link.name.version, project, std::vector<const pypi::Link*>())
-                            .first->second;
-                    entry.first == project) {
-                    entry.second.push_back(&link);
+                by_version[link.name.version].push_back(&link);
+            }
+            for (const auto& [version, links] : by_version) {
+                // The first index that has the version keeps it, unless a later one has a better kind of
+                // file.
+                const auto worth = [](const Release& release) {
+                    return std::pair(!release.unusable, !release.is_source());
+                };
+                const auto release = judge(*project, links);
+                if (auto& known = best.try_emplace(version, release).first->second;
+                    !release.unusable && worth(release) > worth(known)) {
+                    known = release;
                 }
             }
         }
         Releases releases;
-        for (const auto& [version, entry] : versions) {
-            releases.push_back(judge(*entry.first, entry.second));
+        for (auto& entry : best) {
+            releases.push_back(std::move(entry.second));
         }
         apply_policies(name, releases);
         return releases;
@@ -266,7 +350,7 @@ void PythonReleases::prefetch(const pypi::Requirement& requirement) {
             const auto earlier = kept(requirement.name, releases);
             const auto guess = earlier && fits(releases[*earlier]) ? releases.begin() + *earlier
                                                                    : std::ranges::find_if(releases, fits);
-            if (guess == releases.end()) {
+            if (guess == releases.end() || guess->is_source()) {
                 return;
             }
             auto extras = requirement.extras;
@@ -282,6 +366,9 @@ void PythonReleases::prefetch(const pypi::Requirement& requirement) {
 }
 
 void PythonReleases::prefetch(const Release& release) {
+    if (release.is_source()) {
+        return;
+    }
     prefetched_.get(release.wheel->file, [&] {
         pool_.submit([this, &release] { metadata(release); });
         return true;

@@ -9,9 +9,12 @@ namespace gpuenv::resolve {
 struct Release {
     pypi::Version version;
     const pypi::Project* project = nullptr;
-    const pypi::Link* wheel = nullptr; ///< the best one for the target
+    const pypi::Link* wheel = nullptr; ///< the best one for the target, or else the source archive
     std::optional<Reason> unusable = {};
     bool too_late = false; ///< unusable because of `as-of`
+
+    bool is_source() const { return wheel != nullptr && wheel->name.tags.empty(); }
+    sources::Artifact artifact() const;
 };
 
 using Releases = std::vector<Release>;
@@ -24,9 +27,9 @@ public:
 
     /// Newest first; none when no index has the project.
     const Releases& of(const std::string& name);
-    const pypi::Metadata& metadata(const Release& release) {
-        return catalog_.indexes.metadata(*release.project, *release.wheel);
-    }
+    const pypi::Metadata& metadata(const Release& release);
+    /// Whether the recipe chooses this release, by its version or under `build`.
+    bool is_named(const Release& release) const;
     /// Those of `declared` that `extra` adds on the target, after exclusions and overrides.
     std::vector<pypi::Requirement> effective(const std::vector<pypi::Requirement>& declared,
                                              const std::string& extra) const;
@@ -40,6 +43,10 @@ public:
 
 private:
     std::vector<const pypi::Project*> projects(const std::string& name);
+    /// The release's wheel or source archive; null when it has neither that can be used.
+    const pypi::Link* best_link(const pypi::Project& project,
+                                const std::vector<const pypi::Link*>& links) const;
+    bool is_late(const pypi::Link& link) const;
     Release judge(const pypi::Project& project, const std::vector<const pypi::Link*>& links) const;
     void apply_policies(const std::string& name, Releases& releases) const;
     /// What the recipe itself says of a project.

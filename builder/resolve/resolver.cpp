@@ -90,6 +90,9 @@ std::string wanted_variant(const Catalog& catalog, const Problem& problem, const
                 set(facts);
             }
             ever.insert(facts.other_cudas.begin(), facts.other_cudas.end());
+            if (recipe.target.platform != sources::Platform::linux_x86_64 && !facts.cuda.empty()) {
+                ever.insert(facts.cuda);
+            }
         }
         const auto newest = std::find_if(ever.rbegin(), ever.rend(),
                                          [&](const Dotted& cuda) { return cuda.within(pin.first(2)); });

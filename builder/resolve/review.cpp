@@ -46,6 +46,14 @@ void review_python(Universe& universe, const Outcome& outcome, PythonPackage& pa
         }
         return;
     }
+    if (package.lacks_cuda_here(chosen)) {
+        findings.push_back({Severity::warning,
+                            "cpu-build",
+                            fmt::format("{} is built without CUDA for {}", title,
+                                        to_string(universe.problem.recipe.target.platform)),
+                            {},
+                            "name a `cuda` in the recipe to get a build that has it"});
+    }
     if (const auto& yanked = release.wheel->yanked) {
         findings.push_back({Severity::warning,
                             "yanked",
@@ -53,21 +61,12 @@ void review_python(Universe& universe, const Outcome& outcome, PythonPackage& pa
                             {},
                             "move to another release when you can"});
     }
-    if (universe.problem.recipe.as_of && !release.wheel->uploaded) {
+    if (universe.problem.recipe.as_of && !release.wheel->uploaded && !release.project->direct) {
         findings.push_back({Severity::warning,
                             "no-upload-time",
                             fmt::format("`as-of` cannot apply to {}: its index gives no upload times", title),
                             {},
                             "pin its version in the recipe"});
-    }
-    if (const auto* newer = passed_over(universe, outcome, package, chosen);
-        newer != nullptr && newer->unusable && contains(newer->unusable->text, "source archive")) {
-        findings.push_back(
-            {Severity::warning,
-             "newer-has-no-wheel",
-             fmt::format("{} was chosen because {} {}", title, newer->version.str(), newer->unusable->text),
-             {},
-             "pin the version to accept it"});
     }
 }
 

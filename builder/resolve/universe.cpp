@@ -98,6 +98,7 @@ std::vector<Rule> Universe::rules(std::size_t /*candidate*/) {
                         package.where);
         }
     }
+
     for (const auto& need : component_needs(recipe, catalog.knowledge.cuda, assumptions.toolkit)) {
         append_from(result, need_rules(*this, *this, when, need), recipe.cuda.where);
     }

@@ -193,12 +193,6 @@ private:
         if (refusal_.asked.size() > 1 && (is_provider || offers_.empty()) && lock_for(changed)) {
             (is_provider ? offers_ : last_resorts_).push_back(fmt::format("remove `{}`", requirement.name));
         }
-        changed.recipe.system.push_back({conda::MatchSpec::parse(requirement.name)});
-        if (contains(refusal_.finding.message, "only a source archive") && offers_.empty() &&
-            lock_for(changed)) {
-            last_resorts_.push_back(
-                fmt::format("move `{}` to `system`, to take conda-forge's build", requirement.name));
-        }
     }
 
     void other_python() {
@@ -238,12 +232,9 @@ Error refuse(const Catalog& catalog, const Problem& problem, Refusal refusal, co
     if (!finding.hint.empty()) {
         hints.push_back(finding.hint);
     }
-    finding.hint =
-        hints.empty()
-            ? (contains(finding.message, "only a source archive")
-                   ? "build its wheel with `pip wheel`, and serve it from an index named under `indexes`"
-                   : "no change to a single line resolves it; loosen the pins named above, or the target")
-            : join(hints, ", or ");
+    finding.hint = hints.empty()
+                       ? "no change to a single line resolves it; loosen the pins named above, or the target"
+                       : join(hints, ", or ");
     return {Fault::environment, {finding}};
 }
 

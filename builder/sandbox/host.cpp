@@ -33,19 +33,6 @@ std::vector<fs::path> files_like(const fs::path& folder, const Strings& patterns
     return files;
 }
 
-/// Every format of the loader's cache keeps its paths as C strings.
-Strings cached_libraries() {
-    Strings paths;
-    const auto cache = try_read_file("/etc/ld.so.cache").value_or("");
-    const std::string_view start("\0/", 2);
-    for (auto at = cache.find(start); at != std::string::npos; at = cache.find(start, at + 1)) {
-        if (const std::string_view path = cache.c_str() + at + 1; contains(path, ".so")) {
-            paths.emplace_back(path);
-        }
-    }
-    return paths;
-}
-
 fs::path first_with_driver(const Strings& folders) {
     for (const auto& folder : folders) {
         const auto file = real_path(fs::path(folder) / driver_soname);
@@ -112,6 +99,19 @@ void make_memory_device(const Variables& caller) {
 }
 
 } // namespace
+
+/// Every format of the loader's cache keeps its paths as C strings.
+Strings cached_libraries() {
+    Strings paths;
+    const auto cache = try_read_file("/etc/ld.so.cache").value_or("");
+    const std::string_view start("\0/", 2);
+    for (auto at = cache.find(start); at != std::string::npos; at = cache.find(start, at + 1)) {
+        if (const std::string_view path = cache.c_str() + at + 1; contains(path, ".so")) {
+            paths.emplace_back(path);
+        }
+    }
+    return paths;
+}
 
 bool is_within(const fs::path& path, const fs::path& folder) {
     return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();

@@ -26,6 +26,8 @@ inline const Strings base_folders{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/l
 
 bool is_within(const fs::path& path, const fs::path& folder);
 bool in_base_system(const fs::path& path);
+/// The paths in ld.so.cache, in its order.
+Strings cached_libraries();
 
 Host survey_host(const Variables& caller, const LibraryNames& names);
 

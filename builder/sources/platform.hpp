@@ -2,6 +2,8 @@
 
 #include "support/text.hpp"
 
+#include <array>
+
 namespace gpuenv::sources {
 
 /// What pins can be resolved for. Only the first can be built.
@@ -17,6 +19,21 @@ inline const std::string& to_string(Platform platform) {
 /// `name` must be one of `platform_names`.
 inline Platform platform_named(std::string_view name) {
     return static_cast<Platform>(std::ranges::find(platform_names, name) - platform_names.begin());
+}
+
+/// What others call a platform.
+struct PlatformNames {
+    const char* system;
+    const char* machine; ///< as wheels' tags end
+    const char* conda;
+    const char* nvidia;
+};
+
+inline PlatformNames names_of(Platform platform) {
+    constexpr std::array<PlatformNames, 3> names{{{"Linux", "x86_64", "linux-64", "linux-x86_64"},
+                                                  {"Linux", "aarch64", "linux-aarch64", "linux-sbsa"},
+                                                  {"Windows", "amd64", "win-64", "windows-x86_64"}}};
+    return names.at(static_cast<std::size_t>(platform));
 }
 
 } // namespace gpuenv::sources

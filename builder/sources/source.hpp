@@ -15,15 +15,23 @@ std::string_view to_string(Ecosystem ecosystem);
 struct Artifact {
     Ecosystem ecosystem = Ecosystem::pypi;
     std::string name;
-    std::string version;
+    std::string version = {};
     /// Where in the ecosystem. pypi: empty for the default index, else an index's name or URL.
     /// conda: the subdir. redist: the folder below the mirror's root.
-    std::string index;
-    std::string file;
-    std::uint64_t size = 0;       ///< 0 until known
-    std::optional<Sha256> sha256; ///< absent until computed, where the index gives none
-    bool keep_static = false;     ///< redist only: unpack the static libraries too
-    unsigned cuda_major = 0;      ///< redist only: which build to take from an archive that holds several
+    std::string index = {};
+    std::string file = {};
+    std::uint64_t size = 0;            ///< 0 until known
+    std::optional<Sha256> sha256 = {}; ///< absent until computed, where the index gives none
+    bool keep_static = false;          ///< redist only: unpack the static libraries too
+    unsigned cuda_major = 0; ///< redist only: which build to take from an archive that holds several
+    std::string url =
+        {}; ///< pypi only, for one that no index lists: its address or path, as the recipe has it
+    std::string commit = {}; ///< of a git repository
+
+    /// Whether a wheel must be built from it.
+    bool is_source() const { return ecosystem == Ecosystem::pypi && !file.ends_with(".whl"); }
+    /// A repository or a folder has no file, size or SHA-256.
+    bool is_archive() const { return !file.empty(); }
 };
 
 /// An archive as it lies unpacked in the store.

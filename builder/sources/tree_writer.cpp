@@ -1,5 +1,6 @@
 #include "sources/tree_writer.hpp"
 
+#include "support/crc.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -58,6 +59,7 @@ void TreeWriter::add_file(const RelativePath& path, Stream& contents, bool execu
         }
         magic += chunk.substr(0, 4 - magic.size());
         member.size += chunk.size();
+        member.crc = crc_of(member.crc, chunk);
         file.write(chunk);
     }
     member.elf = magic == "\177ELF";

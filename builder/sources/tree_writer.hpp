@@ -15,6 +15,7 @@ struct Member {
     bool executable = false;
     bool elf = false;
     std::string link = {}; ///< a symbolic link's target; empty for a file
+    std::uint32_t crc = 0;
 };
 
 /// Writes an archive's members into a folder as read-only files. Symbolic links are only recorded,

@@ -1,6 +1,7 @@
 #include "sources/zip.hpp"
 
 #include "support/bytes.hpp"
+#include "support/crc.hpp"
 
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
@@ -28,10 +29,6 @@ constexpr u16 has_descriptor = 8;
 constexpr u16 stored = 0;
 constexpr u16 deflated = 8;
 constexpr u64 see_zip64 = 0xFFFFFFFF;
-
-u32 crc_of(u32 so_far, std::string_view bytes) {
-    return crc32_gzip_refl(so_far, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
-}
 
 void read_zip64_field(std::string_view extra, ZipEntry& entry) {
     while (extra.size() >= 4) {

@@ -1,7 +1,12 @@
 #include "store/contents.hpp"
 
+#include "support/crc.hpp"
 #include "support/error.hpp"
 #include "support/json.hpp"
+#include "support/process.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
 
 namespace gpuenv::store {
 namespace {
@@ -53,7 +58,7 @@ Binary binary_from(const Json& json) {
 } // namespace
 
 // The first line is JSON. Members, of which there can be tens of thousands, follow as lines of
-// `FLAGS SIZE PATH<tab>LINK`.
+// `FLAGS SIZE CRC PATH<tab>LINK`.
 std::string to_manifest(const Contents& contents) {
     Json binaries = Json::array();
     for (const auto& [path, binary] : contents.binaries) {
@@ -65,8 +70,8 @@ std::string to_manifest(const Contents& contents) {
                          {"binaries", binaries}},
                         false);
     for (const auto& member : contents.members) {
-        text += fmt::format("{}{} {} {}\t{}\n", member.executable ? 'x' : '-', member.elf ? 'e' : '-',
-                            member.size, member.path, member.link);
+        text += fmt::format("{}{} {} {} {}\t{}\n", member.executable ? 'x' : '-', member.elf ? 'e' : '-',
+                            member.size, member.crc, member.path, member.link);
     }
     return text;
 }
@@ -82,16 +87,56 @@ Contents from_manifest(std::string_view text, fs::path root) {
     }
     while (lines.size() > 3) {
         const auto [line, rest] = cut(lines.substr(3), "\n");
-        const auto [size, names] = cut(line, " ");
+        const auto [size, after_size] = cut(line, " ");
+        const auto [crc, names] = cut(after_size, " ");
         const auto [path, link] = cut(names, "\t");
         contents.members.push_back({std::string(path), parse_number(size).value_or(0), lines[0] == 'x',
-                                    lines[1] == 'e', std::string(link)});
+                                    lines[1] == 'e', std::string(link),
+                                    static_cast<std::uint32_t>(parse_number(crc).value_or(0))});
         lines = rest;
     }
     if (json.at("members") != contents.members.size() || !text.ends_with('\n')) {
         throw archive_error("a manifest in the store is cut short");
     }
     return contents;
+}
+
+std::optional<Contents> read_entry(const fs::path& folder) {
+    try {
+        const auto manifest = try_read_file(folder / "manifest");
+        return manifest ? std::optional(from_manifest(*manifest, folder / "files")) : std::nullopt;
+    } catch (const std::exception&) {
+        return std::nullopt;
+    }
+}
+
+Strings damaged_members(const Contents& contents, Scrutiny scrutiny) {
+    const auto time_of = [](const struct stat& status) {
+        return std::pair(status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    };
+    const auto crc_of_file = [](const fs::path& file) {
+        std::uint32_t crc = 0;
+        FileStream stream(file);
+        for (auto chunk = stream.next(); !chunk.empty(); chunk = stream.next()) {
+            crc = crc_of(crc, chunk);
+        }
+        return crc;
+    };
+    struct stat manifest{};
+    ::stat((contents.root.parent_path() / "manifest").c_str(), &manifest);
+    const Descriptor folder(::open(contents.root.c_str(), O_PATH | O_CLOEXEC));
+    Strings damaged;
+    for (const auto& member : contents.members) {
+        struct stat status{};
+        if (member.link.empty() &&
+            (::fstatat(folder.number(), member.path.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+             std::cmp_not_equal(status.st_size, member.size) ||
+             ((scrutiny == Scrutiny::every_byte || time_of(status) > time_of(manifest)) &&
+              crc_of_file(contents.root / member.path) != member.crc))) {
+            damaged.push_back(member.path);
+        }
+    }
+    return damaged;
 }
 
 } // namespace gpuenv::store

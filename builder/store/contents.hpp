@@ -26,4 +26,12 @@ struct Contents : sources::Unpacked {
 std::string to_manifest(const Contents& contents);
 Contents from_manifest(std::string_view text, fs::path root);
 
+/// The entry in `folder`; nothing when its manifest is absent or damaged, as after a power cut.
+std::optional<Contents> read_entry(const fs::path& folder);
+
+enum class Scrutiny { suspects, every_byte };
+/// The paths of the members that are not as they were stored. A file is a suspect when it was written to
+/// after the manifest, as root can do through a prefix's hard link.
+Strings damaged_members(const Contents& contents, Scrutiny scrutiny);
+
 } // namespace gpuenv::store

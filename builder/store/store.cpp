@@ -1,6 +1,7 @@
 #include "store/store.hpp"
 
 #include "elf/edit.hpp"
+#include "store/cache.hpp"
 #include "support/error.hpp"
 #include "support/workers.hpp"
 
@@ -77,8 +78,11 @@ void prepare_binaries(const Wanted& wanted, Contents& contents) {
                       [](const std::string& entry) { return base_name(normal_path(entry)) == "stubs"; });
         binary.facts.executable_stack &= !binary.stack_cleared;
         if (binary.edited()) {
-            elf::apply({binary.facts.run_path, binary.stack_cleared}, file);
-            contents.members[placed.member - contents.members.data()].size = fs::file_size(file);
+            auto& member = contents.members[placed.member - contents.members.data()];
+            RunningCrc crc{member.crc, member.size};
+            elf::apply({binary.facts.run_path, binary.stack_cleared}, file, &crc);
+            member.crc = crc.value;
+            member.size = crc.size;
         }
         contents.binaries.emplace(placed.member->path, std::move(binary));
     }
@@ -96,7 +100,7 @@ fs::path Store::digest_note(const Wanted& wanted) const {
     return root_ / "by-address" / Sha256::of(wanted.source->locate(wanted.artifact).str()).hex();
 }
 
-std::shared_ptr<const Contents> Store::find(const Wanted& wanted) const {
+std::shared_ptr<const Contents> Store::find(const Wanted& wanted, bool warn) const {
     const auto sha256 = wanted.artifact.sha256
                             ? wanted.artifact.sha256
                             : Sha256::try_parse(try_read_file(digest_note(wanted)).value_or(""));
@@ -104,12 +108,24 @@ std::shared_ptr<const Contents> Store::find(const Wanted& wanted) const {
         return nullptr;
     }
     const auto folder = entry_folder(wanted.artifact, *sha256);
-    const auto manifest = try_read_file(folder / "manifest");
-    try {
-        return manifest ? std::make_shared<Contents>(from_manifest(*manifest, folder / "files")) : nullptr;
-    } catch (const std::exception&) {
-        return nullptr; // damaged, as by a power cut: it is fetched again
+    for (const auto& place :
+         {folder, read_only_.empty() ? fs::path() : read_only_ / "store" / "v1" / folder.filename()}) {
+        auto contents = place.empty() ? std::nullopt : read_entry(place);
+        if (!contents) {
+            continue;
+        }
+        const auto damaged = damaged_members(*contents, Scrutiny::suspects);
+        if (damaged.empty()) {
+            mark_used(place);
+            return std::make_shared<Contents>(std::move(*contents));
+        }
+        if (warn) {
+            progress_.step(fmt::format("{} of {} was changed in the store, so it is fetched again; `gpuenv "
+                                       "cache verify` names the prefixes that share it",
+                                       damaged.front(), wanted.artifact.file));
+        }
     }
+    return nullptr;
 }
 
 std::shared_ptr<const Contents> Store::download(const Wanted& wanted, const std::atomic<bool>& give_up) {
@@ -156,7 +172,7 @@ std::shared_ptr<const Contents> Store::download(const Wanted& wanted, const std:
 
 std::vector<std::shared_ptr<const Contents>> Store::fetch(const std::vector<Wanted>& wanted) {
     std::vector<std::shared_ptr<const Contents>> found(wanted.size());
-    parallel_for(wanted.size(), core_count(), [&](std::size_t i) { found[i] = find(wanted[i]); });
+    parallel_for(wanted.size(), core_count(), [&](std::size_t i) { found[i] = find(wanted[i], true); });
     std::vector<std::size_t> missing;
     for (std::size_t i = 0; i < wanted.size(); ++i) {
         if (!found[i]) {

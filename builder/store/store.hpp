@@ -17,19 +17,22 @@ struct Wanted {
 
 class Store {
 public:
-    Store(const fs::path& cache, fetch::Client& client, Progress& progress)
-        : root_(cache / "store" / "v1"), client_(client), progress_(progress) {}
+    /// `read_only` is another cache, whose entries are used where they are.
+    Store(const fs::path& cache, fetch::Client& client, Progress& progress, fs::path read_only = {})
+        : root_(cache / "store" / "v1"), read_only_(std::move(read_only)), client_(client),
+          progress_(progress) {}
 
     /// The contents of each archive, in the order asked for; missing ones are fetched in parallel.
     std::vector<std::shared_ptr<const Contents>> fetch(const std::vector<Wanted>& wanted);
 
 private:
-    std::shared_ptr<const Contents> find(const Wanted& wanted) const;
+    std::shared_ptr<const Contents> find(const Wanted& wanted, bool warn = false) const;
     std::shared_ptr<const Contents> download(const Wanted& wanted, const std::atomic<bool>& give_up);
     fs::path entry_folder(const sources::Artifact& artifact, const Sha256& sha256) const;
     fs::path digest_note(const Wanted& wanted) const;
 
     fs::path root_;
+    fs::path read_only_;
     fetch::Client& client_;
     Progress& progress_;
 };

@@ -275,4 +275,13 @@ bool path_exists(const fs::path& path) {
     return ::lstat(path.c_str(), &status) == 0;
 }
 
+Sha256 digest_of(const fs::path& file) {
+    Hasher hasher;
+    FileStream stream(file);
+    for (auto chunk = stream.next(); !chunk.empty(); chunk = stream.next()) {
+        hasher.update(chunk);
+    }
+    return hasher.finish();
+}
+
 } // namespace gpuenv

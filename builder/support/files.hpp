@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/sha256.hpp"
 #include "support/stream.hpp"
 
 #include <cstdint>
@@ -99,5 +100,7 @@ void rename_path(const fs::path& from, const fs::path& to);
 void swap_into_place(const fs::path& from, const fs::path& to);
 /// Whether anything, a dangling link included, is at `path`.
 bool path_exists(const fs::path& path);
+
+Sha256 digest_of(const fs::path& file);
 
 } // namespace gpuenv

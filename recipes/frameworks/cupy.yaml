@@ -8,6 +8,8 @@ packages:
     # Bindings to libraries that users add when they want them.
     optional: ["*cudnn*", "*cutensor*", "*nccl*", "*cusparselt*", "*nvtx*"]
     imports: cupy
+    releases:
+      - {versions: ">=14", preloads: true}
     gpu-check: |
       import cupy
       import numpy as np

@@ -10,6 +10,7 @@ packages:
     couples: {with: jaxlib, numbers: 3}
     env: {XLA_FLAGS: "--xla_gpu_cuda_data_dir={cuda-root}"}
     imports: []
+    preloads: true
   - names: jax-cuda*-pjrt
     loads: "jax_plugins/*/xla_cuda_plugin.so"
   - names: jax-cuda*-plugin

@@ -16,7 +16,7 @@ UV = str(Path(sys.executable).with_name("uv"))
 NO_HOST_CUDA = """
 import re as _re, sys as _sys
 _cuda = _re.compile("/lib(cu(blas|dart|dnn|fft|pti|rand|solver|sparse)|nvrtc|nvJitLink|nccl)")
-_paths = {line.split()[-1] for line in open("/proc/self/maps") if _cuda.search(line)}
+_paths = {line.split(maxsplit=5)[-1] for line in open("/proc/self/maps") if _cuda.search(line)}
 _foreign = sorted(path for path in _paths if not path.startswith(_sys.prefix + "/"))
 assert not _foreign, "maps the host's " + _foreign[0].rpartition("/")[2]
 """

@@ -23,7 +23,7 @@ bool more_wanted(const Record& a, const Record& b) {
 } // namespace
 
 std::vector<const Repodata*> Channel::subdirs() {
-    const std::array<std::string, 2> names{"linux-64", "noarch"};
+    const std::array<std::string, 2> names{names_of(platform_).conda, "noarch"};
     const auto load = [&](const std::string& subdir) -> const std::optional<Repodata>& {
         return repodata_.get(subdir, [&]() -> std::optional<Repodata> {
             auto document = documents_.get(url_ / subdir / "repodata.json.zst", "*/*", true);

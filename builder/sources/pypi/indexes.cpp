@@ -2,6 +2,7 @@
 
 #include "sources/pypi/remote_metadata.hpp"
 #include "sources/pypi/wheel.hpp"
+#include "sources/tar.hpp"
 #include "support/error.hpp"
 
 namespace gpuenv::pypi {
@@ -13,7 +14,8 @@ constexpr const char* page_types =
 
 } // namespace
 
-Indexes::Indexes(fetch::Documents& documents, fetch::Url default_index) : documents_(documents) {
+Indexes::Indexes(fetch::Documents& documents, fetch::Url default_index, sources::Platform platform)
+    : documents_(documents), platform_(platform) {
     add("", std::move(default_index));
 }
 
@@ -30,13 +32,33 @@ fetch::Url Indexes::address(const std::string& index) const {
     return found != addresses_.end() ? found->second / folder : fetch::Url::parse(index);
 }
 
+std::optional<Project> Indexes::list_folder(const std::string& index, const std::string& name) const {
+    Project project{name, index, address(index.substr(flat_index.size())) / "", {}};
+    for (const auto& entry : fs::directory_iterator(project.base.file_path())) {
+        if (auto link = new_link(entry.path().filename().string(), name, platform_)) {
+            link->href = fetch::percent_encode(link->file);
+            link->sha256 = digest_of(entry.path()); // unlike an index's files, these get replaced
+            link->size = entry.file_size();
+            project.links.push_back(std::move(*link));
+        }
+    }
+    std::ranges::sort(project.links, {}, &Link::file);
+    return project;
+}
+
 const Project* Indexes::project(const std::string& index, const std::string& name) {
     const auto& project = projects_.get(index + " " + name, [&]() -> std::optional<Project> {
-        const auto document = documents_.get(address(index) / (name + "/"), page_types, !index.empty());
+        const bool flat = index.starts_with(flat_index);
+        const auto url = flat ? address(index.substr(flat_index.size())) : address(index) / (name + "/");
+        if (flat && url.is_file() && fs::is_directory(url.file_path())) {
+            return list_folder(index, name);
+        }
+        const auto& document = documents_by_address_.get(
+            url.str(), [&] { return documents_.get(url, page_types, !index.empty()); });
         if (!document) {
             return std::nullopt;
         }
-        auto page = parse_page(FileStream(document->file).read_all(max_page_bytes), name);
+        auto page = parse_page(FileStream(document->file).read_all(max_page_bytes), name, platform_);
         return Project{name, index, page.base.empty() ? document->url : document->url.resolve(page.base),
                        std::move(page.links)};
     });
@@ -56,25 +78,34 @@ const Metadata& Indexes::metadata(const Project& project, const Link& wheel) {
 }
 
 fetch::Url Indexes::locate(const sources::Artifact& artifact) {
+    if (!artifact.url.empty()) {
+        return address(artifact.url);
+    }
     if (const auto* found = project(artifact.index, artifact.name)) {
         if (const auto link = std::ranges::find(found->links, artifact.file, &Link::file);
             link != found->links.end()) {
             return found->base.resolve(link->href);
         }
     }
-    throw Error(Fault::transfer, "not-found",
-                fmt::format("{} does not list {}", address(artifact.index).str(), artifact.file),
-                fmt::format("use a mirror that has it, or run `gpuenv lock --upgrade {}`", artifact.name));
+    throw Error(
+        Fault::transfer, "not-found",
+        fmt::format("{} does not list {}",
+                    artifact.index.starts_with(flat_index) ? artifact.index : address(artifact.index).str(),
+                    artifact.file),
+        fmt::format("use a mirror that has it, or run `gpuenv lock --upgrade {}`", artifact.name));
 }
 
-void Indexes::unpack(const sources::Artifact& /*artifact*/, Stream& archive,
-                     sources::TreeWriter& tree) const {
-    unpack_wheel(archive, tree);
+void Indexes::unpack(const sources::Artifact& artifact, Stream& archive, sources::TreeWriter& tree) const {
+    if (artifact.is_source() && !artifact.file.ends_with(".zip")) {
+        sources::unpack_tar(archive, tree);
+    } else {
+        unpack_wheel(archive, tree);
+    }
 }
 
 sources::Layout Indexes::layout(const sources::Artifact& artifact, const sources::Unpacked& unpacked,
                                 const std::string& python) const {
-    return wheel_layout(artifact, unpacked, python);
+    return artifact.is_source() ? sources::Layout() : wheel_layout(artifact, unpacked, python);
 }
 
 } // namespace gpuenv::pypi

@@ -14,12 +14,18 @@ struct Project {
     std::string index; ///< as Artifact::index has it
     fetch::Url base;
     std::vector<Link> links;
+    bool direct = false; ///< it is one file, folder or repository, whose address `index` is
+    std::string commit = {};
 };
+
+/// Before the name of an index that is one page or folder for all projects, as pip's --find-links is.
+inline const std::string flat_index = "links:";
 
 /// Every Python index that a build may ask. Pages and metadata are fetched once, from any thread.
 class Indexes final : public sources::Source {
 public:
-    Indexes(fetch::Documents& documents, fetch::Url default_index);
+    Indexes(fetch::Documents& documents, fetch::Url default_index,
+            sources::Platform platform = sources::Platform::linux_x86_64);
 
     /// Says where the index that artifacts call `index` is, with its credentials. A name also
     /// covers the folders below it: "pytorch" gives "pytorch/cu118".
@@ -34,13 +40,17 @@ public:
     sources::Layout layout(const sources::Artifact& artifact, const sources::Unpacked& unpacked,
                            const std::string& python) const override;
 
-private:
     fetch::Url address(const std::string& index) const;
 
+private:
+    std::optional<Project> list_folder(const std::string& index, const std::string& name) const;
+
     fetch::Documents& documents_;
+    sources::Platform platform_;
     std::map<std::string, fetch::Url> addresses_;
     Memo<std::optional<Project>> projects_;
     Memo<Metadata> metadata_;
+    Memo<std::optional<fetch::Document>> documents_by_address_;
 };
 
 } // namespace gpuenv::pypi

@@ -131,19 +131,20 @@ private:
     Scanner scanner_;
 };
 
-Environment environment_for(const std::string& python, sources::Platform /*platform*/) {
+Environment environment_for(const std::string& python, sources::Platform platform) {
+    const bool windows = platform == sources::Platform::windows_x86_64;
     // The kernel's release and version belong to a host, not to a target, so they stay empty.
     return {{"implementation_name", "cpython"},
             {"implementation_version", python},
-            {"os_name", "posix"},
-            {"platform_machine", "x86_64"},
+            {"os_name", windows ? "nt" : "posix"},
+            {"platform_machine", windows ? "AMD64" : names_of(platform).machine},
             {"platform_python_implementation", "CPython"},
             {"platform_release", ""},
-            {"platform_system", "Linux"},
+            {"platform_system", names_of(platform).system},
             {"platform_version", ""},
             {"python_full_version", python},
             {"python_version", Dotted::leading(python).first(2).str()},
-            {"sys_platform", "linux"}};
+            {"sys_platform", windows ? "win32" : "linux"}};
 }
 
 Marker Marker::parse(std::string_view text) {

@@ -21,18 +21,6 @@ Error bad_page(const std::string& project, std::string_view why) {
             "check that the index's address ends in its /simple folder"};
 }
 
-std::optional<Link> new_link(std::string_view file, const std::string& project) {
-    if (file.ends_with(".whl") && !file.ends_with("-any.whl") &&
-        (!contains(file, "linux") || contains(file, "musllinux") || !contains(file, "x86_64"))) {
-        return std::nullopt;
-    }
-    auto name = FileName::parse(file, project);
-    if (!name || contains(file, "/") || !RelativePath::try_parse(file)) {
-        return std::nullopt;
-    }
-    return Link{std::string(file), std::move(*name)};
-}
-
 template <class Value>
 Value value_or(const Element& element, Value fallback) {
     Value value{};
@@ -43,7 +31,7 @@ std::string_view text_of(const Element& element) {
     return value_or<std::string_view>(element, {});
 }
 
-Page parse_json_page(std::string_view text, const std::string& project) {
+Page parse_json_page(std::string_view text, const std::string& project, sources::Platform platform) {
     simdjson::dom::parser parser;
     const Element root = parser.parse(text.data(), text.size());
     simdjson::dom::array files;
@@ -56,7 +44,7 @@ Page parse_json_page(std::string_view text, const std::string& project) {
 
     Page page;
     for (const auto file : files) {
-        auto link = new_link(text_of(file["filename"]), project);
+        auto link = new_link(text_of(file["filename"]), project, platform);
         if (!link) {
             continue;
         }
@@ -119,9 +107,10 @@ Attributes read_attributes(Scanner& scanner) {
     return attributes;
 }
 
-std::optional<Link> link_of_anchor(Attributes attributes, const std::string& project) {
+std::optional<Link> link_of_anchor(Attributes attributes, const std::string& project,
+                                   sources::Platform platform) {
     const auto [address, fragment] = cut(attributes["href"], "#");
-    auto link = new_link(fetch::percent_decode(base_name(cut(address, "?").first)), project);
+    auto link = new_link(fetch::percent_decode(base_name(cut(address, "?").first)), project, platform);
     if (!link) {
         return std::nullopt;
     }
@@ -144,7 +133,7 @@ std::optional<Link> link_of_anchor(Attributes attributes, const std::string& pro
     return link;
 }
 
-Page parse_html_page(std::string_view text, const std::string& project) {
+Page parse_html_page(std::string_view text, const std::string& project, sources::Platform platform) {
     Page page;
     for (Scanner scanner(text); scanner.take_until("<"), scanner.accept("<");) {
         if (scanner.accept("!--")) {
@@ -154,8 +143,8 @@ Page parse_html_page(std::string_view text, const std::string& project) {
         const auto tag = lower(scanner.take_while(is_alnum));
         if (tag == "base" && page.base.empty()) {
             page.base = read_attributes(scanner)["href"];
-        } else if (auto link =
-                       tag == "a" ? link_of_anchor(read_attributes(scanner), project) : std::nullopt) {
+        } else if (auto link = tag == "a" ? link_of_anchor(read_attributes(scanner), project, platform)
+                                          : std::nullopt) {
             page.links.push_back(std::move(*link));
         }
     }
@@ -164,8 +153,24 @@ Page parse_html_page(std::string_view text, const std::string& project) {
 
 } // namespace
 
-Page parse_page(std::string_view text, const std::string& project) {
-    return trim(text).starts_with('{') ? parse_json_page(text, project) : parse_html_page(text, project);
+Page parse_page(std::string_view text, const std::string& project, sources::Platform platform) {
+    return trim(text).starts_with('{') ? parse_json_page(text, project, platform)
+                                       : parse_html_page(text, project, platform);
+}
+
+std::optional<Link> new_link(std::string_view file, const std::string& project, sources::Platform platform) {
+    const auto tag = file.substr(file.rfind('-') + 1);
+    if (file.ends_with(".whl") && tag != "any.whl" &&
+        (!contains(tag, platform == sources::Platform::windows_x86_64 ? "win_" : "linux") ||
+         !contains(tag, names_of(platform).machine) ||
+         (contains(tag, "musllinux") && !contains(tag, "manylinux")))) {
+        return std::nullopt;
+    }
+    auto name = FileName::parse(file, project);
+    if (!name || contains(file, "/") || !RelativePath::try_parse(file)) {
+        return std::nullopt;
+    }
+    return Link{std::string(file), std::move(*name)};
 }
 
 } // namespace gpuenv::pypi

@@ -1,5 +1,6 @@
 #include "sources/pypi/requirement.hpp"
 
+#include "fetch/url.hpp"
 #include "sources/pypi/name.hpp"
 #include "support/error.hpp"
 #include "support/scanner.hpp"
@@ -14,7 +15,9 @@ bool is_name(std::string_view text) {
 
 Error not_a_requirement(std::string_view text, std::string_view why,
                         std::string hint = "requirements look like torch==2.5.1 or jax[cuda12]>=0.4") {
-    return syntax_error(fmt::format("`{}` is not a requirement: {}", trim(text), why), std::move(hint));
+    return syntax_error(
+        fmt::format("`{}` is not a requirement: {}", fetch::without_credentials(trim(text)), why),
+        std::move(hint));
 }
 
 Strings read_extras(Scanner& scanner, std::string_view text) {
@@ -65,7 +68,7 @@ Requirement read(std::string_view text, Specifiers (*parse_specifiers)(std::stri
     scanner.skip_spaces();
     if (scanner.accept("@")) {
         scanner.skip_spaces();
-        requirement.url = scanner.take_until(" \t");
+        requirement.set_url(scanner.take_until(" \t"));
         scanner.skip_spaces();
         if (requirement.url.empty() || !(scanner.done() || scanner.peek() == ';')) {
             throw not_a_requirement(text, "`@` takes one URL");
@@ -94,6 +97,18 @@ Requirement Requirement::parse(std::string_view text) {
 
 Requirement Requirement::parse_published(std::string_view text) {
     return read(text, &Specifiers::parse_published);
+}
+
+void Requirement::set_url(std::string_view text) {
+    // To ssh the user is a part of the address, and no secret.
+    url = contains(text, "ssh://") && !contains(fetch::credentials_in(text), ":")
+              ? std::string(text)
+              : fetch::without_credentials(text);
+    credentials = url == text ? "" : fetch::credentials_in(text);
+}
+
+std::string Requirement::full_url() const {
+    return credentials.empty() ? url : std::string(url).insert(url.find("://") + 3, credentials + "@");
 }
 
 std::string Requirement::str() const {

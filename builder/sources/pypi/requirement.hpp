@@ -11,8 +11,9 @@ struct Requirement {
     std::string name;
     Strings extras = {};
     Specifiers specifiers = {};
-    std::string url = {};
+    std::string url = {}; ///< or a path; without credentials
     Marker marker = {};
+    std::string credentials = {};
 
     static Requirement parse(std::string_view text);
     /// For published metadata; see Specifiers::parse_published.
@@ -20,6 +21,9 @@ struct Requirement {
 
     /// Without the marker.
     std::string str() const;
+    void set_url(std::string_view text);
+    /// With the credentials, so not for messages.
+    std::string full_url() const;
 };
 
 } // namespace gpuenv::pypi

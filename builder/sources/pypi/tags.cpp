@@ -44,17 +44,21 @@ std::optional<FileName> parse_wheel(std::string_view stem, std::string_view proj
     return name;
 }
 
-Strings platforms(const Dotted& glibc) {
+Strings platforms(const Dotted& glibc, sources::Platform platform) {
+    if (platform == sources::Platform::windows_x86_64) {
+        return {"win_amd64"};
+    }
+    const std::string machine = names_of(platform).machine;
     const std::map<unsigned, std::string> aliases{{17, "2014"}, {12, "2010"}, {5, "1"}};
     Strings names;
     for (unsigned minor = glibc[1]; minor >= 5; --minor) {
-        names.push_back(fmt::format("manylinux_2_{}_x86_64", minor));
+        names.push_back(fmt::format("manylinux_2_{}_{}", minor, machine));
         if (aliases.contains(minor)) {
-            names.push_back(fmt::format("manylinux{}_x86_64", aliases.at(minor)));
+            names.push_back(fmt::format("manylinux{}_{}", aliases.at(minor), machine));
         }
     }
     // It promises nothing, so it comes last; PyTorch's own index uses it.
-    names.emplace_back("linux_x86_64");
+    names.push_back("linux_" + machine);
     return names;
 }
 
@@ -79,11 +83,11 @@ std::optional<FileName> FileName::parse(std::string_view file, std::string_view 
     return std::nullopt;
 }
 
-Tags::Tags(const Dotted& python, const Dotted& glibc, sources::Platform /*platform*/) {
-    const auto systems = platforms(glibc);
+Tags::Tags(const Dotted& python, const Dotted& glibc, sources::Platform platform) {
+    const auto systems = platforms(glibc, platform);
     const auto add = [&](const std::string& interpreter, const std::string& abi, const Strings& on) {
-        for (const auto& platform : on) {
-            ordered_.push_back(fmt::format("{}-{}-{}", interpreter, abi, platform));
+        for (const auto& system : on) {
+            ordered_.push_back(fmt::format("{}-{}-{}", interpreter, abi, system));
         }
     };
     const int minor = static_cast<int>(python[1]);

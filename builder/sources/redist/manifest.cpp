@@ -18,7 +18,9 @@ unsigned cuda_major_in(std::string_view text) {
 
 } // namespace
 
-Manifest Manifest::parse(std::string_view text, const std::string& product, const std::string& label) {
+Manifest Manifest::parse(std::string_view text, const std::string& product, const std::string& label,
+                         sources::Platform platform) {
+    const char* own = names_of(platform).nvidia;
     const auto title = fmt::format("NVIDIA's manifest for {} {}", product, label);
     const auto json = parse_json(text, title);
     Manifest manifest;
@@ -34,7 +36,7 @@ Manifest Manifest::parse(std::string_view text, const std::string& product, cons
         }
         const std::string file(base_name(path->str()));
         if (cuda_major == 0) {
-            cuda_major = std::max(cuda_major_in(cut(file, "x86_64").second), cuda_major_in(label));
+            cuda_major = std::max(cuda_major_in(cut(file, own).second), cuda_major_in(label));
         }
         manifest.archives_[component][cuda_major] = {sources::Ecosystem::redist,
                                                      component,
@@ -45,12 +47,13 @@ Manifest Manifest::parse(std::string_view text, const std::string& product, cons
                                                      sha256};
     };
     for (const auto& [component, entry] : json.items()) {
-        const char* platform = entry.contains("linux-x86_64") ? "linux-x86_64" : "linux-all";
-        if (!entry.contains(platform) || is_part_of_the_driver(component)) {
+        const char* key =
+            entry.contains(own) || platform == sources::Platform::windows_x86_64 ? own : "linux-all";
+        if (!entry.contains(key) || is_part_of_the_driver(component)) {
             continue;
         }
-        add(component, entry, entry[platform], 0);
-        for (const auto& [variant, leaf] : entry[platform].items()) {
+        add(component, entry, entry[key], 0);
+        for (const auto& [variant, leaf] : entry[key].items()) {
             if (variant.starts_with("cuda")) {
                 add(component, entry, leaf, cuda_major_in(variant));
             }

@@ -1,16 +1,18 @@
 #pragma once
 
+#include "sources/platform.hpp"
 #include "sources/source.hpp"
 
 #include <map>
 
 namespace gpuenv::redist {
 
-/// One of NVIDIA's `redistrib_LABEL.json` files, reduced to its archives for x86-64 Linux.
+/// One of NVIDIA's `redistrib_LABEL.json` files, reduced to its archives for one platform.
 class Manifest {
 public:
     /// `product` is the folder that it lies under, such as "cuda" or "cudnn".
-    static Manifest parse(std::string_view text, const std::string& product, const std::string& label);
+    static Manifest parse(std::string_view text, const std::string& product, const std::string& label,
+                          sources::Platform platform = sources::Platform::linux_x86_64);
 
     /// Null when the component is absent, or is built only for other major versions of CUDA.
     const sources::Artifact* find(const std::string& component, unsigned cuda_major) const;

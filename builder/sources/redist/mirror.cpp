@@ -25,7 +25,7 @@ const Manifest* Mirror::manifest(const std::string& product, const std::string& 
     const auto& manifest = manifests_.get(product + " " + label, [&]() -> std::optional<Manifest> {
         const auto document =
             documents_.get(url_ / fmt::format("{}/redist/redistrib_{}.json", product, label));
-        return document ? std::optional(Manifest::parse(read_file(document->file), product, label))
+        return document ? std::optional(Manifest::parse(read_file(document->file), product, label, platform_))
                         : std::nullopt;
     });
     return manifest ? &*manifest : nullptr;

@@ -10,7 +10,9 @@ namespace gpuenv::redist {
 /// root of the prefix.
 class Mirror final : public sources::Source {
 public:
-    Mirror(fetch::Documents& documents, fetch::Url url) : documents_(documents), url_(std::move(url)) {}
+    Mirror(fetch::Documents& documents, fetch::Url url,
+           sources::Platform platform = sources::Platform::linux_x86_64)
+        : documents_(documents), url_(std::move(url)), platform_(platform) {}
 
     /// Null when there is no manifest with this label.
     const Manifest* manifest(const std::string& product, const std::string& label);
@@ -23,6 +25,7 @@ public:
 private:
     fetch::Documents& documents_;
     fetch::Url url_;
+    sources::Platform platform_;
     Memo<std::optional<Manifest>> manifests_;
 };
 

@@ -1,0 +1,204 @@
+#include "doctor/import.hpp"
+#include "doctor/symptom.hpp"
+#include "elf/soname.hpp"
+#include "support/relative_path.hpp"
+
+#include <fmt/format.h>
+
+namespace gpuenv::doctor {
+namespace {
+
+using link::Node;
+using link::Package;
+
+class Judge {
+public:
+    Judge(const Installed& installed, const Package& package,
+          const std::function<bool(const std::string&)>& loaded_by_others)
+        : installed_(installed), environment_(installed.environment()), package_(package),
+          loaded_by_others_(loaded_by_others) {}
+
+    void add(const Want& want) {
+        const auto asked = elf::Soname::parse(want.soname);
+        const auto copies = environment_.named(want.soname);
+        const auto real =
+            want.got != nullptr ? elf::Soname::try_parse(want.got->facts->soname) : std::nullopt;
+        if (real && !asked.version().empty() && !real->version().empty() &&
+            real->version()[0] != asked.version()[0]) {
+            note("false-link", want,
+                 fmt::format("{} is really {} ({})", want.soname, real->str(), want.got->path), true);
+        } else if (!copies.empty() && (want.got == nullptr || installed_.is_unowned(*want.got))) {
+            add_passed_over(want, *copies.front());
+        } else if (want.got == nullptr) {
+            add_absent(want);
+        }
+    }
+
+    void report(Symptoms& symptoms) const {
+        // What is absent comes first: until it is there, it is too early to mend a search path.
+        for (const auto& [code, group] : groups_) {
+            if (code == "not-on-path" && groups_.size() > 1 && !groups_.contains("host-library") &&
+                std::ranges::any_of(groups_, [](const auto& other) {
+                    return other.first != "not-on-path" && other.second.is_error;
+                })) {
+                continue;
+            }
+            auto packages = group.partners;
+            packages.insert(package_.pin.artifact.name);
+            symptoms.push_back(
+                {{group.is_error ? Severity::error : Severity::warning,
+                  code,
+                  fmt::format("{} {} {}, {}\n{}", package_.title(), group.is_error ? "needs" : "may need",
+                              prose_list(group.sonames, "and", 4), predicament(code),
+                              join(group.evidence, "\n")),
+                  {},
+                  cure(code, group)},
+                 packages});
+        }
+    }
+
+private:
+    struct Group {
+        Strings sonames;
+        Strings evidence;
+        Strings cure;
+        std::set<std::string> partners;
+        bool is_error = false;
+    };
+
+    Group& note(const std::string& code, const Want& want, const std::string& evidence, bool is_error) {
+        auto& group = groups_[code];
+        group.sonames.push_back(want.soname);
+        add_once(group.evidence, evidence);
+        group.is_error |= is_error && want.certain;
+        return group;
+    }
+
+    void add_passed_over(const Want& want, const Node& copy) {
+        const std::string folder(dir_name(copy.path));
+        const bool by_variable =
+            want.got != nullptr &&
+            std::ranges::any_of(installed_.host_search().library_path, [&](const std::string& each) {
+                return environment_.tree.open(join_path(each, want.soname)) == want.got;
+            });
+        const bool by_luck = want.got == nullptr && loaded_by_others_(want.soname);
+        const auto outcome = want.got != nullptr ? "it would get " + want.got->package->title()
+                             : by_luck           ? "it is found only if another package has loaded it first"
+                                                 : "the search does not reach it";
+        auto& group = note(by_variable ? "host-library" : "not-on-path", want,
+                           fmt::format("{} has it in {}; {}", copy.package->title(), folder, outcome),
+                           want.is_part || (want.got == nullptr && !by_luck));
+        add_once(group.cure, by_variable ? std::string(dir_name(want.got->path)) : folder);
+        group.partners.insert(copy.package->pin.artifact.name);
+    }
+
+    void add_absent(const Want& want) {
+        const auto& cuda = environment_.knowledge.cuda;
+        const auto* library = cuda.library_of(want.soname);
+        const auto other = std::ranges::find_if(environment_.packages, [&](const Package& each) {
+            return has(each.pin.provides, library->name);
+        });
+        const bool clashes = other != environment_.packages.end() && library->single;
+        const auto chain =
+            other == environment_.packages.end()
+                ? ""
+                : fmt::format("there is only {}, for {}", other->title(),
+                              replace_all(prose_list(other->pin.wanted_by()), "recipe", "you"));
+        auto& group = note(clashes ? "library-conflict" : "missing-library", want,
+                           chain.empty() ? nearest_on_host(want.soname) : chain, true);
+        if (clashes) {
+            group.partners.insert(other->pin.artifact.name);
+        }
+        const auto build = std::ranges::find_if(cuda.builds(), [&](const recipe::Build& each) {
+            return each.ecosystem == sources::Ecosystem::pypi && has(each.sonames, want.soname) &&
+                   (package_.facts.cuda.empty() || each.cuda[0] == package_.facts.cuda[0]);
+        });
+        add_once(group.cure,
+                 build == cuda.builds().end()
+                     ? ""
+                     : shell_quote(build->packages.front() +
+                                   (library->single ? fmt::format("=={}.*", build->from[0]) : "")));
+    }
+
+    std::string nearest_on_host(const std::string& soname) const {
+        const auto stem = elf::Soname::parse(soname).stem() + ".so.";
+        const auto search = installed_.host_search();
+        for (const auto& build : environment_.knowledge.cuda.builds()) {
+            for (const auto& name : build.sonames) {
+                if (!name.starts_with(stem)) {
+                    continue;
+                }
+                for (const auto& folder : search.library_path) {
+                    if (path_exists(join_path(folder, name))) {
+                        return fmt::format("{} has {} instead", folder, name);
+                    }
+                }
+            }
+        }
+        return "no package has it, and neither LD_LIBRARY_PATH nor ld.so.cache leads to it";
+    }
+
+    static std::string_view predicament(const std::string& code) {
+        return code == "false-link"         ? "and would get another major version under that name"
+               : code == "not-on-path"      ? "which is installed and not found"
+               : code == "host-library"     ? "and LD_LIBRARY_PATH puts another copy first"
+               : code == "library-conflict" ? "and another major version is installed"
+                                            : "which is not installed";
+    }
+
+    std::string cure(const std::string& code, const Group& group) const {
+        if (code == "not-on-path") {
+            return fmt::format("export LD_LIBRARY_PATH={}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}",
+                               shell_quote(join(group.cure, ":")));
+        }
+        if (code == "host-library") {
+            return fmt::format("take {} out of LD_LIBRARY_PATH", prose_list(group.cure));
+        }
+        if (code == "missing-library" && !has(group.cure, "")) {
+            return fmt::format("pip install {}, then run this again", join(group.cure, " "));
+        }
+        const auto cuda = package_.facts.cuda.empty() ? "the CUDA that it was built for"
+                                                      : "CUDA " + package_.facts.cuda.str();
+        return code == "false-link"
+                   ? "remove the link, since one major version cannot stand in for another, and install " +
+                         cuda
+               : code == "missing-library" ? "install " + cuda
+                                           : "";
+    }
+
+    const Installed& installed_;
+    const link::Environment& environment_;
+    const Package& package_;
+    const std::function<bool(const std::string&)>& loaded_by_others_;
+    std::map<std::string, Group> groups_;
+};
+
+} // namespace
+
+void check_cuda_search(const Installed& installed, const link::Survey& survey, Symptoms& symptoms) {
+    std::map<const Package*, Import> imports;
+    for (const auto& package : installed.environment().packages) {
+        if (package.is(sources::Ecosystem::pypi) && !package.binaries.empty() &&
+            (!package.is_provider() || package.pin.wanted_by() == Strings{"recipe"})) {
+            imports.try_emplace(&package, installed, survey, package);
+        }
+    }
+    for (const auto& package : installed.environment().packages) {
+        if (!imports.contains(&package)) {
+            continue;
+        }
+        const std::function loaded_by_others = [&](const std::string& soname) {
+            return std::ranges::any_of(imports, [&](const auto& entry) {
+                return entry.first != &package && !entry.first->is_provider() &&
+                       entry.second.has_loaded(soname);
+            });
+        };
+        Judge judge(installed, package, loaded_by_others);
+        for (const auto& want : imports.at(&package).wants()) {
+            judge.add(want);
+        }
+        judge.report(symptoms);
+    }
+}
+
+} // namespace gpuenv::doctor

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "doctor/place.hpp"
+#include "link/environment.hpp"
+#include "link/loader.hpp"
+
+namespace gpuenv::doctor {
+
+/// What an installer recorded of a package, beyond its files.
+struct Declared {
+    std::vector<pypi::Requirement> requirements;
+    std::string installer; ///< "pip", "uv", "conda"; empty for a distribution's
+};
+
+/// An environment on disk, as the loader model sees it. Libraries that no package owns, the host's among
+/// them, join it when a search first reaches them.
+class Installed {
+public:
+    Installed(const Place& given_place, const recipe::Knowledge& knowledge, const recipe::Target& target,
+              const Variables& caller);
+
+    const link::Environment& environment() const { return *environment_; }
+    /// This host's LD_LIBRARY_PATH and ld.so.cache.
+    link::Search host_search() const;
+    bool is_unowned(const link::Node& node) const { return node.package->site.empty(); }
+
+    Place place;
+    std::map<std::string, Declared> declared;  ///< by the name of a Python package
+    std::map<std::string, Strings> lost_files; ///< libraries that a package lists and the disk lacks
+
+private:
+    void discover(const std::string& path);
+
+    Strings library_path_;
+    std::map<std::string, std::string> cached_;
+    std::unique_ptr<link::Environment> environment_;
+    std::deque<link::Package> unowned_;
+};
+
+} // namespace gpuenv::doctor

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "support/files.hpp"
+#include "support/process.hpp"
+
+namespace gpuenv::doctor {
+
+/// Where an installed environment's parts are.
+struct Place {
+    fs::path root;
+    fs::path interpreter;        ///< as it is started, so perhaps a link; empty when none was found
+    std::string python;          ///< "3.11"; empty when nothing tells
+    std::vector<fs::path> sites; ///< in Python's order of search
+};
+
+/// `given` is a venv, a conda environment, an interpreter or a site-packages folder. When it is empty: the
+/// active environment, else the python3 on PATH. Nothing is run.
+Place find_place(const fs::path& given, const Variables& caller);
+
+} // namespace gpuenv::doctor

@@ -1,0 +1,197 @@
+#include "driver/source_builds.hpp"
+
+#include "driver/direct.hpp"
+#include "driver/workspace.hpp"
+#include "prefix/contents.hpp"
+#include "store/cache.hpp"
+
+#include <fmt/format.h>
+
+namespace gpuenv::driver {
+namespace {
+
+using resolve::Pin;
+
+std::string title_of(const sources::Artifact& source) {
+    return source.version.empty() ? source.url : source.name + " " + source.version;
+}
+
+std::string key_of(const sources::Artifact& source) {
+    return source.url.empty() ? source.index + " " + source.file : source.url;
+}
+
+void describe(const std::vector<Pin>& pins, std::string& text) {
+    for (const auto& pin : pins) {
+        text += fmt::format("{} {} {}\n", pin.artifact.sha256 ? pin.artifact.sha256->hex() : "",
+                            pin.artifact.url, pin.artifact.commit);
+        describe(pin.built_with, text);
+        describe(pin.compiled_with, text);
+    }
+}
+
+std::set<std::string> requirements_of(const pypi::Metadata& metadata) {
+    std::set<std::string> lines;
+    for (const auto& requirement : metadata.requirements) {
+        lines.insert(requirement.str() + requirement.marker.str());
+    }
+    return lines;
+}
+
+Error build_failure(const Error& error, const sources::Artifact& source) {
+    auto finding = error.findings().front();
+    finding.message = fmt::format("{} could not be built: {}", title_of(source), finding.message);
+    const auto name = source.name.empty() ? "NAME" : source.name;
+    finding.hint = fmt::format(
+        "the whole log is {}. Give the build what it lacks with `build: {{{}: {{requires: [...], system: "
+        "[...]}}}}`, or use a release that has a wheel, or conda-forge's build under `system`",
+        finding.file, name);
+    return {error.fault(), {finding}};
+}
+
+} // namespace
+
+SourceBuilds::Source& SourceBuilds::open(sources::Artifact& artifact) {
+    return with_context("while reading " + title_of(artifact), [&]() -> Source& {
+        const auto key = key_of(artifact);
+        if (!sources_.contains(key) || (artifact.is_archive() && (artifact.size == 0 || !artifact.sha256))) {
+            const auto tree = open_source(workspace_, artifact);
+            sources_.try_emplace(key, Source{tree, pybuild::read_project(tree)});
+        }
+        return sources_.at(key);
+    });
+}
+
+fs::path SourceBuilds::call(const std::string& hook, Pin& pin, const recipe::Target& target) {
+    const auto& source = open(pin.artifact);
+    const auto& settings = workspace_.settings();
+    auto inputs =
+        fmt::format("{} {} {} {}\n", GPUENV_VERSION, hook, source.tree.identity, pin.artifact.commit);
+    describe(pin.built_with, inputs);
+    describe(pin.compiled_with, inputs);
+    for (const auto& gpu : pin.compiled_with.empty() ? std::vector<recipe::Gpu>() : target.gpus) {
+        inputs += std::to_string(gpu.arch) + " ";
+    }
+    if (const auto choice = workspace_.recipe().builds.find(pin.artifact.name);
+        choice != workspace_.recipe().builds.end()) {
+        for (const auto& [name, value] : choice->second.env) {
+            inputs += name + "=" + double_quote(value);
+        }
+    }
+    const auto root = settings.cache / "built" / "v1";
+    const auto key = Sha256::of(inputs).hex();
+    make_folders(root / "locks");
+    const auto turn = File::lock(root / "locks" / key);
+    store::mark_used(root / key);
+    if (path_exists(root / key / "result")) {
+        return root / key;
+    }
+
+    workspace_.progress.step(
+        fmt::format("{} {}", hook == "wheel" ? "Building" : "Preparing", title_of(pin.artifact)));
+    const auto& knowledge = workspace_.catalog().knowledge;
+    const pybuild::Bench bench(source.tree, settings.cache, settings.caller,
+                               {prefix::cuda_patterns(knowledge.cuda), knowledge.driver_libraries});
+    if (const auto obstacle = bench.obstacle()) {
+        add_once(findings_, *obstacle);
+    }
+    const auto variables = install_tools(workspace_, pin, target, bench);
+    try {
+        if (const auto result = bench.call(hook, source.project, variables, root / (key + ".log"));
+            hook == "wheel") {
+            write_new_file(bench.folder("out") / "sha256",
+                           digest_of(bench.folder("out") / RelativePath::parse(result).str()).hex());
+        }
+    } catch (const Error& error) {
+        throw error.code() == "build-failed" ? build_failure(error, pin.artifact) : error;
+    }
+    swap_into_place(bench.folder("out"), root / key);
+    return root / key;
+}
+
+void SourceBuilds::choose(const Destination& destination, Pin& pin) {
+    const auto title = title_of(pin.artifact);
+    if (has(in_progress_, title)) {
+        throw Error(Fault::environment, "build-failed",
+                    fmt::format("building {} needs itself\n{}", title, join(in_progress_, " needs ")),
+                    "use a release of one of them that has a wheel");
+    }
+    in_progress_.push_back(title);
+    const std::unique_ptr<Strings, void (*)(Strings*)> done(&in_progress_,
+                                                            [](Strings* titles) { titles->pop_back(); });
+
+    const auto& source = open(pin.artifact);
+    auto project = source.project;
+    const auto earlier = pin.built_with;
+    const auto choose_for_project = [&] {
+        with_context("while choosing what to build " + title + " with",
+                     [&] { choose_tools(workspace_, destination, source.tree, project, pin); });
+    };
+    choose_for_project();
+    auto more = split(read_file(call("requires", pin, destination.problem.recipe.target) / "result"), '\n');
+    std::erase(more, "");
+    for (const auto& line : more) {
+        project.build_requirements.push_back(pypi::Requirement::parse_published(line));
+    }
+    if (!more.empty()) {
+        append(pin.built_with, earlier);
+        choose_for_project();
+    }
+}
+
+const pypi::Metadata& SourceBuilds::metadata(const sources::Artifact& source, const resolve::Problem& problem,
+                                             const std::string& python) {
+    Pin pin{source};
+    auto& known = open(pin.artifact);
+    if (known.metadata == nullptr && known.project.metadata) {
+        known.metadata = &*known.project.metadata;
+    }
+    if (known.metadata != nullptr) {
+        return *known.metadata;
+    }
+    if (problem.recipe.target.platform != sources::Platform::linux_x86_64) {
+        throw Error(Fault::environment, "unsupported",
+                    fmt::format("only a build can tell what {} requires, and gpuenv cannot build for {}",
+                                title_of(source), to_string(problem.recipe.target.platform)),
+                    "build its wheel there, and name that");
+    }
+    choose({problem, python}, pin);
+    known.metadata = &metadata_.emplace_back(
+        pypi::Metadata::parse(read_file(call("metadata", pin, problem.recipe.target) / "result")));
+    return *known.metadata;
+}
+
+void SourceBuilds::plan(const resolve::Problem& problem, resolve::Lock& lock) {
+    for (auto& pin : lock.pins) {
+        if (!pin.artifact.is_source()) {
+            continue;
+        }
+        if (const auto kept = std::ranges::find(problem.keep, pin.artifact.name,
+                                                [](const Pin& each) { return each.artifact.name; });
+            kept != problem.keep.end()) {
+            pin.built_with = kept->built_with;
+            pin.compiled_with = kept->compiled_with;
+        }
+        choose({problem, lock.find(sources::Ecosystem::conda, "python")->artifact.version, lock.pins}, pin);
+    }
+}
+
+sources::Artifact SourceBuilds::wheel_of(Pin& pin, const recipe::Target& target) {
+    const auto folder = call("wheel", pin, target);
+    const auto file = read_file(folder / "result");
+    return {.name = pin.artifact.name,
+            .version = pin.artifact.version,
+            .index = {},
+            .file = file,
+            .sha256 = Sha256::parse(read_file(folder / "sha256")),
+            .url = fetch::Url::of_file(folder / file).str()};
+}
+
+bool SourceBuilds::corrects(const sources::Artifact& source, std::string_view wheel_metadata) {
+    auto& assumed = sources_.at(key_of(source)).metadata;
+    const auto* real = &metadata_.emplace_back(pypi::Metadata::parse(wheel_metadata));
+    const bool differs = assumed != nullptr && requirements_of(*assumed) != requirements_of(*real);
+    assumed = real;
+    return differs;
+}
+
+} // namespace gpuenv::driver

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "driver/build_tools.hpp"
+
+#include <deque>
+
+namespace gpuenv::driver {
+
+/// Reads and builds source packages. CACHE/built/v1 keeps each answer of a build system under a digest
+/// of the source, the pins of its tools, the target and the recipe's variables for it.
+class SourceBuilds final : public resolve::SourceReader {
+public:
+    explicit SourceBuilds(Workspace& workspace) : workspace_(workspace) {}
+
+    const pypi::Metadata& metadata(const sources::Artifact& source, const resolve::Problem& problem,
+                                   const std::string& python) override;
+
+    /// Chooses the tools for each source package of a new lock.
+    void plan(const resolve::Problem& problem, resolve::Lock& lock);
+    /// The wheel of a planned pin, built unless the cache has it.
+    sources::Artifact wheel_of(resolve::Pin& pin, const recipe::Target& target);
+    /// Returns whether the wheel requires other things than were assumed, which are then replaced.
+    bool corrects(const sources::Artifact& source, std::string_view wheel_metadata);
+
+    const std::vector<Finding>& findings() const { return findings_; }
+
+private:
+    struct Source {
+        pybuild::Tree tree;
+        pybuild::Project project;
+        const pypi::Metadata* metadata = nullptr;
+    };
+
+    Source& open(sources::Artifact& artifact);
+    void choose(const Destination& destination, resolve::Pin& pin);
+    /// The folder that has the hook's `result`.
+    fs::path call(const std::string& hook, resolve::Pin& pin, const recipe::Target& target);
+
+    Workspace& workspace_;
+    std::map<std::string, Source> sources_;
+    std::deque<pypi::Metadata> metadata_; ///< none is dropped, since a solver may still refer to it
+    Strings in_progress_;
+    std::vector<Finding> findings_;
+};
+
+} // namespace gpuenv::driver

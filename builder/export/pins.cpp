@@ -1,0 +1,159 @@
+#include "export/pins.hpp"
+
+#include "recipe/requirements_file.hpp"
+
+#include <fmt/format.h>
+
+namespace gpuenv::exports {
+namespace {
+
+using sources::Ecosystem;
+
+std::vector<sources::Artifact> python_artifacts(const resolve::Lock& lock) {
+    std::vector<sources::Artifact> artifacts;
+    for (const auto& pin : lock.pins) {
+        if (pin.artifact.ecosystem == Ecosystem::pypi) {
+            artifacts.push_back(pin.artifact);
+        }
+    }
+    return artifacts;
+}
+
+void leave_out(Exported& exported, const std::string& what, const Strings& items, std::string hint) {
+    if (items.empty()) {
+        return;
+    }
+    exported.left_out.push_back(
+        {Severity::warning,
+         "not-exported",
+         fmt::format("the file cannot hold {}: {}", what, prose_list(items, "and", items.size())),
+         {},
+         std::move(hint)});
+    exported.text += fmt::format("# Not in this file, {}: {}\n", what, join(items, ", "));
+}
+
+/// The heading, with what neither format can hold.
+Exported start(const resolve::Lock& lock) {
+    Exported exported{fmt::format("# Exported by gpuenv for Python {} on {}.\n", lock.python(),
+                                  to_string(lock.target.platform)),
+                      {}};
+    Strings others;
+    Strings built;
+    for (const auto& pin : lock.pins) {
+        if (pin.artifact.ecosystem != Ecosystem::pypi &&
+            (pin.is_direct() || !pin.provides.empty() ||
+             std::ranges::any_of(pin.wanted_by(), [&](const std::string& name) {
+                 return lock.find(Ecosystem::pypi, name) != nullptr;
+             }))) {
+            others.push_back(pin.title());
+        }
+        if (pin.artifact.is_source()) {
+            built.push_back(pin.title());
+        }
+    }
+    leave_out(exported, "packages from conda-forge and NVIDIA's archives", others,
+              "the machine that installs it must have these");
+    leave_out(exported, "the tools that build", built, "the installer will choose its own");
+    if (!lock.cuda().empty()) {
+        leave_out(exported, "how libraries are found",
+                  {lock.target.platform == sources::Platform::windows_x86_64 ? "the folders of NVIDIA's DLLs"
+                                                                             : "gpuenv's run paths"},
+                  lock.target.platform == sources::Platform::windows_x86_64
+                      ? "put site-packages\\nvidia\\*\\bin on PATH"
+                      : "`gpuenv doctor` tells what to set in the environment that results");
+    }
+    return exported;
+}
+
+/// Without `git+`, the revision and the fragment.
+std::string repository_of(const std::string& url) {
+    const auto address = cut(std::string_view(url).substr(4), "#").first;
+    const auto at = address.rfind('@');
+    return std::string(at != std::string_view::npos && at > address.find('/', address.find("://") + 3)
+                           ? address.substr(0, at)
+                           : address);
+}
+
+std::string reference_of(const sources::Artifact& artifact, const Addresses& addresses) {
+    if (artifact.url.empty()) {
+        return artifact.name + "==" + artifact.version;
+    }
+    if (const auto path = addresses.local_path(artifact.url); !path.empty()) {
+        return path;
+    }
+    const auto subdirectory = recipe::fragment_value(artifact.url, "subdirectory");
+    return fmt::format("{} @ {}{}", artifact.name,
+                       artifact.commit.empty() ? std::string(cut(artifact.url, "#").first)
+                                               : "git+" + repository_of(artifact.url) + "@" + artifact.commit,
+                       subdirectory.empty() ? "" : "#subdirectory=" + subdirectory);
+}
+
+std::string toml_source(const sources::Artifact& artifact, const Addresses& addresses) {
+    const auto path = addresses.local_path(artifact.url);
+    const auto subdirectory = recipe::fragment_value(artifact.url, "subdirectory");
+    const auto inner = subdirectory.empty() ? "" : ", subdirectory = " + double_quote(subdirectory);
+    if (!artifact.commit.empty()) {
+        return fmt::format("vcs = {{ type = \"git\", url = {}, commit-id = \"{}\"{} }}",
+                           double_quote(repository_of(artifact.url)), artifact.commit, inner);
+    }
+    if (!artifact.is_archive()) {
+        return fmt::format("directory = {{ path = {}{} }}", double_quote(path), inner);
+    }
+    const auto file = fmt::format(
+        "{}{}, hashes = {{ sha256 = \"{}\" }}",
+        path.empty() ? "url = " + double_quote(addresses.of_file(artifact)) : "path = " + double_quote(path),
+        artifact.size == 0 ? "" : fmt::format(", size = {}", artifact.size), artifact.sha256.value().hex());
+    if (!artifact.url.empty()) {
+        return fmt::format("archive = {{ {}{} }}", file, inner);
+    }
+    const auto named = fmt::format("{{ name = {}, {} }}", double_quote(artifact.file), file);
+    return artifact.is_source() ? "sdist = " + named : "wheels = [" + named + "]";
+}
+
+} // namespace
+
+Exported requirements_txt(const resolve::Lock& lock, const Addresses& addresses) {
+    auto exported = start(lock);
+    Strings options;
+    Strings unhashed;
+    std::string lines;
+    for (const auto& artifact : python_artifacts(lock)) {
+        if (!artifact.sha256) {
+            unhashed.push_back(reference_of(artifact, addresses));
+            continue;
+        }
+        if (!artifact.index.empty()) {
+            add_once(options, addresses.index_option(artifact.index) + "\n");
+        }
+        lines += fmt::format("{} \\\n    --hash=sha256:{}\n", reference_of(artifact, addresses),
+                             artifact.sha256->hex());
+    }
+    leave_out(exported, "what has no hash", unhashed,
+              "install these afterwards, with `pip install --no-deps`");
+    // A package that stands in for another, or an excluded one, would make pip look for more.
+    exported.text += "# Install it with: pip install --no-deps -r FILE\n" + join(options, "") + lines;
+    return exported;
+}
+
+Exported pylock_toml(const resolve::Lock& lock, const Addresses& addresses) {
+    auto exported = start(lock);
+    const auto platform = pypi::environment_for(lock.python(), lock.target.platform);
+    exported.text += fmt::format("lock-version = \"1.0\"\ncreated-by = \"gpuenv\"\nenvironments = "
+                                 "[\"sys_platform == '{}' and platform_machine == '{}'\"]\n",
+                                 platform.at("sys_platform"), platform.at("platform_machine"));
+    if (!lock.python().empty()) {
+        exported.text += fmt::format("requires-python = \"=={}.*\"\n", lock.python());
+    }
+    const auto artifacts = python_artifacts(lock);
+    exported.text += artifacts.empty() ? "packages = []\n" : "";
+    for (const auto& artifact : artifacts) {
+        // The format forbids a version for what may give another when it is built.
+        exported.text +=
+            fmt::format("\n[[packages]]\nname = {}\n{}{}\n", double_quote(artifact.name),
+                        artifact.is_archive() ? "version = " + double_quote(artifact.version) + "\n" : "",
+                        toml_source(artifact, addresses));
+    }
+    return exported;
+}
+
+} // namespace gpuenv::exports

@@ -1,0 +1,87 @@
+#include "pybuild/bench.hpp"
+
+#include "support/relative_path.hpp"
+#include "support/workers.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace gpuenv::pybuild {
+namespace {
+
+constexpr std::string_view hooks =
+#include "embedded/hooks.py.inc"
+    ;
+const fs::path inside = "/run/gpuenv/build";
+constexpr std::size_t lines_shown = 25;
+
+std::string last_lines(std::string_view log) {
+    auto lines = split(trim(log), '\n');
+    std::erase_if(lines, [](const std::string& line) { return trim(line).empty(); });
+    return join({lines.end() - static_cast<std::ptrdiff_t>(std::min(lines.size(), lines_shown)), lines.end()},
+                "\n");
+}
+
+} // namespace
+
+Bench::Bench(const Tree& tree, const fs::path& cache, const Variables& caller,
+             const sandbox::LibraryNames& names)
+    : scratch_(cache / "tmp", ""), project_(join_path("source", tree.project)) {
+    copy_tree(tree, folder("source"));
+    for (const auto* name : {"python", "tools", "out", "tmp"}) {
+        make_folders(folder(name));
+    }
+    sandbox::Request request{{scratch_.path(), inside}, inside, {{"PATH", value_of(caller, "PATH")}}, names};
+    request.network = request.devices = false;
+    if (path_exists(tree.root / ".git")) {
+        request.binds.push_back({tree.root / ".git", tree.root / ".git", false});
+    }
+    sandbox_.emplace(request);
+}
+
+std::optional<Finding> Bench::obstacle() const {
+    return sandbox_->isolated() ? std::nullopt
+                                : std::optional(sandbox_->obstacle(
+                                      "source packages were built with the network and your files in reach"));
+}
+
+std::string Bench::root(std::string_view name) const {
+    return (sandbox_->isolated() ? inside / name : folder(name)).string();
+}
+
+std::string Bench::call(const std::string& hook, const Project& project, const Variables& variables,
+                        const fs::path& log) const {
+    Strings command{
+        root("python") + "/bin/python", "-c", std::string(hooks), hook, root("out"), project.backend};
+    append(command, project.backend_path);
+    auto launch = sandbox_->launch(command);
+    launch.folder = root(project_);
+    launch.variables = variables;
+    launch.variables.insert(
+        {{"PATH", fmt::format("{}/bin:{}/bin:/usr/bin:/bin", root("python"), root("tools"))},
+         {"HOME", root("tmp")},
+         {"TMPDIR", root("tmp")},
+         {"LANG", "C.UTF-8"},
+         {"TZ", "UTC"},
+         {"PYTHONHASHSEED", "0"},
+         {"PYTHONUNBUFFERED", "1"},
+         {"SOURCE_DATE_EPOCH", std::to_string(build_time)},
+         {"MAX_JOBS", std::to_string(core_count())}});
+    launch.prepare = [enter = launch.prepare] {
+        ::umask(022);
+        return enter() && ::dup2(STDOUT_FILENO, STDERR_FILENO) >= 0;
+    };
+    const auto finished = run_to_end(launch);
+    if (finished.status != 0) {
+        replace_file(log, finished.output + finished.errors);
+        throw Error(Fault::environment,
+                    {{Severity::error, "build-failed",
+                      fmt::format("its build system ended with status {}\n{}", finished.status,
+                                  last_lines(finished.output + finished.errors)),
+                      log.string()}});
+    }
+    return read_file(folder("out") / "result");
+}
+
+} // namespace gpuenv::pybuild

@@ -1,0 +1,85 @@
+#include "pybuild/git.hpp"
+
+#include "fetch/url.hpp"
+#include "store/cache.hpp"
+#include "support/error.hpp"
+
+#include <fmt/format.h>
+
+namespace gpuenv::pybuild {
+namespace {
+
+constexpr std::size_t commit_digits = 40;
+
+/// The repository, and what follows the last `@` of its path.
+std::pair<std::string, std::string> split_revision(const std::string& url) {
+    const std::string address(cut(url.substr(4), "#").first);
+    const auto path = address.find('/', address.find("://") + 3);
+    const auto at = address.rfind('@');
+    return at == std::string::npos || at < path ? std::pair(address, std::string())
+                                                : std::pair(address.substr(0, at), address.substr(at + 1));
+}
+
+} // namespace
+
+Checkout check_out(const GitRequest& request) {
+    const auto [repository, asked] = split_revision(request.url);
+    const auto revision = request.commit.empty() ? asked : request.commit;
+    const auto shown = fetch::without_credentials(repository);
+    const auto root = request.cache / "git" / "v1";
+    if (revision.size() == commit_digits && std::ranges::all_of(revision, is_alnum) &&
+        path_exists(root / revision)) {
+        store::mark_used(root / revision);
+        return {root / revision, revision};
+    }
+    if (!any_glob_matches({"https://*", "ssh://*", "file://*", "http://127.0.0.1*", "http://localhost*"},
+                          shown) ||
+        revision.starts_with('-')) {
+        throw Error(Fault::input, "bad-recipe",
+                    fmt::format("git+{} is not an address that gpuenv clones", shown),
+                    "write git+https://, git+ssh:// or git+file://, and then @REVISION if you want one");
+    }
+    if (request.offline && !repository.starts_with("file:")) {
+        throw Error(Fault::transfer, "offline",
+                    fmt::format("{} is not in the cache, and --offline forbids cloning it", shown),
+                    "run the command once without --offline");
+    }
+    if (!find_program("git", value_of(request.caller, "PATH"))) {
+        throw Error(Fault::input, "bad-setting",
+                    fmt::format("cloning {} needs git, which is not on PATH", shown), "install git");
+    }
+
+    const TempFolder staging(root / "partial", "");
+    const auto clone = staging.path() / "clone";
+    make_folders(clone);
+    auto variables = request.caller;
+    variables.emplace("GIT_TERMINAL_PROMPT", "0");
+    const auto git = [&, secret = std::string(fetch::credentials_in(repository))](Strings arguments,
+                                                                                  bool required = true) {
+        arguments.insert(arguments.begin(), {"git", "-c", "core.autocrlf=false"});
+        const auto finished = run_to_end({arguments, variables, clone});
+        if (finished.status != 0 && required) {
+            throw Error(Fault::transfer, "git-failed",
+                        fmt::format("cannot check out {} of {}\n{}", revision.empty() ? "HEAD" : revision,
+                                    shown, replace_all(trim(finished.errors), secret, "...")),
+                        "check the address and the revision with `git clone`");
+        }
+        return finished.status == 0 ? std::string(trim(finished.output)) : "";
+    };
+    git({"clone", "-q", "--no-checkout", "--no-hardlinks", "--", repository, "."});
+    auto commit = git({"rev-parse", "--verify", (revision.empty() ? "HEAD" : revision) + "^{commit}"}, false);
+    if (commit.empty()) { // another branch, or a reference such as refs/pull/1/head
+        git({"fetch", "-q", "origin", revision});
+        commit = git({"rev-parse", "--verify", "FETCH_HEAD^{commit}"});
+    }
+    if (!path_exists(root / commit)) {
+        git({"checkout", "-q", "--detach", commit});
+        git({"submodule", "-q", "update", "--init", "--recursive"});
+        git({"remote", "set-url", "origin", shown});
+        fs::remove_all(clone / ".git/logs"); // they name the address with its credentials
+        swap_into_place(clone, root / commit);
+    }
+    return {root / commit, commit};
+}
+
+} // namespace gpuenv::pybuild

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "support/files.hpp"
+#include "support/process.hpp"
+
+namespace gpuenv::pybuild {
+
+struct Checkout {
+    fs::path folder;
+    std::string commit;
+};
+
+struct GitRequest {
+    std::string url;    ///< `git+URL[@REVISION]`, with any credentials
+    std::string commit; ///< a locked one, which overrules the revision
+    fs::path cache;
+    Variables caller;
+    bool offline = false;
+};
+
+/// Clones with the user's own git and its credentials, submodules too, into CACHE/git/v1/COMMIT.
+Checkout check_out(const GitRequest& request);
+
+} // namespace gpuenv::pybuild

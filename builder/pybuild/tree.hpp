@@ -1,0 +1,30 @@
+#pragma once
+
+#include "sources/source.hpp"
+#include "support/process.hpp"
+
+namespace gpuenv::pybuild {
+
+/// The files of a source package.
+struct Tree {
+    fs::path root;
+    std::vector<sources::Member> members;
+    std::string identity;     ///< equal for equal contents
+    std::string project = {}; ///< the folder below `root` that has pyproject.toml or setup.py
+
+    /// Nothing when the project has no such file.
+    std::optional<std::string> read(std::string_view name) const;
+};
+
+/// An archive's files lie in one folder at its top, as a rule.
+Tree archive_tree(const sources::Unpacked& unpacked, const Sha256& digest, const std::string& subdirectory);
+/// Without what git ignores, and what builds and environments leave in a folder.
+Tree folder_tree(const fs::path& folder, const std::string& subdirectory, const Variables& caller);
+
+/// A writable copy, in which every file has the same time.
+void copy_tree(const Tree& tree, const fs::path& to);
+
+/// The earliest time that a zip file can hold, in any time zone.
+constexpr std::int64_t build_time = 315'619'200;
+
+} // namespace gpuenv::pybuild

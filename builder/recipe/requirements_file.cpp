@@ -1,0 +1,319 @@
+#include "recipe/requirements_file.hpp"
+
+#include "sources/pypi/name.hpp"
+#include "support/encoding.hpp"
+#include "support/relative_path.hpp"
+#include "support/scanner.hpp"
+
+#include <fmt/format.h>
+
+namespace gpuenv::recipe {
+namespace {
+
+constexpr std::size_t largest_file = 8'000'000;
+constexpr std::size_t most_files = 1000;
+
+struct Line {
+    std::string text;
+    int number;
+};
+
+/// Without comments, and with continued lines joined.
+std::vector<Line> logical_lines(std::string_view text) {
+    std::vector<Line> lines;
+    int number = 0;
+    bool continued = false;
+    for (const auto& raw : split(text, '\n')) {
+        ++number;
+        const auto line = std::string_view(raw).substr(
+            0, raw.starts_with('#') ? 0 : std::min(raw.find(" #"), raw.find("\t#")));
+        if (!continued) {
+            lines.push_back({{}, number});
+        }
+        continued = trim(line).ends_with('\\');
+        lines.back().text += continued ? line.substr(0, line.rfind('\\')) : line;
+    }
+    std::erase_if(lines, [](const Line& line) { return trim(line.text).empty(); });
+    return lines;
+}
+
+std::string expand(std::string_view text, const Variables& variables) {
+    std::string result;
+    for (Scanner scanner(text); result += scanner.take_until("$"), scanner.accept("$");) {
+        auto ahead = scanner;
+        const std::string name(
+            ahead.accept("{") ? ahead.take_while([](char c) { return is_alnum(c) || c == '_'; }) : "");
+        if (name.empty() || !ahead.accept("}")) {
+            result += '$';
+            continue;
+        }
+        if (!variables.contains(name)) {
+            throw syntax_error(fmt::format("the variable {} is not set", name),
+                               "export it before running gpuenv");
+        }
+        result += variables.at(name);
+        scanner = ahead;
+    }
+    return result;
+}
+
+/// Words as a shell would cut them, with `--name=value` and `-rvalue` as two.
+Strings option_words(std::string_view text) {
+    Strings found;
+    for (Scanner scanner(text); scanner.skip_spaces(), !scanner.done();) {
+        if (scanner.peek() == '-') {
+            found.emplace_back(scanner.peek(1) == '-' ? scanner.take_until("= \t")
+                                                      : scanner.rest().substr(0, 2));
+            scanner.accept(found.back().starts_with("--") ? "=" : found.back());
+            continue;
+        }
+        const std::string quote(1, scanner.peek());
+        const bool quoted = scanner.accept_one_of("\"'");
+        found.emplace_back(scanner.take_until(quoted ? quote : " \t"));
+        scanner.accept(quoted ? quote : "");
+    }
+    return found;
+}
+
+class Reader {
+public:
+    Reader(const Variables& variables, Recipe& recipe) : variables_(variables), recipe_(recipe) {}
+
+    void read(const fs::path& file, bool constraints) {
+        const auto bytes = try_read_file(file);
+        if (!bytes || bytes->size() > largest_file) {
+            throw Error(Fault::input, "bad-recipe",
+                        fmt::format("cannot read {}: {}", file.string(),
+                                    bytes ? "it is larger than " + format_bytes(largest_file)
+                                          : "there is no such file"),
+                        "a requirements file's path starts from the file that names it");
+        }
+        if (seen_.size() == most_files) {
+            throw syntax_error(fmt::format("more than {} files include each other", most_files));
+        }
+        if (seen_.emplace(fs::canonical(file), constraints).second) {
+            parse(decode_text(*bytes), file, constraints);
+        }
+    }
+
+    void parse(std::string_view text, const fs::path& file, bool constraints) {
+        for (const auto& line : logical_lines(text)) {
+            const Place place{file, fmt::format("{}:{}", file.string(), line.number), constraints};
+            try {
+                take(trim(expand(line.text, variables_)), place);
+            } catch (Error& error) {
+                if (error.code() != "bad-syntax") {
+                    error.add_context("included from " + place.where);
+                    throw;
+                }
+                throw Error(Fault::input,
+                            {{Severity::error, "bad-recipe", fmt::format("{}: {}", place.where, error.what()),
+                              file.string(), error.hint()}});
+            }
+        }
+    }
+
+private:
+    struct Place {
+        fs::path file;
+        std::string where;
+        bool constraints;
+    };
+
+    void remark(const Place& place, const std::string& text, std::string hint = {}) {
+        recipe_.remarks.push_back({Severity::warning, "not-carried", fmt::format("{}: {}", place.where, text),
+                                   place.file.string(), std::move(hint)});
+    }
+
+    void take(std::string_view line, const Place& place) {
+        const bool editable = line.starts_with("-e") || line.starts_with("--editable");
+        if (editable) {
+            line = trim(line.substr(line.starts_with("--editable=") ? 11 : line.starts_with("--") ? 10 : 2));
+        }
+        const auto options =
+            line.starts_with('-')
+                ? 0
+                : std::min({line.find(" --"), line.find("\t--"), line.find(" -C"), line.size()});
+        std::string project;
+        if (options != 0) {
+            const auto wanted = parse_wanted(line.substr(0, options));
+            project = wanted.name;
+            (place.constraints ? recipe_.constraints : recipe_.packages).push_back({wanted, place.where});
+            if (editable && local_path(wanted.url, {})) {
+                remark(place, fmt::format("{} is installed as a copy, not as editable", wanted.url),
+                       "build again after changing it");
+            }
+        }
+        const auto given = option_words(line.substr(options));
+        for (std::size_t i = 0; i < given.size(); ++i) {
+            if (take_flag(given[i])) {
+                continue;
+            }
+            take_option(given[i], i + 1 < given.size() ? given[i + 1] : "", project, place);
+            ++i;
+        }
+    }
+
+    bool take_flag(const std::string& name) {
+        recipe_.no_index |= name == "--no-index";
+        recipe_.prereleases |= name == "--pre";
+        // gpuenv always checks hashes and prefers wheels.
+        return has(Strings{"--no-index", "--pre", "--require-hashes", "--prefer-binary"}, name);
+    }
+
+    void take_option(const std::string& name, const std::string& value, const std::string& project,
+                     const Place& place) {
+        static const Strings known{"-r",
+                                   "--requirement",
+                                   "-c",
+                                   "--constraint",
+                                   "-i",
+                                   "--index-url",
+                                   "--extra-index-url",
+                                   "-f",
+                                   "--find-links",
+                                   "--hash",
+                                   "--no-binary",
+                                   "--only-binary",
+                                   "--trusted-host",
+                                   "--use-feature",
+                                   "-C",
+                                   "--config-settings",
+                                   "--global-option",
+                                   "--install-option"};
+        if (!has(known, name)) {
+            const auto meant = nearest(name, known);
+            throw syntax_error(
+                fmt::format("`{}` is not an option of a requirements file", fetch::without_credentials(name)),
+                meant ? fmt::format("did you mean `{}`?", *meant) : "remove it");
+        }
+        if (value.empty() || value.starts_with('-') != name.ends_with("-option")) {
+            throw syntax_error(fmt::format("`{}` needs a value", name));
+        }
+        const auto index = [&] {
+            return fetch::Url::parse(value.ends_with('/') ? value.substr(0, value.size() - 1) : value);
+        };
+        if (name == "-r" || name == "--requirement" || name == "-c" || name == "--constraint") {
+            if (contains(value, "://")) {
+                throw syntax_error("a requirements file is not fetched from an address",
+                                   "save it beside this one, so that the lock can follow it");
+            }
+            read((place.file.parent_path() / value).lexically_normal(),
+                 place.constraints || name == "-c" || name == "--constraint");
+        } else if (name == "-i" || name == "--index-url") {
+            recipe_.default_index = index();
+        } else if (name == "--extra-index-url") {
+            recipe_.extra_indexes.push_back(index());
+        } else if (name == "-f" || name == "--find-links") {
+            add_links(value, place);
+        } else if (name == "--hash" && value.starts_with("sha256:") && !project.empty()) {
+            recipe_.hashes[project].where = place.where;
+            recipe_.hashes[project].value.push_back(Sha256::parse(value.substr(7)));
+        } else if (name == "--no-binary" && !value.starts_with(':')) {
+            for (const auto& each : split(value, ',')) {
+                recipe_.builds[pypi::normal_name(each)].always = true;
+            }
+        } else {
+            remark(place, fmt::format("`{}` has no effect on gpuenv", name));
+        }
+    }
+
+    void add_links(const std::string& value, const Place& place) {
+        if (contains(value, "://")) {
+            const auto url = fetch::Url::parse(value);
+            recipe_.find_links.push_back({url.str(), url});
+            return;
+        }
+        const auto beside = place.file.parent_path() / value;
+        const auto path = fs::absolute(path_exists(beside) ? beside : recipe_.file.parent_path() / value)
+                              .lexically_normal();
+        if (!path_exists(path)) {
+            throw syntax_error(fmt::format("there is no {}", beside.string()),
+                               "a path starts from the file that names it");
+        }
+        recipe_.find_links.push_back(
+            {value.starts_with('/')
+                 ? value
+                 : "./" + path.lexically_relative(fs::absolute(recipe_.file).parent_path().lexically_normal())
+                              .string(),
+             fetch::Url::of_file(path)});
+    }
+
+    const Variables& variables_;
+    Recipe& recipe_;
+    std::set<std::pair<fs::path, bool>> seen_;
+};
+
+bool is_bare_reference(std::string_view text) {
+    const auto head = trim(text.substr(0, text.find_first_of("@;[")));
+    return head.starts_with('.') || contains(head, "/") || !archive_name(head).empty();
+}
+
+} // namespace
+
+bool is_requirements_file(const fs::path& file) {
+    return has(Strings{".txt", ".in"}, lower(file.extension().string()));
+}
+
+void read_requirements(const fs::path& file, const Variables& variables, Recipe& recipe) {
+    Reader(variables, recipe).read(file, false);
+}
+
+void parse_requirements(std::string_view text, const fs::path& file, const Variables& variables,
+                        Recipe& recipe) {
+    Reader(variables, recipe).parse(text, file, false);
+}
+
+pypi::Requirement parse_wanted(std::string_view text) {
+    text = trim(text);
+    if (!is_bare_reference(text)) {
+        return pypi::Requirement::parse(text);
+    }
+    // In an address a semicolon is an ordinary character, so a marker needs a space beside it.
+    const auto marker = contains(text, "://") ? std::min(text.find("; "), text.find(" ;")) : text.find(';');
+    auto reference = trim(text.substr(0, marker));
+    std::string extras;
+    if (reference.ends_with(']') && contains(reference, "[")) {
+        extras = reference.substr(reference.rfind('['));
+        reference.remove_suffix(extras.size());
+    }
+    const auto file = archive_name(reference);
+    const auto name =
+        file.ends_with(".whl") ? std::string(cut(file, "-").first) : fragment_value(reference, "egg");
+    auto wanted =
+        pypi::Requirement::parse("x" + extras + std::string(text.substr(std::min(marker, text.size()))));
+    wanted.name = pypi::normal_name(name.substr(0, name.find_first_of("=<>[")));
+    wanted.set_url(reference);
+    return wanted;
+}
+
+std::optional<fs::path> local_path(const std::string& url, const fs::path& folder) {
+    if (url.empty() || url.starts_with("git+") || (contains(url, "://") && !url.starts_with("file:"))) {
+        return std::nullopt;
+    }
+    if (!url.starts_with("file:")) {
+        return (folder / url).lexically_normal();
+    }
+    const auto path = fetch::percent_decode(cut(url.substr(url.starts_with("file://") ? 7 : 5), "#").first);
+    return (folder / path).lexically_normal();
+}
+
+std::string fragment_value(std::string_view url, std::string_view key) {
+    for (const auto& pair : split(cut(url, "#").second, '&')) {
+        if (cut(pair, "=").first == key) {
+            return std::string(cut(pair, "=").second);
+        }
+    }
+    return {};
+}
+
+std::string archive_name(std::string_view url) {
+    auto name = fetch::percent_decode(
+        base_name(url.substr(0, contains(url, "://") ? url.find_first_of("#?") : url.size())));
+    return !url.starts_with("git+") &&
+                   any_glob_matches({"*.whl", "*.tar.gz", "*.tgz", "*.zip", "*.tar.bz2", "*.tar.xz"}, name)
+               ? name
+               : "";
+}
+
+} // namespace gpuenv::recipe

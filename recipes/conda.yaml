@@ -1,0 +1,19 @@
+sources:
+  names: the packages of conda-forge, and of the pytorch and nvidia channels as environment.yml files name them
+
+conda:
+  cuda: [cuda, cuda-runtime, cuda-toolkit, cuda-version, cudatoolkit, cudatoolkit-dev, pytorch-cuda]
+  implied: ["_*", blas, bzip2, ca-certificates, cpuonly, cuda-cudart*, cuda-cupti, cuda-libraries*, cuda-nvrtc*,
+            cuda-nvtx, cuda-opencl*, expat, intel-openmp, "ld_impl*", "lib*", llvm-openmp, "mkl*", nccl, ncurses, openssl,
+            python_abi, pytorch-mutex, readline, sqlite, tbb, tk, torchtriton, tzdata, xz, zlib, zstd]
+  renamed:
+    matplotlib-base: matplotlib
+    msgpack-python: msgpack
+    opencv: opencv-python-headless
+    py-opencv: opencv-python-headless
+    pytables: tables
+    python-graphviz: graphviz
+    pytorch: torch
+    pytorch-gpu: torch
+    tensorflow-base: tensorflow
+    tensorflow-gpu: tensorflow
