@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from certify.certify_harness import TAG
-from kit import native
+from kit import native, nvidia
 from kit.project import Project
 from kit.server import Server
 from kit.wheels import wheel
@@ -68,3 +68,12 @@ def podman():
         running = Podman(Path(folder))
         yield running
         running.close()
+
+
+@pytest.fixture
+def stack(project):
+    """A project whose index and channel hold NVIDIA's libraries, and Pythons from 3.7 to 3.12."""
+    project.add_pythons("3.7.12", "3.8.20", "3.9.21", "3.10.16", "3.12.8")
+    project.index.add(*nvidia.all_wheels())
+    project.channel.add(*nvidia.all_conda_packages())
+    return project

@@ -194,7 +194,7 @@ void check_cuda_search(const Installed& installed, const link::Survey& survey, S
             });
         };
         Judge judge(installed, package, loaded_by_others);
-        for (const auto& want : imports.at(&package).wants()) {
+        for (const auto& want : Import(installed, survey, package).wants()) {
             judge.add(want);
         }
         judge.report(symptoms);

@@ -27,13 +27,14 @@ Import::Import(const Installed& installed, const link::Survey& survey, const Pac
             process_.open_path(root.object->node->path);
         }
     }
+    for (const auto& object : process_.objects()) {
+        inherited_.insert(object.node);
+    }
     for (const auto& root : survey.roots) {
         if (root.user == &package &&
             (is_door(root) || (package.is_provider() && root.object->node->package == &package &&
                                root.reach != link::Reach::unused))) {
-            for (const auto* object : link::Process::closure(*process_.open_path(root.object->node->path))) {
-                add_once(objects_, object);
-            }
+            follow(*process_.open_path(root.object->node->path));
         }
     }
 }
@@ -95,9 +96,23 @@ std::vector<const Loaded*> Import::own_callers() const {
     return callers.empty() ? std::vector<const Loaded*>{nullptr} : callers;
 }
 
+void Import::follow(const Loaded& root) {
+    for (const auto* object : link::Process::closure(root)) {
+        if (!inherited_.contains(object->node)) {
+            add_once(objects_, object);
+        }
+    }
+}
+
 void Import::note(const Want& want) {
-    if (std::ranges::find(wants_, want.soname, &Want::soname) == wants_.end()) {
-        wants_.push_back(want);
+    if (inherited_.contains(want.got) ||
+        std::ranges::find(wants_, want.soname, &Want::soname) != wants_.end()) {
+        return;
+    }
+    wants_.push_back(want);
+    // What the installed copy would want in its turn belongs in the same cure.
+    if (const auto copies = environment_.named(want.soname); want.got == nullptr && !copies.empty()) {
+        follow(*process_.open_path(copies.front()->path));
     }
 }
 
@@ -108,9 +123,7 @@ void Import::open(const Strings& names, const std::vector<const Loaded*>& caller
         for (const auto* caller : callers) {
             if (const auto* object = process_.open(name, caller)) {
                 note({is_part ? names.back() : name, object->node, certain, is_part});
-                for (const auto* each : link::Process::closure(*object)) {
-                    add_once(objects_, each);
-                }
+                follow(*object);
                 return;
             }
         }

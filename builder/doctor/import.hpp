@@ -28,6 +28,7 @@ private:
     link::Search search_for(const Installed& installed) const;
     bool has_vendored(const std::string& soname) const;
     Objects own_callers() const;
+    void follow(const link::Loaded& root);
     void note(const Want& want);
     void open(const Strings& names, const Objects& callers, bool certain, bool is_part = false);
     void open_parts(const link::Loaded& front);
@@ -38,6 +39,7 @@ private:
     const link::Package& package_;
     link::Process process_;
     Objects objects_;
+    std::set<const link::Node*> inherited_; ///< a framework's, which is judged for them
     std::vector<Want> wants_;
 };
 

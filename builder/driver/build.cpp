@@ -114,7 +114,11 @@ fs::path default_prefix(const recipe::Recipe& recipe) {
 bool is_current(const Workspace& workspace, const fs::path& prefix) {
     const auto& recipe = workspace.recipe();
     const auto lock = workspace.existing_lock();
-    if (!lock || lock->recipe_digest != recipe.digest()) {
+    // A folder's code is not in the lock, so only a build can tell whether it has changed.
+    const auto is_folder = [](const resolve::Pin& pin) {
+        return !pin.artifact.is_archive() && pin.artifact.commit.empty();
+    };
+    if (!lock || lock->recipe_digest != recipe.digest() || std::ranges::any_of(lock->pins, is_folder)) {
         return false;
     }
     try {

@@ -214,8 +214,10 @@ void note_history(const resolve::Lessons& lessons, Settled& settled) {
 Settled resolve_until_it_links(Workspace& workspace, resolve::Problem problem, bool offer_ways_out) {
     for (int round = 1;; ++round) {
         auto resolution = solve(workspace, problem, offer_ways_out);
-        workspace.progress.step(fmt::format("Resolved {} packages{}", resolution.lock.pins.size(),
-                                            round > 1 ? ", with what their binaries need" : ""));
+        const auto count = resolution.lock.pins.size();
+        const auto news = fmt::format("Resolved {} package{}{}", count, count == 1 ? "" : "s",
+                                      round > 1 ? ", with what their binaries need" : "");
+        offer_ways_out ? workspace.progress.step(news) : workspace.progress.detail(news);
         check_hashes(resolution.lock, problem.recipe); // before any source package runs
         workspace.builds().plan(problem, resolution.lock);
         auto settled = link_pins(workspace, std::move(resolution.lock), problem.recipe);

@@ -86,8 +86,11 @@ fs::path SourceBuilds::call(const std::string& hook, Pin& pin, const recipe::Tar
         return root / key;
     }
 
-    workspace_.progress.step(
-        fmt::format("{} {}", hook == "wheel" ? "Building" : "Preparing", title_of(pin.artifact)));
+    workspace_.progress.step(fmt::format("{} {}",
+                                         hook == "wheel"      ? "Building"
+                                         : hook == "metadata" ? "Reading the metadata of"
+                                                              : "Preparing",
+                                         title_of(pin.artifact)));
     const auto& knowledge = workspace_.catalog().knowledge;
     const pybuild::Bench bench(source.tree, settings.cache, settings.caller,
                                {prefix::cuda_patterns(knowledge.cuda), knowledge.driver_libraries});

@@ -111,13 +111,20 @@ bool Binder::in_glibc(const elf::Import& import) {
 }
 
 /// Packages open their own libraries, and frameworks theirs, with RTLD_GLOBAL before their plug-ins.
-bool Binder::in_preloaded_library(const elf::Import& import, const Node& user) {
+bool Binder::in_preloaded_library(const elf::Import& import, const Node& user, const Scope& scope) {
+    const auto is_displaced = [&](const Node* library) {
+        return std::ranges::any_of(scope, [&](const Loaded* other) {
+            return other->node != library && !library->facts->soname.empty() &&
+                   other->node->facts->soname == library->facts->soname;
+        });
+    };
     return std::ranges::any_of(environment_.packages, [&](const Package& package) {
         const bool loaded_first = &package == user.package || !package.facts.loads.empty() ||
                                   (package.is(sources::Ecosystem::pypi) &&
                                    has(package.pin.wanted_by(), user.package->pin.artifact.name));
         return loaded_first && std::ranges::any_of(package.binaries, [&](const Node* library) {
-                   return !library->facts->program && symbols(library->file).defines(import);
+                   return !library->facts->program && symbols(library->file).defines(import) &&
+                          !is_displaced(library);
                });
     });
 }
@@ -179,7 +186,7 @@ std::optional<Break> Binder::symbol_break(const Loaded& object, const Scope& sco
         const bool drivers =
             links_driver && (import.name.starts_with("nvml") ||
                              (import.name.starts_with("cu") && !import.name.starts_with("cuda")));
-        if (!drivers && !in_glibc(import) && !in_preloaded_library(import, *object.node)) {
+        if (!drivers && !in_glibc(import) && !in_preloaded_library(import, *object.node, scope)) {
             undefined.push_back(import);
         }
     }

@@ -37,7 +37,7 @@ private:
     const elf::Symbols& symbols(const fs::path& file);
     bool from_host(const std::string& soname) const;
     bool in_glibc(const elf::Import& import);
-    bool in_preloaded_library(const elf::Import& import, const Node& user);
+    bool in_preloaded_library(const elf::Import& import, const Node& user, const Scope& scope);
     std::vector<Break> version_breaks(const Loaded& object);
     std::optional<Break> symbol_break(const Loaded& object, const Scope& scope);
     Break explain_undefined(const Loaded& object, const std::vector<elf::Import>& undefined,

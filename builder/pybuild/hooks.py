@@ -1,6 +1,6 @@
 """Calls one hook of a PEP 517 backend, in the project's folder.
 
-Arguments: requires, metadata or wheel; the folder for the result; the backend; the folders of its backend-path.
+Arguments: requires, metadata or wheel; the folder for the result; the backend; its backend-path.
 """
 
 import importlib

@@ -64,6 +64,9 @@ private:
 
 /// Inspects each ELF file, and gives it a strict run path and a stack that glibc 2.41 accepts.
 void prepare_binaries(const Wanted& wanted, Contents& contents) {
+    if (wanted.artifact.is_source()) {
+        return;
+    }
     // Every Python's site-packages is equally deep, which is all that confining a path depends on.
     for (const auto& placed : wanted.source->layout(wanted.artifact, contents, "3").files) {
         const auto file = contents.root / placed.member->path;

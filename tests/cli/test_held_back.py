@@ -1,8 +1,8 @@
 """A request is never met by going back to releases that drop what it was for."""
 
-from kit import conda, nvidia
 from kit import frameworks as fw
-from kit.wheels import source_archive, wheel
+from kit import nvidia
+from kit.wheels import wheel
 
 
 def test_an_extra_is_not_dropped_by_going_back_to_before_it_existed(project):
@@ -44,9 +44,3 @@ def test_the_date_does_not_keep_out_a_library_that_gpuenv_adds(project):
     assert (
         "nvidia-cublas-cu12" in project.resolve("packages: ctranslate2\nas-of: 2022-01-01").succeeded().pins
     )
-
-
-def test_a_source_archive_is_blamed_and_conda_forges_build_offered(project):
-    project.index.add(source_archive("app", "1"))
-    project.channel.add(conda.package("app", "1"))
-    project.resolve("packages: app").failed(1, "source archive", "move `app` to `system`")

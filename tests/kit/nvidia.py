@@ -85,6 +85,7 @@ def calls(*stems: str, name="value") -> str:
 
 
 def library(soname: str, *needs: str, runpath="$ORIGIN", **options) -> bytes:
+    runpath += ":$ORIGIN/../../nvjitlink/lib" if any("nvJitLink" in name for name in needs) else ""
     own, *stems = (re.match(r"lib(\w+)", name)[1] for name in (soname, *needs))
     source = calls(*stems, name=f"{own}_call") + f'const char {own}_name[] = "is {soname}";'
     return binary(source, soname=soname, needs=needs, runpath=runpath, **options)

@@ -14,7 +14,7 @@ import zipfile
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from .files import Executable, Files, content_of, tar
+from .files import Executable, Files, content_of
 from .server import Server
 
 
@@ -98,13 +98,6 @@ def wheel(
             archive.writestr(entry, content_of(member), zipfile.ZIP_DEFLATED)
     filename = "-".join(filter(None, [stem, build, tag])) + ".whl"
     return Distribution(name, version, filename, buffer.getvalue(), metadata, requires_python)
-
-
-def source_archive(name, version, *, requires=(), requires_python=None) -> Distribution:
-    stem = _stem(name, version)
-    metadata = _metadata(name, version, requires, {}, requires_python)
-    content = tar({f"{stem}/PKG-INFO": metadata}, "gz")
-    return Distribution(name, version, f"{stem}.tar.gz", content, metadata, requires_python)
 
 
 class Index:

@@ -4,7 +4,7 @@ import pytest
 from kit import conda
 from kit import frameworks as fw
 from kit.nvidia import all_conda_packages, all_wheels
-from kit.wheels import Index, source_archive, wheel
+from kit.wheels import Index, wheel
 
 
 def python(version):
@@ -81,12 +81,11 @@ def test_an_omitted_python_is_the_newest_that_fits(project, releases, expected):
         ("python: 3.11", wheel("a", "1", requires_python=">=3.12"), [">=3.12", "3.11"]),
         ("python: 3.11", wheel("a", "1", tag="cp38-cp38-manylinux2014_x86_64"), ["3.8", "3.11"]),
         ("python: 3.11", wheel("a", "1", tag="py3-none-manylinux_2_39_x86_64"), ["2.39", "glibc"]),
-        ("python: 3.11", source_archive("a", "1"), ["source", "wheel"]),
         ("as-of: 2019-01-01", wheel("a", "1"), ["as-of"]),
         ("python: 3.99", wheel("a", "1"), ["3.99", "3.11"]),
         ("python: 2.7", wheel("a", "1"), ["3.7"]),
     ],
-    ids=["requires-python", "abi", "glibc", "source only", "as-of", "future python", "old python"],
+    ids=["requires-python", "abi", "glibc", "as-of", "future python", "old python"],
 )
 def test_a_refusal_says_why_no_release_fits(project, recipe, release, words):
     project.index.add(release)

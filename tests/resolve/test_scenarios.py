@@ -5,22 +5,13 @@ import re
 
 import pytest
 from kit import conda
-from kit.wheels import source_archive, wheel
+from kit.sources import source_archive
+from kit.wheels import wheel
 from oracle import shared_data
 
 tomllib = pytest.importorskip("tomllib")
 
-ONLY_WHEELS = "expects a source archive to be built, and gpuenv installs only wheels"
-NOT_APPLICABLE = {
-    "incompatible-python-compatible-override-available-no-wheels": ONLY_WHEELS,
-    "incompatible-python-compatible-override-no-compatible-wheels": ONLY_WHEELS,
-    "incompatible-python-compatible-override-other-wheel": ONLY_WHEELS,
-    "incompatible-python-compatible-override-unavailable-no-wheels": ONLY_WHEELS,
-    "no-wheels": ONLY_WHEELS,
-    "no-wheels-with-matching-platform": ONLY_WHEELS,
-    "no-binary": ONLY_WHEELS,
-    "only-wheels-no-binary": "forbids wheels, and gpuenv installs nothing else",
-}
+NOT_APPLICABLE = {"no-wheels-no-build": "forbids building, for which a recipe has no key"}
 
 
 def scenario_files():
@@ -56,7 +47,10 @@ def test_the_answer_is_the_expected_one(project, file):
     if options.get("prereleases"):  # naming a pre-release opts in
         wanted = [f"{requirement},>=0a0" for requirement in wanted]
 
-    result = project.resolve(json.dumps({"python": python, "packages": wanted}))
+    build = {name: {"always": True} for name in options.get("no_binary", [])}
+    if file.stem.endswith(("-no-compatible-wheels", "-other-wheel")):  # gpuenv builds those only when told to
+        build["a"] = {}
+    result = project.resolve(json.dumps({"python": python, "packages": wanted, "build": build}))
 
     if not expected["satisfiable"]:
         result.failed(1)

@@ -3,7 +3,8 @@ import random
 
 import pytest
 from kit.server import Fault
-from kit.wheels import Index, source_archive, wheel
+from kit.sources import source_archive
+from kit.wheels import Index, wheel
 from oracle import ask, refusal
 
 

@@ -105,7 +105,7 @@ void Indexes::unpack(const sources::Artifact& artifact, Stream& archive, sources
 
 sources::Layout Indexes::layout(const sources::Artifact& artifact, const sources::Unpacked& unpacked,
                                 const std::string& python) const {
-    return artifact.is_source() ? sources::Layout() : wheel_layout(artifact, unpacked, python);
+    return wheel_layout(artifact, unpacked, python);
 }
 
 } // namespace gpuenv::pypi

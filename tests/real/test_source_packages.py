@@ -1,0 +1,62 @@
+"""Source packages, with real build systems and compilers."""
+
+import json
+import subprocess
+
+from harness import failure_of, gpuenv
+
+KERNEL = """
+#include <torch/library.h>
+#include <ATen/ATen.h>
+#include <ATen/cuda/CUDAContext.h>
+__global__ void kernel(float* x) { x[threadIdx.x] *= 2; }
+at::Tensor twice(at::Tensor x) {
+    if (!x.is_cuda()) return x.mul(2);
+    kernel<<<1, x.numel(), 0, at::cuda::getCurrentCUDAStream()>>>(x.data_ptr<float>());
+    return x;
+}
+TORCH_LIBRARY(doubling, m) { m.def("twice", twice); }
+"""
+SETUP = """
+from setuptools import setup
+from torch.utils.cpp_extension import BuildExtension, CUDAExtension
+setup(name="doubling", version="1.0", packages=["doubling"], install_requires=["torch"],
+      ext_modules=[CUDAExtension("doubling.ops", ["ops.cu"])], cmdclass={"build_ext": BuildExtension})
+"""
+MODULE = "import glob, torch\ntorch.ops.load_library(glob.glob(__path__[0] + '/ops*.so')[0])\n"
+
+
+def built(recipe, folder, **variables):
+    result = gpuenv("build", recipe, folder, **variables)
+    assert result.status == 0, json.dumps(result.findings("error"), indent=1)
+    return result
+
+
+def test_openai_whisper(folder):
+    result = built({"python": "3.11", "packages": ["openai-whisper==20240930", "torch==2.5.1"]}, folder)
+    assert failure_of(result.python, "import whisper; assert 'tiny' in whisper.available_models()") is None
+
+
+def test_a_cxx_sdist(folder):
+    result = built({"python": "3.11", "packages": ["hnswlib==0.8.0"], "target": {"glibc": "2.28"}}, folder)
+    script = "import hnswlib; i = hnswlib.Index('l2', 1); i.init_index(2); i.add_items([[0], [9]])"
+    assert failure_of(result.python, script + "; assert i.knn_query([8])[0][0][0] == 1") is None
+
+
+def test_a_cuda_extension_from_git_is_built_for_the_locked_torch_and_the_targets_gpus(folder):
+    repository = folder / "repository"
+    (repository / "doubling").mkdir(parents=True)
+    for name, text in {"ops.cu": KERNEL, "setup.py": SETUP, "doubling/__init__.py": MODULE}.items():
+        (repository / name).write_text(text)
+    commit = "git -c user.name=test -c user.email=test@example.invalid commit -qm first"
+    subprocess.run(f"git init -q && git add . && {commit}", shell=True, cwd=repository, check=True)
+
+    packages = ["torch==2.5.1", "numpy", f"git+{repository.as_uri()}"]
+    result = built({"python": "3.11", "packages": packages, "target": {"gpus": "A10"}}, folder)
+    assert (
+        failure_of(
+            result.python, "import doubling, torch; assert torch.ops.doubling.twice(torch.ones(1)) == 2"
+        )
+        is None
+    )
+    assert result.report["supports"]["gpus"][0] == "sm_86"
