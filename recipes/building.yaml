@@ -1,6 +1,6 @@
 sources:
   imports: what setup.py files import without declaring it; setuptools 81 deprecates pkg_resources for removal
-  gcc: the newest GCC that crt/host_config.h of each toolkit accepts; GCC 14 rejects C that old packages still have
+  gcc: the first GCC that crt/host_config.h of each toolkit refuses; GCC 14 rejects C that old packages still have
   cuda-env: torch/utils/cpp_extension.py, CMake's CUDAARCHS, and the setup.py of torchvision
 
 building:
@@ -14,15 +14,15 @@ building:
     torch: torch
     wheel: wheel
   tools:
-    "*.c": &compilers ["gcc={gcc}", "gxx={gcc}", "sysroot_linux-64<={glibc}", binutils, make, ninja, pkg-config]
+    "*.c": &compilers ["gcc<{gcc}", "gxx<{gcc}", "sysroot_linux-64<={glibc}", binutils, make, ninja, pkg-config]
     "*.cc": *compilers
     "*.cpp": *compilers
     "*.cxx": *compilers
     "*.cu": *compilers
     "*.pyx": *compilers
-    "*.f90": ["gfortran={gcc}"]
+    "*.f90": ["gfortran<{gcc}"]
     "*CMakeLists.txt": cmake<4
-  gcc: {"0": "13", "10.0": "9", "11.1": "10", "11.4": "11", "12.0": "12", "12.4": "13"}
+  gcc: {"0": "14", "10.0": "10", "11.1": "11", "11.4": "12", "12.0": "13", "12.4": "14"}
   cuda-env:
     CUDAARCHS: "{archs}"
     FORCE_CUDA: "1"

@@ -29,7 +29,9 @@ public:
                  fmt::format("{} is really {} ({})", want.soname, real->str(), want.got->path), true);
         } else if (!copies.empty() && (want.got == nullptr || installed_.is_unowned(*want.got))) {
             add_passed_over(want, *copies.front());
-        } else if (want.got == nullptr) {
+        } else if (const auto* library = environment_.knowledge.cuda.library_of(want.soname);
+                   want.got == nullptr || (installed_.is_unowned(*want.got) && library->single &&
+                                           provider_of(*library) != nullptr)) {
             add_absent(want);
         }
     }
@@ -49,8 +51,8 @@ public:
                 {{group.is_error ? Severity::error : Severity::warning,
                   code,
                   fmt::format("{} {} {}, {}\n{}", package_.title(), group.is_error ? "needs" : "may need",
-                              prose_list(group.sonames, "and", 4), predicament(code),
-                              join(group.evidence, "\n")),
+                              prose_list(group.sonames, "and", 4),
+                              predicament(code, group.sonames.size() > 1), join(group.evidence, "\n")),
                   {},
                   cure(code, group)},
                  packages});
@@ -92,18 +94,23 @@ private:
         group.partners.insert(copy.package->pin.artifact.name);
     }
 
+    const Package* provider_of(const recipe::Library& library) const {
+        const auto found = std::ranges::find_if(
+            environment_.packages, [&](const Package& each) { return has(each.pin.provides, library.name); });
+        return found == environment_.packages.end() ? nullptr : &*found;
+    }
+
     void add_absent(const Want& want) {
         const auto& cuda = environment_.knowledge.cuda;
         const auto* library = cuda.library_of(want.soname);
-        const auto other = std::ranges::find_if(environment_.packages, [&](const Package& each) {
-            return has(each.pin.provides, library->name);
-        });
-        const bool clashes = other != environment_.packages.end() && library->single;
+        const auto* other = provider_of(*library);
+        const bool clashes = other != nullptr && library->single;
         const auto chain =
-            other == environment_.packages.end()
+            other == nullptr
                 ? ""
-                : fmt::format("there is only {}, for {}", other->title(),
-                              replace_all(prose_list(other->pin.wanted_by()), "recipe", "you"));
+                : fmt::format("there is only {}, for {}{}", other->title(),
+                              replace_all(prose_list(other->pin.wanted_by()), "recipe", "you"),
+                              want.got != nullptr ? "; it would get " + want.got->package->title() : "");
         auto& group = note(clashes ? "library-conflict" : "missing-library", want,
                            chain.empty() ? nearest_on_host(want.soname) : chain, true);
         if (clashes) {
@@ -138,12 +145,13 @@ private:
         return "no package has it, and neither LD_LIBRARY_PATH nor ld.so.cache leads to it";
     }
 
-    static std::string_view predicament(const std::string& code) {
+    static std::string predicament(const std::string& code, bool several) {
+        const std::string which = several ? "which are " : "which is ";
         return code == "false-link"         ? "and would get another major version under that name"
-               : code == "not-on-path"      ? "which is installed and not found"
+               : code == "not-on-path"      ? which + "installed and not found"
                : code == "host-library"     ? "and LD_LIBRARY_PATH puts another copy first"
                : code == "library-conflict" ? "and another major version is installed"
-                                            : "which is not installed";
+                                            : which + "not installed";
     }
 
     std::string cure(const std::string& code, const Group& group) const {

@@ -21,7 +21,7 @@ Import::Import(const Installed& installed, const link::Survey& survey, const Pac
     : environment_(installed.environment()), cuda_(environment_.knowledge.cuda), package_(package),
       process_(environment_.tree, environment_.interpreter(), search_for(installed)) {
     for (const auto& root : survey.roots) {
-        if (is_door(root) && !root.user->facts.loads.empty() &&
+        if (is_door(root) && root.user != &package && !root.user->facts.loads.empty() &&
             (has(root.user->pin.wanted_by(), package.pin.artifact.name) ||
              (package.facts.family && package.facts.family->leader == root.user->pin.artifact.name))) {
             process_.open_path(root.object->node->path);

@@ -20,6 +20,10 @@ recipe::BuildChoice choice_for(const recipe::Recipe& recipe, const std::string& 
     return recipe.builds.contains(name) ? recipe.builds.at(name) : recipe::BuildChoice();
 }
 
+std::string place_of(const Pin& pin) {
+    return "for building " + (pin.artifact.name.empty() ? pin.artifact.url : pin.artifact.name);
+}
+
 Dotted cuda_of(const std::vector<Pin>& pins) {
     return Lock{Sha256::of(""), {}, {}, pins}.cuda();
 }
@@ -55,7 +59,7 @@ std::vector<Pin> choose_python_side(Workspace& workspace, const Destination& des
     }
 
     auto problem = emptied(destination, pin.built_with);
-    const auto where = "the build of " + (pin.artifact.name.empty() ? pin.artifact.url : pin.artifact.name);
+    const auto where = place_of(pin);
     problem.recipe.python = {destination.python.empty() ? Dotted{3} : Dotted::leading(destination.python),
                              where};
     for (const auto& requirement : wanted) {
@@ -103,7 +107,7 @@ std::vector<Pin> choose_compilers(Workspace& workspace, const Destination& desti
     }
     auto problem = emptied(destination, pin.compiled_with);
     auto& recipe = problem.recipe;
-    const auto where = "the build of " + pin.artifact.name;
+    const auto where = place_of(pin);
     Strings specs;
     for (const auto& [pattern, tools] : building.tools) {
         for (const auto& tool : has_files(pattern) ? tools : Strings()) {

@@ -86,7 +86,7 @@ struct KnownFault {
 struct Building {
     std::map<std::string, pypi::Requirement> imports; ///< what serves a module that setup.py imports
     std::map<std::string, Strings> tools; ///< conda packages, by a pattern of the source files that need them
-    std::map<Dotted, std::string> gcc;    ///< the release to use, from each CUDA on; 0 is for none
+    std::map<Dotted, std::string> gcc;    ///< the first that is too new, from each CUDA on; 0 is for none
     std::map<std::string, std::string> cuda_env;
 };
 

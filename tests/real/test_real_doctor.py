@@ -10,7 +10,7 @@ from cases import CASES
 from harness import BUILD, UV, gpuenv, host_libraries
 
 WHISPER = "faster-whisper==1.1.0 requests"
-# The label, what is installed where that is not the case's own pins, the target, and codes of which one is due.
+# The label, what is installed in place of the case's pins, the target, and codes of which one is due.
 BROKEN = [
     ("F1", None, None, "missing-library"),
     ("F3", f"{WHISPER} ctranslate2==4.5.0 torch==2.5.1", None, "not-on-path"),
