@@ -28,7 +28,8 @@ target_link_libraries(gpuenv-builder
   PRIVATE CLI11::CLI11 CURL::libcurl LibArchive::LibArchive OpenSSL::Crypto PkgConfig::isal PkgConfig::yaml
           PkgConfig::zstd simdjson::simdjson tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
 target_precompile_headers(gpuenv-builder PRIVATE
-  <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <string> <vector> <fmt/core.h>)
+  <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <string> <vector>
+  <fmt/format.h> <nlohmann/json.hpp>)
 
 add_executable(gpuenv cli/main.cpp)
 target_link_libraries(gpuenv PRIVATE gpuenv-builder)

@@ -4,6 +4,7 @@
 #include "cli/command.hpp"
 #include "cli/render.hpp"
 #include "cli/settings.hpp"
+#include "cli/stamp.hpp"
 #include "image/tar.hpp"
 #include "support/json.hpp"
 
@@ -85,6 +86,7 @@ Report built_report(const driver::Built& built) {
     report.add_fields = [common = report.add_fields, prefix, shipped = built.shipped,
                          certificate = built.certificate](Json& json) {
         json["prefix"] = prefix.empty() ? Json() : Json(prefix);
+        json["changed"] = true;
         add_shipped_fields(shipped, json);
         common(json);
         add_certificate_fields(certificate, json);
@@ -95,13 +97,19 @@ Report built_report(const driver::Built& built) {
 Report run(const Context& context) {
     const auto& arguments = context.arguments;
     driver::Workspace workspace(context.settings(), arguments.one("recipe"), context.console);
+    const driver::BuildRequest request{{.locked = arguments.has("--locked")},
+                                       arguments.one("--prefix"),
+                                       certify::parse_level(arguments.one("--certify")),
+                                       own_probe(),
+                                       all_variables(),
+                                       outputs_of(arguments)};
+    if (auto earlier = arguments.has("--rebuild") ? std::nullopt : stamped_report(workspace, request)) {
+        return std::move(*earlier);
+    }
     try {
-        return built_report(driver::build(workspace, {{.locked = arguments.has("--locked")},
-                                                      arguments.one("--prefix"),
-                                                      certify::parse_level(arguments.one("--certify")),
-                                                      own_probe(),
-                                                      all_variables(),
-                                                      outputs_of(arguments)}));
+        auto report = built_report(driver::build(workspace, request));
+        stamp(workspace, request, report);
+        return report;
     } catch (const driver::NotCertified& failure) {
         return {
             certificate_table(failure.certificate) + "The prefix and the lock are as they were.\n",
@@ -124,6 +132,7 @@ Command build_command() {
          {"--layer", "Write the environment alone, for ADD in a Dockerfile", Option::Takes::one, "FILE"},
          {"--pack", "Write one file that unpacks anywhere with `sh FILE DIR`", Option::Takes::one, "FILE"},
          {"--no-bytecode", "Leave Python's bytecode out of images, layers and packs"},
+         {"--rebuild", "Make the prefix anew even if nothing has changed"},
          {"--locked", "Fail if the lock is missing or stale"},
          certify_option,
          offline_option},

@@ -13,8 +13,11 @@ namespace gpuenv::cli {
 namespace {
 
 recipe::Target target_of(const std::string& text, const recipe::Knowledge& knowledge) {
-    const auto target =
-        recipe::read_target(Yaml::parse("target: " + text, "--target", "bad-usage")["target"], knowledge);
+    const auto node = Yaml::parse("target: " + text, "--target", "bad-usage")["target"];
+    auto target = recipe::read_target(node, knowledge);
+    if (node.is_map() && node["glibc"].is_null()) {
+        target.glibc = recipe::detect_host().glibc;
+    }
     return target.host == "host" ? recipe::detect_host() : target;
 }
 

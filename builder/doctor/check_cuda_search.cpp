@@ -27,11 +27,11 @@ public:
             real->version()[0] != asked.version()[0]) {
             note("false-link", want,
                  fmt::format("{} is really {} ({})", want.soname, real->str(), want.got->path), true);
-        } else if (!copies.empty() && (want.got == nullptr || installed_.is_unowned(*want.got))) {
+        } else if (!copies.empty() && (want.got == nullptr || is_unowned(*want.got))) {
             add_passed_over(want, *copies.front());
         } else if (const auto* library = environment_.knowledge.cuda.library_of(want.soname);
-                   want.got == nullptr || (installed_.is_unowned(*want.got) && library->single &&
-                                           provider_of(*library) != nullptr)) {
+                   want.got == nullptr ||
+                   (is_unowned(*want.got) && library->single && provider_of(*library) != nullptr)) {
             add_absent(want);
         }
     }

@@ -85,6 +85,12 @@ void check_links(link::Survey& survey, Symptoms& symptoms) {
     recipe.target = survey.environment.lock.target;
     check_gpus(survey, recipe, verdict);
     for (auto finding : verdict.findings) {
+        // Which copy is found is judged elsewhere, and a target has system libraries of its own.
+        if (has(Strings{"duplicate-library", "glibc-too-old"}, finding.code) &&
+            contains(finding.message, unowned_name)) {
+            continue;
+        }
+
         std::set<std::string> packages{std::string(cut(finding.message, " ").first)};
         const auto clash = std::ranges::find(verdict.lessons.clashes, finding, &resolve::Clash::finding);
         const auto partner = clash == verdict.lessons.clashes.end() ? std::nullopt : clash->beside;
@@ -93,7 +99,8 @@ void check_links(link::Survey& survey, Symptoms& symptoms) {
                 fmt::format("take {} out of LD_LIBRARY_PATH, or update what it holds", partner->version);
         } else if (finding.code == "driver-too-old") {
             finding.hint = "update the driver, or " + general_cure;
-        } else if (finding.hint.empty() || contains(finding.hint, "`")) {
+        } else if (finding.hint.empty() || contains(finding.hint, "`") ||
+                   finding.code == "duplicate-library") {
             finding.hint = general_cure;
         }
         if (partner) {
@@ -110,11 +117,12 @@ bool has_same_cause(const Symptom& earlier, const Symptom& later) {
     const auto& code = earlier.finding.code;
     const bool by_variable =
         later.finding.code == "host-library" && contains(earlier.finding.hint, "LD_LIBRARY_PATH");
+    const bool by_files = (code == "file-conflict" || code == "missing-file") &&
+                          !has(Strings{"missing-library", "unmet-requirement"}, later.finding.code);
     const bool by_hardware =
         code == later.finding.code && has(Strings{"driver-too-old", "no-kernel", "false-link"}, code);
     return earlier.finding.severity == Severity::error &&
-           (by_variable || by_hardware ||
-            shared >= (code == "file-conflict" || code == "missing-file" ? 1 : 2) ||
+           (by_variable || by_hardware || shared >= (by_files ? 1 : 2) ||
             (shared == 1 && code == "missing-library" && later.finding.code == "library-conflict"));
 }
 

@@ -98,7 +98,7 @@ std::vector<const Loaded*> Import::own_callers() const {
 
 void Import::follow(const Loaded& root) {
     for (const auto* object : link::Process::closure(root)) {
-        if (!inherited_.contains(object->node)) {
+        if (!inherited_.contains(object->node) && !is_unowned(*object->node)) {
             add_once(objects_, object);
         }
     }
@@ -111,7 +111,8 @@ void Import::note(const Want& want) {
     }
     wants_.push_back(want);
     // What the installed copy would want in its turn belongs in the same cure.
-    if (const auto copies = environment_.named(want.soname); want.got == nullptr && !copies.empty()) {
+    if (const auto copies = environment_.named(want.soname);
+        (want.got == nullptr || is_unowned(*want.got)) && !copies.empty()) {
         follow(*process_.open_path(copies.front()->path));
     }
 }
@@ -166,9 +167,8 @@ void Import::open_parts(const Loaded& front) {
 /// Strings tell what a package that recipes/ does not know may open, and what NVIDIA's own do.
 void Import::open_mentions(const Loaded& object) {
     const auto* own = cuda_.library_of(object.node->facts->soname);
-    if (!(own != nullptr && own->single && !object.node->package->site.empty()) &&
-        !(object.node->package == &package_ && !package_.facts.known && !package_.is_provider() &&
-          package_.pin.is_direct())) {
+    if (!(own != nullptr && own->single) && !(object.node->package == &package_ && !package_.facts.known &&
+                                              !package_.is_provider() && package_.pin.is_direct())) {
         return;
     }
     std::map<const recipe::Library*, Strings> alternatives;

@@ -184,7 +184,7 @@ void Installed::discover(const std::string& path) {
                                                           environment_->lock.recipe_digest,
                                                           0,
                                                           {{member.path, {*facts, facts->run_path}}}});
-    resolve::Pin pin{{Ecosystem::conda, "the copy in", real.parent_path().string()}};
+    resolve::Pin pin{{Ecosystem::conda, unowned_name, real.parent_path().string()}};
     if (const auto* library = knowledge.cuda.library_of(name)) {
         pin.provides = {library->name};
     }

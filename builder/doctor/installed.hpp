@@ -12,6 +12,12 @@ struct Declared {
     std::string installer; ///< "pip", "uv", "conda"; empty for a distribution's
 };
 
+/// With its folder as a version, the title of a library that no package owns.
+inline const std::string unowned_name = "the copy in";
+inline bool is_unowned(const link::Node& node) {
+    return node.package->pin.artifact.name == unowned_name;
+}
+
 /// An environment on disk, as the loader model sees it. Libraries that no package owns, the host's among
 /// them, join it when a search first reaches them.
 class Installed {
@@ -22,7 +28,6 @@ public:
     const link::Environment& environment() const { return *environment_; }
     /// This host's LD_LIBRARY_PATH and ld.so.cache.
     link::Search host_search() const;
-    bool is_unowned(const link::Node& node) const { return node.package->site.empty(); }
 
     Place place;
     std::map<std::string, Declared> declared;  ///< by the name of a Python package

@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 namespace gpuenv::driver {
 namespace {
@@ -79,6 +80,7 @@ Verified verify_cache(const fs::path& cache, Progress& progress) {
     for (const auto& prefix : store::known_prefixes(cache)) {
         if (const auto changed = changed_files(prefix, inodes); !changed.empty()) {
             verified.damaged_prefixes.push_back(prefix);
+            ::unlink((prefix / prefix::stamp_file).c_str());
             verified.findings.push_back(
                 {Severity::error, "damaged-prefix",
                  fmt::format("{} has changed files\n{}", prefix.string(), prose_list(changed, "and", 3)),

@@ -58,8 +58,19 @@ public:
     HttpResponse(Client& client, Request request)
         : Response(request.url), client_(client), request_(std::move(request)),
           session_(client.borrow_session()) {
-        url = connect(request_);
+        auto first = request_;
+        if (first.start != 0) {
+            first.range = fmt::format("{}-", first.start);
+        }
+        url = connect(first);
         status = session_->status();
+        delivered_ = first.start;
+        if (first.start != 0 && status == 206 &&
+            session_->header("content-range").starts_with(fmt::format("bytes {}-", first.start))) {
+            status = 200;
+        } else {
+            to_skip_ = first.start;
+        }
         for (const auto* name :
              {"cache-control", "content-encoding", "content-length", "content-range", "content-type",
               "docker-content-digest", "etag", "last-modified", "location", "www-authenticate"}) {

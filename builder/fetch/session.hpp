@@ -31,6 +31,8 @@ struct Request {
     std::string body_file = {}; ///< sent in place of `body`
     /// The value of the header, which a redirect to another origin goes without.
     std::string authorization = {};
+    /// The body is delivered from this byte on, whether or not the server honours ranges.
+    std::uint64_t start = 0;
 };
 
 /// One libcurl handle with its open connections, making one request at a time and handing the

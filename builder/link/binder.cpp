@@ -232,7 +232,10 @@ Break Binder::explain_undefined(const Loaded& object, const std::vector<elf::Imp
     };
     for (const auto& [name, library] : object.needed) {
         const auto* package = library != nullptr ? library->node->package : own;
-        if (package != own && name == first.from) {
+        // C libraries begin their functions' names with their own, as libnccl does ncclInit.
+        const auto stem = lower(cut(name, ".so").first);
+        if (package != own && (name == first.from ||
+                               (package->is_provider() && ("lib" + lower(first.name)).starts_with(stem)))) {
             partner = package;
             break;
         }

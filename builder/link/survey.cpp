@@ -151,9 +151,8 @@ void Survey::settle_reach(const Package& package, std::size_t first_root) {
             (root.reach == Reach::possible || !root.breaks.empty())) {
             root.reach = Reach::certain;
         }
-        // A dependency with a fall-back in Python works without its accelerator.
-        const bool spare = !package.pin.is_direct() && imports.guarded.contains(root.object->node);
-        if (root.reach != Reach::unused && !spare &&
+
+        if (root.reach != Reach::unused &&
             (has_extensions ? facts.python_extension : package.pin.is_direct())) {
             doors.push_back(&root);
         }
@@ -168,7 +167,10 @@ void Survey::settle_reach(const Package& package, std::size_t first_root) {
     };
     if (doors.size() == 1 || std::ranges::all_of(doors, is_broken)) {
         for (auto* root : doors) {
-            root->reach = Reach::certain;
+            // A dependency with a fall-back in Python works without its accelerator.
+            if (package.pin.is_direct() || !imports.guarded.contains(root->object->node)) {
+                root->reach = Reach::certain;
+            }
         }
     }
 }

@@ -41,5 +41,7 @@ struct Location {
 
 /// gpuenv's own folder in a prefix.
 constexpr std::string_view own_folder = ".gpuenv";
+/// Without it, the next build makes the prefix anew.
+constexpr std::string_view stamp_file = ".gpuenv/stamp";
 
 } // namespace gpuenv::prefix

@@ -2,8 +2,11 @@
 
 #include "elf/edit.hpp"
 #include "store/cache.hpp"
+#include "store/download.hpp"
 #include "support/error.hpp"
 #include "support/workers.hpp"
+
+#include <numeric>
 
 namespace gpuenv::store {
 namespace {
@@ -61,6 +64,22 @@ private:
     Hasher hasher_;
     std::uint64_t size_ = 0;
 };
+
+/// No archive says what it unpacks to before it is read. This is less than real ones take, so that no build
+/// is refused that would have fitted.
+void check_room(const fs::path& store, std::uint64_t archive_bytes) {
+    const auto needed = archive_bytes + archive_bytes / 4;
+    make_folders(store);
+    std::error_code unknown;
+    if (const auto space = fs::space(store, unknown);
+        !unknown && space.capacity != 0 && space.available < needed) {
+        throw Error(Fault::transfer, "disk",
+                    fmt::format("{} has {} free, and these {} of archives unpack to at least {}",
+                                store.string(), format_bytes(space.available), format_bytes(archive_bytes),
+                                format_bytes(needed)),
+                    "make room, as with `gpuenv cache prune`, or set GPUENV_CACHE_DIR to a larger disk");
+    }
+}
 
 /// Inspects each ELF file, and gives it a strict run path and a stack that glibc 2.41 accepts.
 void prepare_binaries(const Wanted& wanted, Contents& contents) {
@@ -139,12 +158,34 @@ std::shared_ptr<const Contents> Store::download(const Wanted& wanted, const std:
         return arrived;
     }
 
-    const auto response = client_.open({wanted.source->locate(artifact)});
-    response->require_success();
+    for (;;) {
+        Download bytes(client_, wanted.source->locate(artifact), artifact,
+                       root_.parent_path().parent_path() / "downloads" / "v1" /
+                           Sha256::of(artifact.file).hex());
+        try {
+            auto contents = unpack(wanted, bytes, give_up);
+            bytes.discard();
+            return contents;
+        } catch (const Error& error) {
+            if (error.code() == "network") {
+                throw;
+            }
+            bytes.discard();
+            // What an earlier run left may be what was wrong.
+            if (!bytes.resumed() || error.code() != "checksum-mismatch") {
+                throw;
+            }
+        }
+    }
+}
+
+std::shared_ptr<const Contents> Store::unpack(const Wanted& wanted, Stream& bytes,
+                                              const std::atomic<bool>& give_up) {
+    const auto& artifact = wanted.artifact;
     const TempFolder staging(root_ / "partial", "");
     const auto entry = staging.path() / "entry";
     sources::TreeWriter tree(entry / "files");
-    Verified stream(*response, artifact, progress_, give_up);
+    Verified stream(bytes, artifact, progress_, give_up);
     try {
         wanted.source->unpack(artifact, stream, tree);
     } catch (Error& error) {
@@ -184,6 +225,12 @@ std::vector<std::shared_ptr<const Contents>> Store::fetch(const std::vector<Want
     }
     // Largest first, so that the last minutes are not spent on one archive.
     std::ranges::stable_sort(missing, std::greater(), [&](std::size_t i) { return wanted[i].artifact.size; });
+    if (!missing.empty()) {
+        check_room(root_, std::accumulate(missing.begin(), missing.end(), std::uint64_t{0},
+                                          [&](std::uint64_t sum, std::size_t i) {
+                                              return sum + wanted[i].artifact.size;
+                                          }));
+    }
     for (const auto i : missing) {
         progress_.download_queued(wanted[i].artifact.file, wanted[i].artifact.size);
     }

@@ -28,6 +28,8 @@ public:
 private:
     std::shared_ptr<const Contents> find(const Wanted& wanted, bool warn = false) const;
     std::shared_ptr<const Contents> download(const Wanted& wanted, const std::atomic<bool>& give_up);
+    std::shared_ptr<const Contents> unpack(const Wanted& wanted, Stream& bytes,
+                                           const std::atomic<bool>& give_up);
     fs::path entry_folder(const sources::Artifact& artifact, const Sha256& sha256) const;
     fs::path digest_note(const Wanted& wanted) const;
 

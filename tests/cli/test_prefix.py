@@ -224,3 +224,15 @@ def test_an_empty_folder_may_become_the_prefix(project):
     project.prefix.mkdir(parents=True)
     project.build("python: 3.11", "--prefix", f"{project.prefix}/").succeeded()
     assert project.python("import sys; print(sys.prefix)") == str(project.prefix)
+
+
+def test_a_build_is_skipped_until_something_changes(project):
+    project.index.add(wheel("app", "1.0"), wheel("more", "1.0"))
+    first = project.build("packages: [app]").json
+    assert project.build("packages: [app] # the same").json == first | {"changed": False}
+    assert project.build(None, "--rebuild").json["changed"]
+    assert project.build("packages: [app]\nenv: {A: b}").json["changed"]
+    assert project.build("packages: [app, more]").json["changed"]
+    project.lock_file.unlink()
+    assert project.build().json["changed"]
+    assert project.build(None, "--certify", "loaded").json["level"] == "loaded"

@@ -347,3 +347,12 @@ def test_a_dependency_works_without_an_accelerator_that_it_guards(project):
     project.index.add(wheel("quick", "1", files), wheel("app", "1", requires=["quick"]))
     notes = project.lock("packages: app").healthy().findings("note")
     assert [finding["code"] for finding in notes] == ["missing-library"]
+
+
+def test_a_dependencys_broken_plug_in_is_no_error_because_its_main_extension_is_guarded(project):
+    files = {
+        "core/__init__.py": "try:\n    from ._C import value\nexcept ImportError:\n    raise\n",
+        "core/_plug.abi3.so": fw.extension("_plug", calls("absent"), needs=["libabsent.so.0"]),
+    }
+    project.index.add(fw.native_wheel("core", "1", files=files), wheel("app", "1", requires=["core"]))
+    project.build("packages: [app]").healthy()

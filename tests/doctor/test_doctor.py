@@ -181,7 +181,8 @@ def test_f7_a_conda_build_with_a_wheel_of_the_other_abi(venv):
 def test_one_package_over_another(venv, first, second):
     install(venv, first())
     install(venv, second())
-    assert the_error(doctor(venv), "file-conflict")["hint"].endswith(f"pip install {first().name}")
+    (error,) = [finding for finding in doctor(venv).findings("error") if finding["code"] == "file-conflict"]
+    assert error["hint"].endswith(f"pip install {first().name}")
 
 
 def test_k9_two_owners_of_a_library_and_what_uninstalling_one_leaves(venv):

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from cases import CASES
@@ -20,7 +21,7 @@ BROKEN = [
     ("F6c", "tensorflow-text==2.9.0; tensorflow==2.10.0", None, "undefined-symbol"),
     ("F8", "tensorflow-gpu==2.2.0; tensorflow-text==2.2.0rc1", None, "file-conflict"),
     ("K1", None, None, "undefined-symbol symbol-version"),
-    ("K2", None, None, "host-library"),
+    ("K2", None, None, "host-library undefined-symbol"),
     ("K3", None, None, "not-on-path"),
     ("K4", None, None, "missing-library"),
     ("K9", None, None, "file-conflict"),
@@ -37,7 +38,11 @@ BY_LABEL = {case.label: case for case in CASES}
 
 
 def doctor(environment, *arguments, library_path=""):
-    command = [BUILD / "gpuenv", "doctor", environment, "--json", *arguments]
+    # XLA would find its tools in a CUDA that this machine has.
+    without_tools = ["bwrap", "--dev-bind", "/", "/"]
+    for tools in Path("/usr/local").glob("cuda*/nvvm"):
+        without_tools += ["--tmpfs", tools.resolve()]
+    command = [*without_tools, BUILD / "gpuenv", "doctor", environment, "--json", *arguments]
     done = subprocess.run(
         command, env={"PATH": "/usr/bin", "LD_LIBRARY_PATH": library_path}, stdout=subprocess.PIPE
     )

@@ -1,0 +1,287 @@
+"""Times gpuenv beside its peers, on real packages from a loopback mirror. docs/performance.md has the results.
+
+build/tools/bin/python tests/bench/compare.py FOLDER [--stack NAME] [--rows NAME...] [--runs N] [--slow-runs N]
+"""
+
+import argparse
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import yaml
+from mirror import Mirror
+
+BUILD = Path(os.environ.get("GPUENV_BUILD_DIR", Path(__file__).parents[2] / "build"))
+UV = Path(sys.executable).with_name("uv")
+STACKS = {
+    "torch": ["torch==2.5.1", "faster-whisper==1.1.0", "ctranslate2==4.5.0"],
+    "tensorflow": ["tensorflow[and-cuda]"],
+}
+DOCKERFILE = """FROM base
+COPY pins.txt /
+RUN /uv pip install -q --no-cache --python /opt/gpuenv/bin/python --index-url {} --require-hashes --no-deps -r /pins.txt
+"""
+
+
+def upstream(variable):
+    """The user's mirror, else the address that gpuenv was compiled with."""
+    compiled = re.search(
+        f"{variable.replace('_', '_DEFAULT_', 1)}:STRING=(.*)", (BUILD / "CMakeCache.txt").read_text()
+    )
+    return os.environ.get(variable) or compiled[1]
+
+
+def size_of(*folders) -> int:
+    """A file with several links counts once."""
+    return int(subprocess.check_output(["du", "-scB1", *folders], text=True).split()[-2])
+
+
+class Bench:
+    def __init__(self, options, stack, mirror):
+        self.options, self.stack, self.mirror, self.index = options, stack, mirror, mirror.url + "/simple"
+        self.folder = options.folder / "work"
+        shutil.rmtree(self.folder, ignore_errors=True)
+        self.folder.mkdir()
+        self.env = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.folder),
+            "GPUENV_CACHE_DIR": str(self.folder / "cache"),
+            "GPUENV_INDEX_URL": self.index,
+            "GPUENV_CONDA_URL": mirror.url + "/conda-forge",
+            "GPUENV_REDIST_URL": (self.folder / "none").as_uri(),
+            "UV_CACHE_DIR": str(self.folder / "uv-cache"),
+            "UV_INDEX_URL": self.index,
+            "MAMBA_ROOT_PREFIX": str(self.folder / "mamba"),
+        }
+        self.write("python", [])
+        self.run(*self.build("python", "--prefix", "python"))
+        self.write("app", [*STACKS[stack], "humanize==4.9.0"])
+
+    def write(self, name, packages):
+        (self.folder / f"{name}.yaml").write_text(yaml.safe_dump({"python": "3.11", "packages": packages}))
+        self.run(BUILD / "gpuenv", "export", f"{name}.yaml", "-qo", "pins.txt")
+
+    def run(self, *command):
+        """Returns the seconds, and the peak of memory in bytes."""
+        started = time.perf_counter()
+        with subprocess.Popen(command, cwd=self.folder, env=self.env, stdout=subprocess.DEVNULL) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0, command
+        return time.perf_counter() - started, usage.ru_maxrss * 1024
+
+    def remove(self, *names):
+        subprocess.run(["rm", "-rf", *names], cwd=self.folder, check=True)
+
+    def build(self, name, *arguments):
+        return BUILD / "gpuenv", "build", f"{name}.yaml", "-q", "--locked", "--certify", "linked", *arguments
+
+    def compare(self, title, slow=(), **peers):
+        """Each peer is what to do before it is timed, and its command. They take turns."""
+        results = {name: [] for name in peers}
+        for turn in range(self.options.runs):
+            for name, (prepare, command) in peers.items():
+                if name not in slow or turn < self.options.slow_runs:
+                    prepare()
+                    os.sync()
+                    results[name].append(self.run(*command))
+        for name, runs in results.items():
+            seconds, peaks = zip(*runs, strict=True)
+            spread = f"{min(seconds):.3f} to {max(seconds):.3f}, {len(runs)} runs"
+            self.say(title, name, f"{statistics.median(seconds):.3f} s ({spread}), {max(peaks) / 1e6:.0f} MB")
+
+    def say(self, *cells):
+        print("|", " | ".join([self.stack, *cells]), "|", flush=True)
+
+    def fresh_venv(self, *also):
+        self.remove("venv", *also)
+        self.run(UV, "venv", "-q", "--python", "python/bin/python", "venv")
+
+    def uv_install(self):
+        return (
+            UV,
+            "pip",
+            "install",
+            "-q",
+            "--python",
+            "venv",
+            "--require-hashes",
+            "--no-deps",
+            "-r",
+            "pins.txt",
+        )
+
+    def row_cold(self):
+        pins = yaml.safe_load((self.folder / "app.lock").read_text())["packages"]
+        links = [
+            f"{self.mirror.url}/conda-forge/{p['index']}/{p['file']}#{p['sha256']}"
+            for p in pins
+            if p["source"] == "conda"
+        ]
+        (self.folder / "conda.txt").write_text("\n".join(["@EXPLICIT", *links]))
+        pip = "python/bin/pip --python venv install -q --no-cache-dir --no-compile --require-hashes --no-deps -r pins.txt -i"
+        self.compare(
+            "cold prefix",
+            slow=["pip"],
+            gpuenv=(
+                lambda: self.remove("cache/store", "cache/http", "env"),
+                self.build("app", "--prefix", "env"),
+            ),
+            uv=(lambda: self.fresh_venv("uv-cache"), self.uv_install()),
+            pip=(self.fresh_venv, [*pip.split(), self.index]),
+            micromamba=(
+                lambda: self.remove("mamba"),
+                ["micromamba", "create", "-qy", "-n", "x", "--no-pyc", "-f", "conda.txt"],
+            ),
+        )
+
+    def row_warm(self):
+        self.fresh_venv()
+        self.run(*self.uv_install())
+        build = self.build("app", "--prefix", "env")
+        self.compare(
+            "warm prefix", gpuenv=(lambda: self.remove("env"), build), uv=(self.fresh_venv, self.uv_install())
+        )
+        self.compare("nothing changed", gpuenv=(lambda: None, build))
+        before = size_of(self.folder / "cache", self.folder / "env")
+        self.run(*self.build("app", "--prefix", "second"))
+        more = size_of(self.folder / "cache", self.folder / "env", self.folder / "second") - before
+        self.say(
+            "second environment",
+            "gpuenv",
+            f"{more / 1e6:.0f} MB, {more / size_of(self.folder / 'env'):.1%} of one",
+        )
+
+    def row_resolve(self):
+        shutil.copy(self.folder / "app.yaml", self.folder / "open.yaml")
+        (self.folder / "open.in").write_text("\n".join(STACKS[self.stack]))
+        gpuenv = BUILD / "gpuenv", "resolve", "-q", "open.yaml"
+        uv = UV, "pip", "compile", "-q", "--python", "python/bin/python", "--cache-dir", "uv-index", "open.in"
+        self.run(*gpuenv)
+        self.run(*uv)
+
+        def forget_the_index():
+            heads = (self.folder / "cache/http/v1/documents").glob("*/head")
+            self.remove(
+                "cache/http/v1/metadata", *(head.parent for head in heads if "/simple/" in head.read_text())
+            )
+
+        self.mirror.delay = 0.03
+        self.compare(
+            "cold resolve", gpuenv=(forget_the_index, gpuenv), uv=(lambda: self.remove("uv-index"), uv)
+        )
+        self.compare("warm resolve", gpuenv=(lambda: None, gpuenv), uv=(lambda: None, uv))
+        (self.folder / "bare.yaml").write_text("python: '3.11'")
+        mamba = (
+            "micromamba",
+            "create",
+            "-qn",
+            "x",
+            "--dry-run",
+            "--override-channels",
+            "-c",
+            self.env["GPUENV_CONDA_URL"],
+            "python=3.11",
+        )
+        ours = BUILD / "gpuenv", "resolve", "-q", "bare.yaml"
+        self.compare(
+            "conda's index",
+            slow=["micromamba"],
+            gpuenv=(lambda: self.remove("cache/http"), ours),
+            micromamba=(lambda: self.remove("mamba"), mamba),
+        )
+        self.mirror.delay = 0
+
+    def row_image(self):
+        self.run(*self.build("python", "--image", "base", "--no-bytecode"))
+        (self.folder / "context").mkdir()
+        (self.folder / "context/Dockerfile").write_text(
+            DOCKERFILE.format(self.index).replace("base", "oci:../base")
+        )
+        buildah = f"buildah --root {self.folder}/containers"
+        flags = (
+            f"--runtime runc --network host --ulimit nofile=1024:1024 --ulimit nproc=4096:4096 -v {UV}:/uv:ro"
+        )
+        peer = (
+            "sh",
+            "-c",
+            f"cp pins.txt context && cd context && {buildah} bud -q --layers {flags} -t app && {buildah} push -q app oci:../peer",
+        )
+
+        def forget_images():
+            self.run("sh", "-c", f"{buildah} rmi -af && rm -rf peer")
+
+        ours = self.build("app", "--image", "image", "--no-bytecode")
+        self.compare(
+            "cold image",
+            slow=["buildah"],
+            gpuenv=(lambda: self.remove("cache/store", "cache/layers", "image"), ours),
+            buildah=(forget_images, peer),
+        )
+        for name, layout in ("gpuenv", "image"), ("buildah", "peer"):
+            if (self.folder / layout).exists():
+                self.say("image size", name, f"{size_of(self.folder / layout) / 1e6:.0f} MB")
+
+        versions, old = (
+            iter(["4.8.0", "4.7.0", "4.6.0", "4.5.0", "4.4.0", "4.3.0", "4.2.3", "4.1.0", "4.0.0"]),
+            set(),
+        )
+
+        def change_a_pin():
+            old.update((self.folder / "image/blobs/sha256").iterdir())
+            self.write("app", [*STACKS[self.stack], f"humanize=={next(versions)}"])
+
+        self.compare(
+            "image after a small change",
+            slow=["buildah"],
+            gpuenv=(change_a_pin, ours),
+            buildah=(lambda: None, peer),
+        )
+        new = size_of(*set((self.folder / "image/blobs/sha256").iterdir()) - old)
+        self.say("new bytes", "gpuenv", f"{new / 1e6:.1f} MB, {new / size_of(self.folder / 'image'):.2%}")
+        forget_images()
+
+    def row_imports(self):
+        """A read-only environment is imitated by forbidding Python to write."""
+        self.remove("cache/bytecode", "env")
+        seconds = [
+            self.run(*self.build("app", "--pack", "pack", *flags))[0] for flags in (["--no-bytecode"], [])
+        ]
+        self.say(
+            "pack, from a warm store; then adding bytecode", "gpuenv", "{:.1f} s; {:.1f} s".format(*seconds)
+        )
+        self.run(*self.build("app", "--prefix", "env"))
+        self.say(
+            "unpacking", "gpuenv", f"{self.run('sh', 'pack', 'unpacked', '--certify', 'linked')[0]:.1f} s"
+        )
+        for title, python in {
+            "prefix": ["env/bin/python"],
+            "pack, read-only": ["unpacked/bin/python", "-B"],
+        }.items():
+            times = [self.run(*python, "-c", f"import {self.stack}")[0] for _ in range(2)]
+            self.say("first and second import", title, "{:.1f} s; {:.1f} s".format(*times))
+
+
+def main():
+    rows = [name.removeprefix("row_") for name in vars(Bench) if name.startswith("row_")]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=lambda text: Path(text).resolve(), help="a place with 40 GB free")
+    parser.add_argument("--stack", choices=STACKS)
+    parser.add_argument("--rows", nargs="+", choices=rows, default=rows)
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--slow-runs", type=int, default=5, help="of pip, buildah, and micromamba's solver")
+    options = parser.parse_args()
+    with Mirror(
+        options.folder / "mirror", upstream("GPUENV_INDEX_URL"), upstream("GPUENV_CONDA_URL")
+    ) as mirror:
+        for stack in [options.stack] if options.stack else STACKS:
+            bench = Bench(options, stack, mirror)
+            for row in options.rows:
+                getattr(bench, f"row_{row}")()
+
+
+main()

@@ -1,0 +1,97 @@
+"""A loopback mirror of the index and the channel. It asks them once for each file, and then serves it from disk."""
+
+import base64
+import contextlib
+import hashlib
+import html
+import json
+import os
+import re
+import shutil
+import threading
+import time
+import urllib.error
+import urllib.request
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import urljoin, urlsplit
+
+JSON_PAGE = "application/vnd.pypi.simple.v1+json"
+
+
+class Mirror(ThreadingHTTPServer):
+    """Serves /simple/ and /conda-forge/. `delay` is added to each request, in seconds."""
+
+    request_queue_size = 256
+
+    def __init__(self, folder: Path, index: str, channel: str):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder, self.delay, self.url = folder, 0.0, f"http://127.0.0.1:{self.server_port}"
+        self.upstream = {"simple": index.rstrip("/"), "conda-forge": channel.rstrip("/")}
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def file_for(self, path: str) -> Path:
+        """An empty file stands for one that upstream does not have."""
+        file = self.folder / hashlib.sha1(path.encode()).hexdigest()
+        if file.exists():
+            return file
+        _, top, rest = path.split("/", 2)
+        base = self.upstream.get(top) or base64.urlsafe_b64decode(top).decode()
+        request = urllib.request.Request(f"{base}/{rest}", headers={"Accept": f"{JSON_PAGE}, */*;q=0.1"})
+        partial = file.with_suffix(f".{threading.get_ident()}")
+        with (
+            partial.open("wb") as output,
+            contextlib.suppress(urllib.error.HTTPError),
+            urllib.request.urlopen(request) as answer,
+        ):
+            if top == "simple":
+                output.write(_relink(answer.read().decode(), answer.url).encode())
+            else:
+                shutil.copyfileobj(answer, output)
+        return partial.replace(file)
+
+
+def _relink(page: str, address: str) -> str:
+    def here(link):
+        folder, _, name = urljoin(address, link).rpartition("/")
+        return f"/{base64.urlsafe_b64encode(folder.encode()).decode()}/{name}"
+
+    if not page.startswith("{"):
+        return re.sub(r'href="([^"]+)"', lambda match: f'href="{here(html.unescape(match[1]))}"', page)
+    listing = json.loads(page)
+    for entry in listing["files"]:
+        entry["url"] = here(entry["url"])
+    return json.dumps(listing)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_GET(self):
+        time.sleep(self.server.delay)
+        path = urlsplit(self.path).path
+        with self.server.file_for(path).open("rb") as file, contextlib.suppress(ConnectionError):
+            start, end = 0, (size := os.fstat(file.fileno()).st_size)
+            if asked := re.fullmatch(r"bytes=(\d*)-(\d*)", self.headers["Range"] or ""):
+                start = int(asked[1]) if asked[1] else max(size - int(asked[2]), 0)
+                end = min(int(asked[2]) + 1, size) if asked[1] and asked[2] else size
+            self.send_response(404 if size == 0 else 206 if asked else 200)
+            kind = JSON_PAGE if file.read(1) == b"{" else "text/html"
+            self.send_header(
+                "Content-Type", kind if path.startswith("/simple/") else "application/octet-stream"
+            )
+            self.send_header("Content-Length", str(max(end - start, 0)))
+            self.send_header("Cache-Control", "max-age=600")
+            self.send_header("Accept-Ranges", "bytes")
+            if asked:
+                self.send_header("Content-Range", f"bytes {start}-{end - 1}/{size}")
+            self.end_headers()
+            if self.command == "GET" and end > start:
+                self.connection.sendfile(file, start, end - start)
+
+    do_HEAD = do_GET
+
+    def log_message(self, *_):
+        pass
