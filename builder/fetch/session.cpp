@@ -22,6 +22,8 @@ struct Session::State {
     std::string arriving;
     std::string handed_over;
     bool running = false;
+    bool paused = false;
+    static constexpr std::size_t enough_at_hand = 256 << 10;
     CURLcode result = CURLE_OK;
     std::string body;
     std::optional<File> body_file;
@@ -66,7 +68,13 @@ struct Session::State {
     }
 
     static std::size_t on_body(char* data, std::size_t size, std::size_t count, void* self) {
-        static_cast<State*>(self)->arriving.append(data, size * count);
+        auto& state = *static_cast<State*>(self);
+        // On a fast link libcurl would go on for tens of megabytes, past what the CPU's caches hold.
+        state.paused = state.arriving.size() >= enough_at_hand;
+        if (state.paused) {
+            return CURL_WRITEFUNC_PAUSE;
+        }
+        state.arriving.append(data, size * count);
         return size * count;
     }
 
@@ -103,6 +111,7 @@ void Session::start(const Request& request) {
     state.arriving.clear();
     state.message[0] = '\0';
     state.result = CURLE_OK;
+    state.paused = false;
     curl_slist* headers = nullptr;
     for (const auto& header : request.headers) {
         headers = curl_slist_append(headers, header.c_str());
@@ -158,6 +167,9 @@ void Session::start(const Request& request) {
 /// Runs the transfer until some of the body is at hand or it has ended.
 void Session::pump() {
     auto& state = *state_;
+    if (state.running && state.arriving.empty() && std::exchange(state.paused, false)) {
+        curl_easy_pause(state.easy.get(), CURLPAUSE_CONT);
+    }
     while (state.running && state.arriving.empty()) {
         int active = 0;
         const bool broken = curl_multi_perform(state.multi.get(), &active) != CURLM_OK;

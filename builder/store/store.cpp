@@ -6,6 +6,12 @@
 #include "support/error.hpp"
 #include "support/workers.hpp"
 
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <future>
 #include <numeric>
 
 namespace gpuenv::store {
@@ -64,6 +70,17 @@ private:
     Hasher hasher_;
     std::uint64_t size_ = 0;
 };
+
+/// There are more downloads than cores, to hide the network's delays. With equal shares of the CPU the
+/// largest would end long after the rest, on one core; so each thread's share follows its archive's size.
+void yield_to_larger(std::uint64_t size, std::uint64_t largest) {
+    constexpr double share_a_step = 1.25; // of Linux's niceness
+    constexpr double most_steps = 10;
+    const auto steps =
+        std::log(static_cast<double>(largest + 1) / static_cast<double>(size + 1)) / std::log(share_a_step);
+    ::setpriority(PRIO_PROCESS, ::syscall(SYS_gettid),
+                  ::getpriority(PRIO_PROCESS, ::getpid()) + static_cast<int>(std::min(steps, most_steps)));
+}
 
 /// No archive says what it unpacks to before it is read. This is less than real ones take, so that no build
 /// is refused that would have fitted.
@@ -237,8 +254,9 @@ std::vector<std::shared_ptr<const Contents>> Store::fetch(const std::vector<Want
 
     std::atomic<bool> give_up = false;
     std::exception_ptr failure;
-    parallel_for(missing.size(), std::clamp(2 * core_count(), 6U, 12U), [&](std::size_t turn) {
+    const auto fetch_one = [&](std::size_t turn) {
         const auto i = missing[turn];
+        yield_to_larger(wanted[i].artifact.size, wanted[missing.front()].artifact.size);
         try {
             if (!give_up) {
                 found[i] = download(wanted[i], give_up);
@@ -249,7 +267,11 @@ std::vector<std::shared_ptr<const Contents>> Store::fetch(const std::vector<Want
             }
         }
         progress_.download_ended(wanted[i].artifact.file, found[i] != nullptr);
-    });
+    };
+    // On threads of their own, since a thread cannot take its priority back.
+    std::async(std::launch::async, [&] {
+        parallel_for(missing.size(), std::clamp(2 * core_count(), 6U, 12U), fetch_one);
+    }).get();
     if (failure) {
         std::rethrow_exception(failure);
     }

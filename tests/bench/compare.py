@@ -1,7 +1,4 @@
-"""Times gpuenv beside its peers, on real packages from a loopback mirror. docs/performance.md has the results.
-
-build/tools/bin/python tests/bench/compare.py FOLDER [--stack NAME] [--rows NAME...] [--runs N] [--slow-runs N]
-"""
+"""Times gpuenv beside its peers, on real packages from a loopback mirror."""
 
 import argparse
 import os
@@ -24,7 +21,8 @@ STACKS = {
 }
 DOCKERFILE = """FROM base
 COPY pins.txt /
-RUN /uv pip install -q --no-cache --python /opt/gpuenv/bin/python --index-url {} --require-hashes --no-deps -r /pins.txt
+RUN /uv pip install -q --no-cache --python /opt/gpuenv/bin/python --index-url {} \\
+     --require-hashes --no-deps -r /pins.txt
 """
 
 
@@ -89,7 +87,7 @@ class Bench:
                     prepare()
                     os.sync()
                     results[name].append(self.run(*command))
-        for name, runs in results.items():
+        for name, runs in filter(lambda entry: entry[1], results.items()):
             seconds, peaks = zip(*runs, strict=True)
             spread = f"{min(seconds):.3f} to {max(seconds):.3f}, {len(runs)} runs"
             self.say(title, name, f"{statistics.median(seconds):.3f} s ({spread}), {max(peaks) / 1e6:.0f} MB")
@@ -123,7 +121,8 @@ class Bench:
             if p["source"] == "conda"
         ]
         (self.folder / "conda.txt").write_text("\n".join(["@EXPLICIT", *links]))
-        pip = "python/bin/pip --python venv install -q --no-cache-dir --no-compile --require-hashes --no-deps -r pins.txt -i"
+        pip = "python/bin/pip --python venv install -q --no-cache-dir --no-compile"
+        pip += " --require-hashes --no-deps -r pins.txt -i"
         self.compare(
             "cold prefix",
             slow=["pip"],
@@ -206,11 +205,8 @@ class Bench:
         flags = (
             f"--runtime runc --network host --ulimit nofile=1024:1024 --ulimit nproc=4096:4096 -v {UV}:/uv:ro"
         )
-        peer = (
-            "sh",
-            "-c",
-            f"cp pins.txt context && cd context && {buildah} bud -q --layers {flags} -t app && {buildah} push -q app oci:../peer",
-        )
+        steps = f"{buildah} bud -q --layers {flags} -t app && {buildah} push -q app oci:../peer"
+        peer = "sh", "-c", f"cp pins.txt context && cd context && {steps}"
 
         def forget_images():
             self.run("sh", "-c", f"{buildah} rmi -af && rm -rf peer")

@@ -1,4 +1,4 @@
-"""A loopback mirror of the index and the channel. It asks them once for each file, and then serves it from disk."""
+"""A loopback mirror of the index and the channel. It asks them once for each file."""
 
 import base64
 import contextlib
