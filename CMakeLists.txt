@@ -29,3 +29,5 @@ if(GPUENV_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+include(cmake/Package.cmake)

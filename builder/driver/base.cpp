@@ -47,6 +47,7 @@ Ground open_ground(Workspace& workspace, const resolve::Lock& lock, const fs::pa
 
 std::vector<exports::Licence> licences_of(const link::Environment& environment) {
     std::vector<exports::Licence> licences;
+    licences.reserve(environment.packages.size());
     for (const auto& package : environment.packages) {
         licences.push_back(exports::licence_of(package.pin.artifact, *package.contents));
     }

@@ -62,6 +62,7 @@ std::vector<image::Layer> environment_layers(const Workspace& workspace, const S
     std::vector<std::vector<image::Entry>> bytecode;
     if (const auto* interpreter = environment.interpreter(); interpreter != nullptr && request.bytecode) {
         std::vector<const std::vector<image::Entry>*> groups;
+        groups.reserve(contents.packages.size() + 1);
         for (const auto& package : contents.packages) {
             groups.push_back(&package.entries);
         }

@@ -9,6 +9,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 namespace gpuenv::driver {
 namespace {
 
@@ -113,8 +115,8 @@ std::size_t layer_budget(const recipe::Image& wanted, const Ground& ground) {
 /// Leaves each path in the last layer that has it, so that the layers can be unpacked in any order.
 void make_disjoint(std::vector<image::Layer>& layers) {
     std::set<std::string> seen;
-    for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
-        std::erase_if(layer->entries,
+    for (auto& layer : std::views::reverse(layers)) {
+        std::erase_if(layer.entries,
                       [&](const image::Entry& entry) { return !seen.insert(entry.path).second; });
     }
 }

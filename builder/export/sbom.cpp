@@ -4,6 +4,8 @@
 #include "sources/pypi/wheel.hpp"
 #include "support/json.hpp"
 
+#include <fmt/format.h>
+
 namespace gpuenv::exports {
 namespace {
 

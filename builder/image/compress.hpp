@@ -8,6 +8,7 @@
 
 #include <deque>
 #include <future>
+#include <vector>
 
 namespace gpuenv::image {
 

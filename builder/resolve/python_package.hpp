@@ -46,8 +46,4 @@ private:
     bool has_had_extra_ = false;
 };
 
-/// The rules by which `when` of `owner` needs a requirement; `verb` is "needs" or "asks for".
-std::vector<Rule> requirement_rules(Universe& universe, Package& owner, const CandidateSet& when,
-                                    const std::string& verb, const pypi::Requirement& requirement);
-
 } // namespace gpuenv::resolve

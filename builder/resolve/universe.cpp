@@ -3,6 +3,7 @@
 #include "resolve/conda_package.hpp"
 #include "resolve/library_slot.hpp"
 #include "resolve/python_package.hpp"
+#include "resolve/requirement_rules.hpp"
 
 namespace gpuenv::resolve {
 namespace {

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 
 import jsonschema
 import pytest
@@ -73,3 +74,10 @@ def test_the_schema_has_the_parsers_keys_and_accepts_every_example(project):
         assert set(hint.removeprefix("the keys here are ").split(", ")) == keys
     for example in (ROOT / "examples").glob("*.yaml"):
         validator.validate(yaml.safe_load(example.read_text()))
+
+
+def test_an_installed_copy_finds_what_it_ships(project):
+    project.execute(shutil.which("cmake"), "--install", GPUENV.parent, "--prefix", "usr").succeeded()
+    project.write("python: '3.11'")
+    project.execute("usr/bin/gpuenv", "build", "app.yaml", "--pack", "pack").succeeded()
+    assert (project.folder / "usr/share/man/man1/gpuenv.1").read_text() == project.gpuenv("manual").stdout

@@ -1,0 +1,130 @@
+#include "resolve/requirement_rules.hpp"
+
+#include "resolve/library_slot.hpp"
+#include "resolve/python_package.hpp"
+
+#include <fmt/format.h>
+
+namespace gpuenv::resolve {
+namespace {
+
+using sources::Ecosystem;
+
+/// A project's early releases often lack wheels, and no longer build. So a source archive that is older than
+/// a wheel which would do is passed over.
+CandidateSet candidates_for(const pypi::Requirement& requirement, const PythonPackage& project,
+                            const Universe& universe) {
+    const auto fits = [&](std::size_t i) {
+        return requirement.specifiers.contains(project.release(i).version);
+    };
+    std::size_t newest_wheel = 0;
+    while (newest_wheel < project.size() &&
+           (!fits(newest_wheel) || project.release(newest_wheel).is_source() ||
+            project.release(newest_wheel).too_late ||
+            project.release(newest_wheel).version.is_prerelease())) {
+        ++newest_wheel;
+    }
+    return project.where([&](std::size_t i) {
+        return fits(i) && (i < newest_wheel || !project.release(i).is_source() ||
+                           universe.releases.is_named(project.release(i)));
+    });
+}
+
+Reason unsatisfiable(Reason reason, const pypi::Specifiers& wanted, PythonPackage& package,
+                     const Universe& universe) {
+    const char* system = names_of(universe.problem.recipe.target.platform).system;
+    if (package.size() == 0) {
+        reason.text += fmt::format(", but no index has a release of {} for {}", package.project(), system);
+        reason.code = "unknown-package";
+        reason.hint = "check the spelling, or name an index that has it under `indexes`";
+    } else {
+        const auto& bound = wanted.empty() ? std::nullopt : wanted.clauses().front().version();
+        std::size_t below = 0;
+        while (below < package.size() && package.release(below).version > bound) {
+            ++below;
+        }
+        Strings nearest;
+        if (below < package.size()) {
+            nearest.push_back(package.release(below).version.str());
+        }
+        if (below > 0) {
+            nearest.push_back(package.release(below - 1).version.str());
+        }
+        reason.text += fmt::format(", but the index has no such release for {}; the nearest {} {}", system,
+                                   nearest.size() == 1 ? "is" : "are", prose_list(nearest));
+        reason.code = "unknown-version";
+    }
+    if (const auto hint = universe.catalog.knowledge.facts(package.project()).hint; !hint.empty()) {
+        reason.hint = hint;
+    }
+    return reason;
+}
+
+} // namespace
+
+const recipe::Build* oldest_build(const recipe::Cuda& cuda, const pypi::Requirement& requirement) {
+    Dotted floor;
+    for (const auto& clause : requirement.specifiers.clauses()) {
+        if (clause.version() && clause.op() != pypi::Specifier::Op::less &&
+            clause.op() != pypi::Specifier::Op::at_most && clause.op() != pypi::Specifier::Op::not_equal) {
+            floor = std::max(floor, Dotted::leading(clause.version()->str()));
+        }
+    }
+    for (const auto* build : cuda.builds_of(Ecosystem::pypi, requirement.name)) {
+        if (floor < build->below) {
+            return build;
+        }
+    }
+    return nullptr;
+}
+
+std::vector<Rule> requirement_rules(Universe& universe, Package& owner, const CandidateSet& when,
+                                    const std::string& verb, const pypi::Requirement& requirement) {
+    Reason reason{verb + " " + requirement.str()};
+    if (!requirement.url.empty() && !universe.problem.direct.contains(requirement.name)) {
+        return {{when,
+                 {reason.text + ", and only the recipe may name a package by its address",
+                  "unsupported",
+                  fmt::format("if you trust it, add `{}` to `packages`", requirement.str()),
+                  {},
+                  requirement.name}}};
+    }
+
+    // When the recipe forces another source, a dependency on NVIDIA's wheel means the library in it.
+    const auto source = universe.problem.recipe.cuda.source.value_or(Ecosystem::pypi);
+    if (const auto* build = oldest_build(universe.catalog.knowledge.cuda, requirement);
+        build != nullptr && source != Ecosystem::pypi &&
+        std::ranges::any_of(universe.catalog.knowledge.cuda.builds(), [&](const auto& other) {
+            return other.ecosystem == source && other.slot() == build->slot();
+        })) {
+        const auto own = build->library->versions.empty() ? Dotted() : build->from;
+        return need_rules(universe, owner, when,
+                          {build->library->name, build->sonames.empty() ? "" : build->sonames.front(),
+                           build->cuda, own, !own.empty()});
+    }
+
+    auto& project = universe.python(requirement.name);
+    if (project.project() != requirement.name) {
+        reason.text += fmt::format(", which {} stands in for", project.project());
+    }
+    const auto allowed = candidates_for(requirement, project, universe);
+    if (std::ranges::all_of(allowed.members(), [&](std::size_t i) {
+            return project.release(i).unusable && !project.release(i).unusable->code.empty();
+        })) {
+        reason.missing = requirement.name + requirement.specifiers.str();
+    }
+    if (allowed.empty()) {
+        return {{when, unsatisfiable(reason, requirement.specifiers, project, universe), &project, allowed}};
+    }
+    if (const auto* user = dynamic_cast<PythonPackage*>(&owner); user == nullptr || !user->is_provider()) {
+        universe.declared_providers.insert(requirement.name);
+    }
+
+    std::vector<Rule> rules{{when, reason, &project, allowed}};
+    for (const auto& extra : requirement.extras) {
+        rules.push_back({when, reason, &universe.python(requirement.name, extra), allowed});
+    }
+    return rules;
+}
+
+} // namespace gpuenv::resolve
