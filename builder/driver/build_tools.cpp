@@ -51,9 +51,12 @@ std::vector<Pin> choose_python_side(Workspace& workspace, const Destination& des
     const auto& outer = destination.problem;
     auto wanted = project.build_requirements;
     append(wanted, choice_for(outer.recipe, pin.artifact.name).requirements);
-    for (const auto& module : project.setup_imports) {
-        if (const auto known = knowledge.building.imports.find(module);
-            known != knowledge.building.imports.end() && known->second.name != pin.artifact.name) {
+    for (const auto& [module, is_optional] : project.setup_imports) {
+        const auto known = knowledge.building.imports.find(module);
+        // What a package can do without may lead it down an untried path. But without its framework it has no
+        // GPU code.
+        if (known != knowledge.building.imports.end() && known->second.name != pin.artifact.name &&
+            (!is_optional || knowledge.facts(known->second.name).known)) {
             wanted.push_back(known->second);
         }
     }

@@ -43,7 +43,8 @@ Error build_failure(const Error& error, const sources::Artifact& source) {
     const auto name = source.name.empty() ? "NAME" : source.name;
     finding.hint = fmt::format(
         "the whole log is {}. Give the build what it lacks with `build: {{{}: {{requires: [...], system: "
-        "[...]}}}}`, or use a release that has a wheel, or conda-forge's build under `system`",
+        "[...]}}}}`, name an older `python` for an old release, or use one that has a wheel, or "
+        "conda-forge's build under `system`",
         finding.file, name);
     return {error.fault(), {finding}};
 }

@@ -77,12 +77,20 @@ std::optional<std::string> from_archive(const Tree& tree) {
     return text;
 }
 
-Strings imports_of(const std::string& source) {
-    Strings modules;
+std::map<std::string, bool> imports_of(const std::string& source) {
+    std::map<std::string, bool> modules;
+    auto try_indent = std::string::npos;
     for (const auto& line : split(source, '\n')) {
-        if (const auto parts = words(line);
-            parts.size() > 1 && (parts[0] == "import" || parts[0] == "from")) {
-            add_once(modules, parts[1].substr(0, parts[1].find_first_of(".,")));
+        const auto parts = words(line);
+        if (parts.empty() || parts[0].starts_with('#')) {
+            continue;
+        }
+        if (const auto indent = line.find_first_not_of(" \t"); indent <= try_indent) {
+            try_indent = parts[0] == "try:" ? indent : std::string::npos;
+        }
+        if (parts.size() > 1 && (parts[0] == "import" || parts[0] == "from")) {
+            modules.try_emplace(parts[1].substr(0, parts[1].find_first_of(".,")), true).first->second &=
+                try_indent != std::string::npos;
         }
     }
     return modules;

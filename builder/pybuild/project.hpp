@@ -10,7 +10,8 @@ struct Project {
     std::vector<pypi::Requirement> build_requirements;
     std::string backend;
     Strings backend_path;
-    Strings setup_imports; ///< the top-level modules that its setup.py imports
+    /// The top-level modules that its setup.py imports, and whether it does so only inside `try`.
+    std::map<std::string, bool> setup_imports;
     bool may_compile = false;
     /// From PKG-INFO or pyproject.toml. The built wheel has the last word.
     std::optional<pypi::Metadata> metadata;

@@ -187,6 +187,19 @@ bool has_newer_direct_pin(const Lock& lock, const Lock& than) {
     });
 }
 
+/// An old source package may not even tell its requirements to a new Python, and another may be tried.
+Attempt solve_unless_a_build_fails(const Catalog& catalog, const Problem& problem,
+                                   const Assumptions& assumptions) {
+    try {
+        return solve_for_python(catalog, problem, assumptions);
+    } catch (const Error& error) {
+        if (error.code() != "build-failed" || problem.recipe.python.value.size() > 1) {
+            throw;
+        }
+        return {Refusal{error.findings().front(), {}, {}, {}, {}, {}}};
+    }
+}
+
 /// The newest Python that fits, unless the one before it gets newer releases of what the recipe asks for.
 Attempt choose_python(const Catalog& catalog, const Problem& problem, Assumptions assumptions) {
     if (!problem.recipe.wants_python()) {
@@ -202,7 +215,7 @@ Attempt choose_python(const Catalog& catalog, const Problem& problem, Assumption
     };
     for (const auto& python : python_choices(catalog, problem)) {
         assumptions.python = python;
-        auto attempt = solve_for_python(catalog, problem, assumptions);
+        auto attempt = solve_unless_a_build_fails(catalog, problem, assumptions);
         if (best && best->lock() != nullptr &&
             (attempt.lock() == nullptr || !has_newer_direct_pin(*attempt.lock(), *best->lock()))) {
             break;

@@ -161,3 +161,10 @@ def test_packages_that_need_each_other_to_build_are_refused(project):
         source_archive("a", "1", build_requires=["b"]), source_archive("b", "1", build_requires=["a"])
     )
     project.lock("packages: [a]").failed(1, "needs itself")
+
+
+def test_an_import_that_setup_can_do_without_is_not_supplied(project):
+    setup = "import numpy\ntry:\n    from Cython import Build\nexcept ImportError:\n    pass\n"
+    project.index.add(wheel("numpy", "1"), source_archive("app", "1", files={"setup.py": setup}))
+    project.lock("packages: [app]").succeeded()
+    assert 'name: "numpy"' in project.lock_file.read_text()
