@@ -15,3 +15,5 @@ packages:
         hint: remove it, or drop `-cu13`, which the toolkit's wheels for CUDA 13 do not have in their names
   - names: [tensorrt, tensorrt-libs, tensorrt-bindings, tensorrt-cu*]
     hint: "add NVIDIA's index, which has TensorRT: `indexes: [https://pypi.nvidia.com]`"
+  - names: [tensorrt-libs, tensorrt-bindings, tensorrt-*-libs, tensorrt-*-bindings]
+    source-downloads: true

@@ -62,8 +62,9 @@ struct PackageFacts {
     std::optional<Strings> imports;
     std::string loaded_check;
     std::string gpu_check;
-    std::string compiles_for; ///< the feature for which it runs a C compiler
-    bool preloads = false;    ///< its Python code finds and opens NVIDIA's wheels
+    std::string compiles_for;      ///< the feature for which it runs a C compiler
+    bool preloads = false;         ///< its Python code finds and opens NVIDIA's wheels
+    bool source_downloads = false; ///< its source archive only fetches a wheel from elsewhere
     bool known = false;
 };
 

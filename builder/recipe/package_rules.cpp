@@ -51,7 +51,7 @@ const std::map<std::string, std::vector<pypi::Requirement> PackageFacts::*> requ
 
 Strings fact_keys(Strings keys) {
     append(keys, {"cuda", "cudnn", "other-cudas", "kernels", "opens", "imports", "env", "couples", "one-of",
-                  "family", "build-info", "preloads"});
+                  "family", "build-info", "preloads", "source-downloads"});
     for (const auto& entry : list_keys) {
         keys.push_back(entry.first);
     }
@@ -104,6 +104,9 @@ Setting read_setting(const Yaml& node, const Knowledge& knowledge) {
     if (requirement_keys.contains(key)) {
         return set(requirement_keys.at(key),
                    each<std::vector<pypi::Requirement>>(node, pypi::Requirement::parse));
+    }
+    if (key == "source-downloads") {
+        return set(&PackageFacts::source_downloads, node.flag());
     }
     if (key == "preloads") {
         return set(&PackageFacts::preloads, node.flag());

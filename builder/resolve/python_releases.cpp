@@ -243,6 +243,9 @@ void PythonReleases::apply_policies(const std::string& name, Releases& releases)
         const auto& version = release.version;
         if (const auto facts = known.known ? knowledge.facts(name, version) : known; !facts.refusal.empty()) {
             release.unusable = {facts.refusal, "unsupported", facts.hint};
+        } else if (facts.source_downloads && release.is_source()) {
+            release.unusable = {"has only a source archive, which downloads its wheel from another index",
+                                "no-wheel", facts.hint};
         }
         if (release.unusable) {
             continue;

@@ -53,7 +53,11 @@ def test_the_slurm_script_runs_under_apptainer(shipped, folder):
         "PATH": f"{tools(folder, system='apptainer')}:{os.environ['PATH']}",
         "LEVEL": "loaded",
     }
-    env |= {"APPTAINER_CACHEDIR": str(folder / "cache"), "CUDA_VISIBLE_DEVICES": "0,1"}
+    env |= {
+        "APPTAINER_CACHEDIR": str(folder / "cache"),
+        "CUDA_VISIBLE_DEVICES": "0,1",
+        "APPTAINER_USERNS": "1",
+    }
     # A folder in place of a file, which would need a loop device or FUSE.
     run(
         "apptainer",

@@ -168,3 +168,8 @@ def test_an_import_that_setup_can_do_without_is_not_supplied(project):
     project.index.add(wheel("numpy", "1"), source_archive("app", "1", files={"setup.py": setup}))
     project.lock("packages: [app]").succeeded()
     assert 'name: "numpy"' in project.lock_file.read_text()
+
+
+def test_an_archive_that_only_downloads_is_not_built(project):
+    project.index.add(source_archive("tensorrt-cu12-libs", "10.0"))
+    project.resolve("packages: [tensorrt-cu12-libs]").failed(1, "downloads its wheel", "indexes:")
