@@ -31,7 +31,7 @@ std::string installed_packages(const fs::path& prefix) {
     return join({names.begin(), names.end()}, " ");
 }
 
-/// Empty when the build depends on what no digest covers: the user's code and knowledge, or this host's GPU.
+/// Empty when the build depends on what no digest covers: the user's code and knowledge, or a run on the GPU.
 std::string key_of(const driver::Workspace& workspace, const driver::BuildRequest& request) {
     const auto& recipe = workspace.recipe();
     const bool has_folder = std::ranges::any_of(recipe.packages, [](const auto& package) {
@@ -42,6 +42,12 @@ std::string key_of(const driver::Workspace& workspace, const driver::BuildReques
         prefix_of(workspace, request).empty()) {
         return {};
     }
+    // What was loaded, or run on a GPU, holds only for this host as it is now.
+    const auto host = request.level == certify::Level::linked
+                          ? ""
+                          : try_read_file("/proc/sys/kernel/random/boot_id").value_or("") +
+                                value_of(request.caller, "CUDA_VISIBLE_DEVICES") + " " +
+                                value_of(request.caller, "LD_LIBRARY_PATH");
     std::error_code ignored;
     const auto time_of = [&](const fs::path& program) {
         return fs::last_write_time(program, ignored).time_since_epoch().count();
@@ -52,7 +58,7 @@ std::string key_of(const driver::Workspace& workspace, const driver::BuildReques
                                   fs::absolute(recipe.file).lexically_normal().string(), recipe.name,
                                   recipe.digest().hex(), prefix::settings_digest(recipe),
                                   try_read_file(recipe.lock_file()).value_or("") +
-                                      installed_packages(prefix_of(workspace, request))))
+                                      installed_packages(prefix_of(workspace, request)) + host))
         .hex();
 }
 

@@ -32,7 +32,7 @@ Checkout check_out(const GitRequest& request) {
         store::mark_used(root / revision);
         return {root / revision, revision};
     }
-    if (!any_glob_matches({"https://*", "ssh://*", "file://*", "http://127.0.0.1*", "http://localhost*"},
+    if (!any_glob_matches({"https://*", "ssh://*", "file://*", "http://127.0.0.1:*", "http://localhost:*"},
                           shown) ||
         revision.starts_with('-')) {
         throw Error(Fault::input, "bad-recipe",

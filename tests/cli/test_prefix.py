@@ -236,3 +236,4 @@ def test_a_build_is_skipped_until_something_changes(project):
     project.lock_file.unlink()
     assert project.build().json["changed"]
     assert project.build(None, "--certify", "loaded").json["level"] == "loaded"
+    assert project.build(None, "--certify", "loaded", env={"CUDA_VISIBLE_DEVICES": "1"}).json["changed"]
