@@ -19,7 +19,7 @@ STACKS = {
     "torch": ["torch==2.5.1", "faster-whisper==1.1.0", "ctranslate2==4.5.0"],
     "tensorflow": ["tensorflow[and-cuda]"],
 }
-DOCKERFILE = """FROM base
+DOCKERFILE = """FROM oci:base
 COPY pins.txt /
 RUN /uv pip install -q --no-cache --python /opt/gpuenv/bin/python --index-url {} \\
      --require-hashes --no-deps -r /pins.txt
@@ -196,11 +196,8 @@ class Bench:
         self.mirror.delay = 0
 
     def row_image(self):
-        self.run(*self.build("python", "--image", "base", "--no-bytecode"))
-        (self.folder / "context").mkdir()
-        (self.folder / "context/Dockerfile").write_text(
-            DOCKERFILE.format(self.index).replace("base", "oci:../base")
-        )
+        self.run(*self.build("python", "--image", "context/base", "--no-bytecode"))
+        (self.folder / "context/Dockerfile").write_text(DOCKERFILE.format(self.index))
         buildah = f"buildah --root {self.folder}/containers"
         flags = (
             f"--runtime runc --network host --ulimit nofile=1024:1024 --ulimit nproc=4096:4096 -v {UV}:/uv:ro"

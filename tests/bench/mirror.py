@@ -14,7 +14,7 @@ import urllib.error
 import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import unquote, urljoin, urlsplit
 
 JSON_PAGE = "application/vnd.pypi.simple.v1+json"
 
@@ -33,11 +33,11 @@ class Mirror(ThreadingHTTPServer):
 
     def file_for(self, path: str) -> Path:
         """An empty file stands for one that upstream does not have."""
-        file = self.folder / hashlib.sha1(path.encode()).hexdigest()
+        file = self.folder / hashlib.sha1(unquote(path).encode()).hexdigest()
         if file.exists():
             return file
         _, top, rest = path.split("/", 2)
-        base = self.upstream.get(top) or base64.urlsafe_b64decode(top).decode()
+        base = self.upstream.get(top) or base64.urlsafe_b64decode(unquote(top)).decode()
         request = urllib.request.Request(f"{base}/{rest}", headers={"Accept": f"{JSON_PAGE}, */*;q=0.1"})
         partial = file.with_suffix(f".{threading.get_ident()}")
         with (

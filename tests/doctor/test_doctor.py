@@ -9,7 +9,7 @@ from kit import frameworks as fw
 from kit import native, nvidia
 from kit.interpreter import SYSTEM_PYTHON, system_version
 from kit.nvidia import binary, calls
-from kit.project import snapshot
+from kit.project import GPUENV, snapshot
 from kit.wheels import wheel
 
 UV = shutil.which("uv")
@@ -209,6 +209,20 @@ def test_k2_the_parts_of_another_cudnn_on_the_path(venv):
         "host-library",
         "libcudnn_cnn_infer.so.8",
     )
+
+
+def test_k5_a_name_with_no_version(venv, namespaces):
+    install(venv, "nvidia-cudnn-cu11==8.7.0.84", "nvidia-cuda-nvrtc-cu11")
+    without_cache = "bwrap", "--dev-bind", "/", "/", "--ro-bind", "/dev/null", "/etc/ld.so.cache"
+    result = venv.execute(*without_cache, GPUENV, "doctor", "venv", "--json")
+    assert "libnvrtc.so," in "".join(finding["message"] for finding in result.findings("warning"))
+
+
+def test_k7_a_second_framework_moves_cudnn_from_under_the_first(venv):
+    venv.index.add(*fw.jax())
+    install(venv, fw.torch("2.1.1"))
+    install(venv, "jax[cuda12]==0.4.33")
+    the_error(doctor(venv), "library-conflict", "torch 2.1.1 needs libcudnn.so.8")
 
 
 def test_k8_builds_for_two_cudas(venv):
