@@ -21,7 +21,8 @@ STACKS = {
 }
 DOCKERFILE = """FROM oci:base
 COPY pins.txt /
-RUN /uv pip install -q --no-cache --python /opt/gpuenv/bin/python --index-url {} \\
+RUN LD_LIBRARY_PATH=/opt/gpuenv/lib \\
+    /uv pip install -q --no-cache --python /opt/gpuenv/bin/python --index-url {} \\
      --require-hashes --no-deps -r /pins.txt
 """
 
