@@ -22,9 +22,9 @@ case "$*" in
 *) fail "unknown arguments: $*" "run ./setup.sh, or ./setup.sh --test" 2 ;;
 esac
 
-packages="bubblewrap ca-certificates cmake g++ ninja-build pkg-config python3-pip libarchive-dev libcli11-dev
-libcurl4-openssl-dev libfmt-dev libisal-dev libsimdjson-dev libssl-dev libtomlplusplus-dev libyaml-cpp-dev
-libzstd-dev nlohmann-json3-dev"
+packages="bubblewrap ca-certificates cmake g++ ninja-build pkg-config python3-pip libarchive-dev libbz2-dev
+libcli11-dev libcurl4-openssl-dev libfmt-dev libisal-dev liblzma-dev libsimdjson-dev libssl-dev libtomlplusplus-dev
+libyaml-cpp-dev libzstd-dev nlohmann-json3-dev"
 if $testing; then
     packages="$packages apache2-utils binutils catch2 docker-registry elfutils fish git lld mandoc mold podman python3 python3-venv
 runc skopeo umoci zsh"

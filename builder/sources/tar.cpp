@@ -1,5 +1,7 @@
 #include "sources/tar.hpp"
 
+#include "sources/bzip2.hpp"
+#include "sources/xz.hpp"
 #include "support/error.hpp"
 
 #include <archive.h>
@@ -10,13 +12,34 @@
 namespace gpuenv::sources {
 namespace {
 
+/// Decodes the two slow formats, which libarchive would do on one thread, and passes on the rest.
+class Predecoded final : public Stream {
+public:
+    explicit Predecoded(Stream& input) : input_(input) {
+        const auto head = input_.peek(10);
+        if (head.starts_with("BZh") && head.size() >= 10 && head.substr(4, 6) == "1AY&SY") {
+            decoder_ = decode_bzip2(input_);
+        } else if (head.starts_with("\xFD"
+                                    "7zXZ")) {
+            decoder_ = decode_xz(input_);
+        }
+    }
+
+    std::string_view next() override {
+        return decoder_ ? decoder_->next() : input_.take(input_.peek().size());
+    }
+
+private:
+    StreamReader input_;
+    std::unique_ptr<Stream> decoder_;
+};
+
 /// libarchive reading from a Stream. As a Stream itself, it gives the current entry's contents.
 class Reader final : public Stream {
 public:
     Reader(Stream& input, int (*enable_format)(archive*)) : input_(input) {
         for (const auto enable :
-             {archive_read_support_filter_bzip2, archive_read_support_filter_xz,
-              archive_read_support_filter_zstd, archive_read_support_filter_gzip, enable_format}) {
+             {archive_read_support_filter_zstd, archive_read_support_filter_gzip, enable_format}) {
             enable(handle_.get());
         }
         check(archive_read_open(handle_.get(), this, nullptr, &Reader::feed, nullptr));
@@ -59,7 +82,7 @@ private:
         return status;
     }
 
-    Stream& input_;
+    Predecoded input_;
     std::exception_ptr input_failure_;
     std::string buffer_ = std::string(1 << 18, '\0');
     std::unique_ptr<archive, decltype(&archive_read_free)> handle_{archive_read_new(), archive_read_free};
