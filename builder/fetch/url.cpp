@@ -40,6 +40,10 @@ std::string redacted(std::string_view text) {
     return at == std::string_view::npos ? std::string(text) : "..." + std::string(text.substr(at));
 }
 
+std::string_view before_path(std::string_view text) {
+    return text.substr(0, text.find('/', text.find("://") + 3));
+}
+
 std::string encode_spaces(std::string_view text) {
     return replace_all(trim(text), " ", "%20");
 }
@@ -76,7 +80,7 @@ Url Url::of_file(const std::string& absolute_path) {
 }
 
 std::string Url::file_path() const {
-    return percent_decode(text_.substr(origin().size()));
+    return percent_decode(text_.substr(before_path(text_).size()));
 }
 
 bool Url::is_loopback() const {
@@ -84,8 +88,10 @@ bool Url::is_loopback() const {
     return parsed.set(CURLUPART_URL, text_.c_str()) && names_loopback(lower(parsed.get(CURLUPART_HOST)));
 }
 
-std::string_view Url::origin() const {
-    return std::string_view(text_).substr(0, text_.find('/', text_.find("://") + 3));
+std::string Url::origin() const {
+    const auto written = lower(before_path(text_));
+    const std::string_view own_port = written.starts_with("https:") ? ":443" : ":80";
+    return written.substr(0, written.size() - (written.ends_with(own_port) ? own_port.size() : 0));
 }
 
 Url Url::operator/(std::string_view path) const {

@@ -19,8 +19,8 @@ public:
     bool is_file() const { return text_.starts_with("file:"); }
     std::string file_path() const;
     bool is_loopback() const;
-    /// Scheme, host and port.
-    std::string_view origin() const;
+    /// Scheme, host and port, in one spelling: lower case, and without the scheme's own port.
+    std::string origin() const;
 
     /// This address as a folder, with `path` below it.
     Url operator/(std::string_view path) const;

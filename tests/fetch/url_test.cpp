@@ -24,6 +24,13 @@ TEST_CASE("credentials are not part of an address's text, and stay within its or
     CHECK(url.resolve("https://files.example.org/b").credentials().empty());
 }
 
+TEST_CASE("an origin is the same in any case, and with its scheme's port written out") {
+    const auto url = Url::parse("https://me:secret@Example.org/simple/");
+    CHECK(url.resolve("https://example.org:443/b").credentials() == "me:secret");
+    CHECK(url.resolve("https://example.org:80/b").credentials().empty());
+    CHECK(Url::parse("http://localhost:80/").origin() == Url::parse("http://localhost/").origin());
+}
+
 TEST_CASE("links are resolved as a browser would") {
     const auto page = Url::parse("https://example.org/whl/cu118/torch/");
     for (const auto& [link, target] : std::vector<std::pair<std::string, std::string>>{
