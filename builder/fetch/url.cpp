@@ -51,8 +51,11 @@ std::string encode_spaces(std::string_view text) {
 } // namespace
 
 Url Url::parse(std::string_view text) {
+    // A user's name may be an email address. pip ends the credentials at the last @, libcurl at the first.
+    const auto written = credentials_in(text);
+    const auto escaped = replace_all(text, written, replace_all(written, "@", "%40"));
     CurlUrl parsed;
-    if (!parsed.set(CURLUPART_URL, encode_spaces(text).c_str())) {
+    if (!parsed.set(CURLUPART_URL, encode_spaces(escaped).c_str())) {
         throw syntax_error(fmt::format("`{}` is not a URL", redacted(text)),
                            "write it in full, starting with https://");
     }

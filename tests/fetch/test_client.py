@@ -68,7 +68,12 @@ def test_two_versions_of_a_file_are_never_spliced(server, url):
 
 
 @pytest.mark.parametrize(
-    ("written", "meant"), [("me:secret", ("me", "secret")), ("me%40home:p%3A%2F%25", ("me@home", "p:/%"))]
+    ("written", "meant"),
+    [
+        ("me:secret", ("me", "secret")),
+        ("me%40home:p%3A%2F%25", ("me@home", "p:/%")),
+        ("me@home:p@ss", ("me@home", "p@ss")),
+    ],
 )
 def test_credentials_are_sent_decoded_and_follow_a_redirect_within_the_origin(server, url, written, meant):
     server.faults["/moved"] = Fault(redirect="/file", auth=meant)
