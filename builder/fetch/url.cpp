@@ -118,6 +118,9 @@ Url Url::resolve(std::string_view link) const {
         if (url.is_file() && !is_file()) {
             throw syntax_error("it names a file on this machine");
         }
+        if (url.text_.starts_with("http:") && !is_file() && !is_loopback()) {
+            throw syntax_error("it names plain http on this machine");
+        }
         if (url.credentials_.empty() && url.origin() == origin()) {
             url.credentials_ = credentials_;
         }

@@ -43,7 +43,7 @@ TEST_CASE("links are resolved as a browser would") {
 }
 
 TEST_CASE("a server cannot link to a local file or to plain http") {
-    for (const auto* link : {"file:///a.whl", "http://example.org/a.whl"}) {
+    for (const auto* link : {"file:///a.whl", "http://example.org/a.whl", "http://127.0.0.1:8/a.whl"}) {
         CHECK(error_code_of([&] { Url::parse("https://example.org/").resolve(link); }) == "network");
     }
 }
