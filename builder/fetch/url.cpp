@@ -98,7 +98,7 @@ std::string Url::origin() const {
 }
 
 Url Url::operator/(std::string_view path) const {
-    return with_suffix(text_.ends_with('/') ? "" : "/").with_suffix(encode_spaces(path));
+    return with_suffix(cut(text_, "?").first.ends_with('/') ? "" : "/").with_suffix(encode_spaces(path));
 }
 
 Url Url::with_suffix(std::string_view suffix) const {

@@ -51,6 +51,7 @@ TEST_CASE("a server cannot link to a local file or to plain http") {
 TEST_CASE("paths are added before the query") {
     const auto url = Url::parse("https://example.org/a?key=1");
     CHECK((url / "b").with_suffix(".metadata").str() == "https://example.org/a/b.metadata?key=1");
+    CHECK((Url::parse("https://example.org/a/?key=1") / "b").str() == "https://example.org/a/b?key=1");
     CHECK(Url::parse("file:///a b/c%2B").file_path() == "/a b/c+");
 }
 
