@@ -114,6 +114,9 @@ private:
                 const auto target = request.url.resolve(session_->header("location"));
                 if (target.origin() != request.url.origin()) {
                     request.authorization.clear();
+                    if (request.method == "POST") {
+                        request.body.clear(); // a login's form holds its secret
+                    }
                 }
                 if (answer == 303 && request.method != "HEAD") {
                     request.method = "GET";
