@@ -160,8 +160,9 @@ private:
             throw failure(
                 fmt::format("the download was cut, and then the server answered {}", session_->status()));
         }
-        if (const auto tag = session_->header("etag");
-            !tag.empty() && !headers["etag"].empty() && tag != headers["etag"]) {
+        const auto* validator = headers["etag"].empty() ? "last-modified" : "etag";
+        if (const auto mark = session_->header(validator);
+            !mark.empty() && !headers[validator].empty() && mark != headers[validator]) {
             throw failure("the file changed on the server during the download");
         }
         to_skip_ = continues ? 0 : delivered_;

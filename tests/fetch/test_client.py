@@ -67,6 +67,17 @@ def test_two_versions_of_a_file_are_never_spliced(server, url):
     assert "changed on the server" in refusal("get", url=url).message
 
 
+def test_without_etags_the_date_tells_two_versions_apart(server, url):
+    def versions():
+        for day, body in [("Mon, 01", BODY), ("Tue, 02", BODY[::-1])]:
+            server.headers["Last-Modified"] = f"{day} Jan 2024 00:00:00 GMT"
+            yield body
+
+    server.put("/file", versions().__next__)
+    server.faults["/file"] = Fault(cut_after=400_000, no_etag=True)
+    assert "changed on the server" in refusal("get", url=url).message
+
+
 @pytest.mark.parametrize(
     ("written", "meant"),
     [
