@@ -72,7 +72,7 @@ public:
             to_skip_ = first.start;
         }
         for (const auto* name :
-             {"cache-control", "content-encoding", "content-length", "content-range", "content-type",
+             {"age", "cache-control", "content-encoding", "content-length", "content-range", "content-type",
               "docker-content-digest", "etag", "last-modified", "location", "www-authenticate"}) {
             headers[name] = session_->header(name);
         }

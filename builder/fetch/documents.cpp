@@ -29,12 +29,14 @@ void write_head(const fs::path& folder, const Head& head) {
     replace_file(folder / "head", text);
 }
 
-Timestamp freshness(const std::string& cache_control) {
-    const auto directives = lower(cache_control);
+/// What is left of the lifetime, part of which may have passed in a cache on the way.
+Timestamp freshness(Response& response) {
+    const auto directives = lower(response.headers["cache-control"]);
     if (contains(directives, "no-cache") || contains(directives, "no-store")) {
         return 0;
     }
-    return Dotted::leading(cut(directives, "max-age=").second)[0];
+    const auto lifetime = Dotted::leading(cut(directives, "max-age=").second)[0];
+    return lifetime - std::min(lifetime, Dotted::leading(response.headers["age"])[0]);
 }
 
 std::string save_body(Response& response, const fs::path& folder) {
@@ -95,7 +97,7 @@ std::optional<Document> Documents::get(const Url& url, const std::string& accept
             }
         }
         head["url"] = response->url.str();
-        head["expires"] = std::to_string(now() + freshness(response->headers["cache-control"]));
+        head["expires"] = std::to_string(now() + freshness(*response));
         write_head(folder, head);
     }
     if (head["body"].empty()) {

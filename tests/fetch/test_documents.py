@@ -23,6 +23,14 @@ def test_a_fresh_copy_is_used_unasked_unless_revalidation_is_forced(server, get)
     assert [get(), get(revalidate=True)] == ["first", "second"]
 
 
+@pytest.mark.parametrize(("age", "seen"), [("60", "first"), ("86400", "second"), ("90000", "second")])
+def test_time_spent_in_another_cache_counts_against_freshness(server, get, age, seen):
+    server.headers |= {"Cache-Control": "max-age=86400", "Age": age}
+    get()
+    server.put("/page", "second")
+    assert get() == seen
+
+
 def test_a_server_without_etags_is_read_each_time(server, get):
     server.faults["/page"] = Fault(no_etag=True)
     assert [get(), get()] == ["first", "first"]
