@@ -92,14 +92,15 @@ std::string tighten(std::string_view text) {
 
 std::pair<std::string, std::string> version_and_build(std::string_view text) {
     auto tight = tighten(text);
+    const bool spaced = contains(tight, " ");
     for (std::size_t i = 1; i < tight.size(); ++i) {
         if (tight[i] == '=' && !is_operator(tight[i - 1]) && !contains(",|( ", tight.substr(i - 1, 1))) {
             tight[i] = ' ';
         }
     }
     auto [version, build] = cut(tight, " ");
-    // In name=1.2=build the version is exact, unlike in name=1.2.
-    if (!build.empty() && version.starts_with('=') && !version.starts_with("==")) {
+    // In name=1.2=build the version is exact, unlike in name=1.2 and in `name =1.2 build`.
+    if (!spaced && !build.empty() && version.starts_with('=') && !version.starts_with("==")) {
         version.remove_prefix(1);
     }
     return {std::string(version), std::string(build)};
