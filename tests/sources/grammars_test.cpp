@@ -65,6 +65,10 @@ TEST_CASE("match specs select the versions that conda documents") {
     }
 }
 
+TEST_CASE("a build string matches in any case") {
+    CHECK(conda::MatchSpec::parse("a * *Mkl").matches(conda::Version::parse("1"), "0_MKL"));
+}
+
 TEST_CASE("a malformed match spec is refused") {
     for (const auto* text :
          {"", ">=1", "a (1", "a 1 b c", "a 1)", "a <>1", "a >=", "a >=1,", "a[md5=0]", "other::a"}) {

@@ -148,7 +148,7 @@ MatchSpec MatchSpec::parse(std::string_view text) {
     if (contains(build, " ")) {
         throw bad_spec(text, "it has more than a version and a build");
     }
-    spec.build_ = build;
+    spec.build_ = lower(build);
     if (!version.empty()) {
         Scanner expression(version);
         spec.version_test_ = chain(expression, "|", 0);
@@ -160,7 +160,8 @@ MatchSpec MatchSpec::parse(std::string_view text) {
 }
 
 bool MatchSpec::matches(const Version& version, std::string_view build) const {
-    return (build_.empty() || glob_matches(build_, build)) && (!version_test_ || version_test_(version));
+    return (build_.empty() || glob_matches(build_, lower(build))) &&
+           (!version_test_ || version_test_(version));
 }
 
 } // namespace gpuenv::conda
