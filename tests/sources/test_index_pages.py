@@ -66,12 +66,23 @@ def test_links_start_from_where_a_redirect_led(server, app):
     assert ask("project", **app)[0]["url"] == f"{server.url}/mirror/+files/{built.filename}"
 
 
+def test_an_empty_reason_in_json_does_not_yank(server, app):
+    Index(server).add(wheel("app", "1"), yanked="")
+    assert ask("project", **app)[0]["yanked"] is None
+
+
 def test_an_unknown_project_is_no_error(app):
     assert ask("project", **app) is None
 
 
 @pytest.mark.parametrize(
-    "page", ['{"files": [', "{}", json.dumps({"meta": {"api-version": "2.0"}, "files": []})]
+    "page",
+    [
+        '{"files": [',
+        "{}",
+        json.dumps({"meta": {"api-version": "2.0"}, "files": []}),
+        '<meta name="pypi:repository-version" content="2.0">',
+    ],
 )
 def test_a_page_that_cannot_be_read_is_refused(server, app, page):
     server.put("/simple/app/", page)
