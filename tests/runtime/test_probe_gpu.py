@@ -36,6 +36,13 @@ def test_one_wrong_value_fails_the_library(gpu_prefix, name):
     assert answer.failures == [(SONAMES[name], "wrong-result")]
 
 
+def test_a_cusparse_without_the_generic_interface_is_tried_through_the_older_one(gpu_prefix):
+    gpu_prefix.add_libraries("cusparse")
+    compile_fake("cusparse", gpu_prefix.path / "lib" / SONAMES["cusparse"], "-DCUDA_10_0")
+    assert gpu_prefix.certify().outcome == (0, "gpu")
+    assert gpu_prefix.certify(FAKE_FAULT="cusparse:wrong").failures == [(SONAMES["cusparse"], "wrong-result")]
+
+
 def test_a_wrong_kernel_fails_both_the_embedded_and_the_compiled_one(gpu_prefix):
     gpu_prefix.add_libraries("nvrtc")
     failures = gpu_prefix.certify(FAKE_FAULT="kernel:wrong").failures

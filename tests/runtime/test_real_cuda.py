@@ -34,13 +34,15 @@ def need(path):
 
 def assertions(namespace):
     section = SECTIONS[namespace]
-    functions = re.findall(r'(\w+)\{\s*"(\w+)"\}', section)
+    functions = re.findall(r'(\w+)\{\s*"(\w+)"\};(?: +// if (.*))?', section)
     constants = re.findall(r"constexpr int (\w+) =\s+\S+; +// (\w+)(?: if (.*))?", section)
     assert len(functions) + len(constants) == section.count("constexpr"), "a declaration would go unchecked"
     scope = f"gpuenv::probe::cuda::{namespace}"
-    lines = [f"static_assert(abi_check::same_call({scope}::{ours}, &::{real}));" for ours, real in functions]
-    # A header may turn a name into NAME_v2, while dlsym would find the older function.
-    lines += [f"#ifdef {real}\n#error {real} is a macro\n#endif" for _, real in functions]
+    lines = []
+    for ours, real, condition in functions:
+        same = f"static_assert(abi_check::same_call({scope}::{ours}, &::{real}));"
+        # A header may turn a name into NAME_v2, while dlsym would find the older function.
+        lines += [f"#if {condition or 1}", same, f"#ifdef {real}\n#error {real} is a macro\n#endif", "#endif"]
     for ours, real, condition in constants:
         lines += [f"#if {condition or 1}", f"static_assert({scope}::{ours} == int({real}));", "#endif"]
     return "\n".join(lines)

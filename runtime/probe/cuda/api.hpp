@@ -153,6 +153,11 @@ constexpr Symbol<int(Handle, int, const void*, Handle, Handle, const void*, Hand
     workspace_size{"cusparseSpMV_bufferSize"};
 constexpr Symbol<int(Handle, int, const void*, Handle, Handle, const void*, Handle, int, int, void*)>
     multiply{"cusparseSpMV"};
+constexpr Symbol<int(Handle*)> create_description{"cusparseCreateMatDescr"};
+constexpr Symbol<int(Handle)> destroy_description{"cusparseDestroyMatDescr"};
+constexpr Symbol<int(Handle, int, int, int, int, const float*, Handle, const float*, const int*, const int*,
+                     const float*, const float*, float*)>
+    old_multiply{"cusparseScsrmv"};  // if CUSPARSE_VER_MAJOR < 11
 constexpr int as_is = 0;             // CUSPARSE_OPERATION_NON_TRANSPOSE
 constexpr int index32 = 2;           // CUSPARSE_INDEX_32I
 constexpr int from_zero = 0;         // CUSPARSE_INDEX_BASE_ZERO

@@ -176,6 +176,18 @@ std::string multiply_sparse(const Library& library, const Device& device) {
     const DeviceArray device_starts(device, starts), device_columns(device, columns);
     const DeviceArray device_values(device, values), device_x(device, x), device_y(device, unwritten(m));
     const Owned<> handle(library, cusparse::create, cusparse::destroy);
+    const auto compare = [&] {
+        expect_close(device_y.download(), product(dense, x, m, 1, n));
+        return "a sparse product matches the CPU";
+    };
+    // The generic interface came with CUDA 10.1, and the older one went with CUDA 11.
+    if (!library.has(cusparse::multiply)) {
+        const Owned<> description(library, cusparse::create_description, cusparse::destroy_description);
+        library.call(cusparse::old_multiply, *handle, cusparse::as_is, m, n, values.size(), &one,
+                     *description, device_values.data(), device_starts.data(), device_columns.data(),
+                     device_x.data(), &zero, device_y.data());
+        return compare();
+    }
     const Owned<> matrix(library, cusparse::create_csr, cusparse::destroy_matrix, m, n, values.size(),
                          device_starts.data(), device_columns.data(), device_values.data(), cusparse::index32,
                          cusparse::index32, cusparse::from_zero, cusparse::float32);
@@ -189,8 +201,7 @@ std::string multiply_sparse(const Library& library, const Device& device) {
     const DeviceArray workspace(device, std::vector<char>(bytes));
     library.call(cusparse::multiply, *handle, cusparse::as_is, &one, *matrix, *input, &zero, *output,
                  cusparse::float32, cusparse::default_algorithm, workspace.data());
-    expect_close(device_y.download(), product(dense, x, m, 1, n));
-    return "a sparse product matches the CPU";
+    return compare();
 }
 
 std::string reduce(const Library& library, const Device& first) {

@@ -1,3 +1,4 @@
+// With CUDA_10_0 defined, it has only the interface of that release.
 #include "fake.hpp"
 
 namespace {
@@ -14,6 +15,17 @@ struct Vector {
     float* values;
 };
 
+int multiply(const float* alpha, const Matrix* a, const Vector* x, const float* beta, const Vector* y) {
+    for (int row = 0; row < a->rows; ++row) {
+        float sum = 0;
+        for (int i = a->starts[row]; i < a->starts[row + 1]; ++i) {
+            sum += a->values[i] * x->values[a->indices[i]];
+        }
+        y->values[row] = *alpha * sum + *beta * y->values[row];
+    }
+    return fake::finish("cusparse", y->values);
+}
+
 } // namespace
 
 extern "C" {
@@ -26,6 +38,25 @@ int cusparseDestroy(int* handle) {
     return fake::destroy(handle);
 }
 
+#ifdef CUDA_10_0
+int cusparseCreateMatDescr(int** description) {
+    return fake::create(description);
+}
+
+int cusparseDestroyMatDescr(int* description) {
+    return fake::destroy(description);
+}
+
+int cusparseScsrmv(int* /*handle*/, int op, int rows, int columns, int count, const float* alpha,
+                   int* /*description*/, float* values, int* starts, int* indices, float* x,
+                   const float* beta, float* y) {
+    fake::require(op == 0 && fake::on_device(starts)[rows] == count, "a bad operation or count");
+    const Matrix a{rows, columns, fake::on_device(starts), fake::on_device(indices), fake::on_device(values)};
+    const Vector input{columns, fake::on_device(x)};
+    const Vector output{rows, fake::on_device(y)};
+    return multiply(alpha, &a, &input, beta, &output);
+}
+#else
 int cusparseCreateCsr(Matrix** matrix, std::int64_t rows, std::int64_t columns, std::int64_t count,
                       int* starts, int* indices, float* values, int start_type, int index_type, int base,
                       int type) {
@@ -56,13 +87,7 @@ int cusparseSpMV_bufferSize(int* /*handle*/, int op, const float* /*alpha*/, Mat
 
 int cusparseSpMV(int* /*handle*/, int /*op*/, const float* alpha, Matrix* a, Vector* x, const float* beta,
                  Vector* y, int /*type*/, int /*algorithm*/, void* /*workspace*/) {
-    for (int row = 0; row < a->rows; ++row) {
-        float sum = 0;
-        for (int i = a->starts[row]; i < a->starts[row + 1]; ++i) {
-            sum += a->values[i] * x->values[a->indices[i]];
-        }
-        y->values[row] = *alpha * sum + *beta * y->values[row];
-    }
-    return fake::finish("cusparse", y->values);
+    return multiply(alpha, a, x, beta, y);
 }
+#endif
 }
