@@ -37,14 +37,21 @@ Error wrong_platform(const Strings& platforms) {
                     "name a base for x86-64 Linux");
 }
 
+/// Lower is better. An entry without a platform may be no image, and a variant past v1 needs a newer CPU.
+std::pair<bool, std::string> rank_of(const Json& entry) {
+    const auto variant = string_at(entry.value("platform", Json::object()), "variant");
+    return {!entry.contains("platform"), variant == "v1" ? "" : variant};
+}
+
+/// Of equals the first is taken, as the specification asks.
 Blob choose_platform(const Json& index) {
     Strings platforms;
     const Json* chosen = nullptr;
     for (const auto& entry : index.at("manifests")) {
         const auto platform = entry.value("platform", Json{{"os", "linux"}, {"architecture", "amd64"}});
         add_once(platforms, platform_of(platform));
-        // A variant such as v3 needs a newer CPU, so it is taken only for want of a plain one.
-        if (platform_of(platform) == "linux/amd64" && (chosen == nullptr || !platform.contains("variant"))) {
+        if (platform_of(platform) == "linux/amd64" &&
+            (chosen == nullptr || rank_of(entry) < rank_of(*chosen))) {
             chosen = &entry;
         }
     }

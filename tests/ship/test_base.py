@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from kit.files import Executable
 from kit.wheels import wheel
@@ -60,3 +62,15 @@ def test_a_damaged_layer_of_the_base_is_refused(based):
     blob = max((based.folder / "base/blobs/sha256").iterdir(), key=lambda path: path.stat().st_size)
     blob.write_bytes(blob.read_bytes()[::-1])
     based.build(on_base("app"), "--image", "out").failed(3, blob.name, code="checksum-mismatch")
+
+
+@pytest.mark.parametrize("variants", [["v3", "", ""], ["v3", "v1", "v2"], ["v4", "v2", "v3"]])
+def test_of_several_images_for_amd64_the_first_for_the_oldest_cpu_is_taken(based, variants):
+    index, entries = based.folder / "base/index.json", []
+    for number, variant in enumerate(variants):
+        write_base(index.parent, host_root(), {"number": str(number)})
+        platform = {"os": "linux", "architecture": "amd64"} | ({"variant": variant} if variant else {})
+        entries.append(json.loads(index.read_text())["manifests"][0] | {"platform": platform})
+    index.write_text(json.dumps({"schemaVersion": 2, "manifests": entries}))
+    based.build(on_base("app"), "--image", "out").succeeded()
+    assert Layout(based.folder / "out").files["number"] == b"1"
