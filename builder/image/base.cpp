@@ -9,6 +9,7 @@ namespace gpuenv::image {
 namespace {
 
 constexpr int deepest_index = 4;
+constexpr std::uint64_t largest_config = 16 << 20;
 constexpr unsigned parallel_pulls = 4;
 
 /// Gives a descriptor its file in the cache.
@@ -68,11 +69,12 @@ Base read_image(const Blob& top, const Fetch& fetch) {
         blob = fetch(choose_platform(manifest), true);
         manifest = Json::parse(read_file(blob.file));
     }
-    Base base{top.digest,
-              blob.digest,
-              {},
-              read_file(fetch(Blob::from_descriptor(manifest.at("config")), false).file),
-              {}};
+    const auto settings = Blob::from_descriptor(manifest.at("config"));
+    if (settings.size > largest_config) {
+        throw bad_base(fmt::format("its configuration is larger than {}", format_bytes(largest_config)),
+                       "name an ordinary container image");
+    }
+    Base base{top.digest, blob.digest, {}, read_file(fetch(settings, false).file), {}};
     const auto config = Json::parse(base.config);
     if (platform_of(config) != "linux/amd64") {
         throw wrong_platform({platform_of(config)});

@@ -74,3 +74,8 @@ def test_of_several_images_for_amd64_the_first_for_the_oldest_cpu_is_taken(based
     index.write_text(json.dumps({"schemaVersion": 2, "manifests": entries}))
     based.build(on_base("app"), "--image", "out").succeeded()
     assert Layout(based.folder / "out").files["number"] == b"1"
+
+
+def test_a_huge_configuration_is_refused(based):
+    write_base(based.folder / "base", config={"Labels": {"a": "x" * (17 << 20)}})
+    based.lock(on_base("app")).failed(2, "configuration is larger", code="bad-base")
