@@ -56,11 +56,20 @@ std::vector<Entry> user_files(const recipe::Recipe& recipe, const BaseFiles& bas
         path = fs::weakly_canonical(fs::absolute(path));
     }
     std::vector<Entry> entries;
+    // As in a Dockerfile, the working folder and what was copied before are there too.
+    const auto is_folder = [&](const std::string& path) {
+        return base.is_folder(path) ||
+               (normal_path(recipe.image.workdir) + "/").starts_with("/" + path + "/") ||
+               std::ranges::any_of(entries, [&](const Entry& entry) {
+                   return entry.path == path ? entry.kind == Entry::Kind::folder
+                                             : entry.path.starts_with(path + "/");
+               });
+    };
     for (const auto& copy : recipe.image.files) {
         const auto source = fs::canonical(recipe.file.parent_path() / copy.source);
         auto path = normal_path(copy.destination).substr(1);
         if (!fs::is_directory(source) &&
-            (copy.destination.ends_with('/') || copy.destination.ends_with("/.") || base.is_folder(path))) {
+            (copy.destination.ends_with('/') || copy.destination.ends_with("/.") || is_folder(path))) {
             path = join_path(path, copy.source.filename().string());
         }
         add_tree(copy, source, path, outputs, entries);

@@ -307,3 +307,12 @@ def test_a_build_that_dies_while_writing_leaves_the_old_image_and_its_layers_are
     assert (based.folder / "app.tar").read_bytes() == old
     assert "Compressing" not in based.build(None, "--image", "app.tar").succeeded().stderr
     assert not list(based.folder.glob(".gpuenv-*"))
+
+
+def test_a_file_goes_into_the_working_folder_or_one_that_was_copied_before(based):
+    for name in ("a", "b", "c", "code/main.py"):
+        (based.folder / name).parent.mkdir(exist_ok=True)
+        (based.folder / name).write_text("")
+    files = {"a": "/app", "code": "/src/code", "b": "/src/code", "c": "/src"}
+    built = image(based, on_base("app", image={"workdir": "/app", "files": files}))
+    assert {"app/a", "src/code/main.py", "src/code/b", "src/c"} <= built.files.keys()
