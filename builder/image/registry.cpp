@@ -11,15 +11,20 @@ namespace {
 constexpr std::uint64_t largest_document = 4 << 20;
 constexpr int upload_attempts = 3;
 
-/// A parameter of a WWW-Authenticate header.
-std::string parameter(std::string_view challenge, std::string_view name) {
-    for (Scanner scanner(cut(challenge, " ").second); !scanner.done(); scanner.accept(",")) {
-        const auto key = lower(trim(scanner.take_until("=,")));
-        scanner.accept("=");
+/// A parameter of the bearer challenge in a WWW-Authenticate header, which may list other schemes too.
+std::string parameter(std::string_view challenges, std::string_view name) {
+    std::string scheme;
+    for (Scanner scanner(challenges); !scanner.done(); scanner.accept(",")) {
+        const auto names = words(lower(scanner.take_until("=,"))); // a key, a scheme, or both
+        const bool has_value = scanner.accept("=");
+        scanner.skip_spaces();
         const bool quoted = scanner.accept("\"");
         const auto value = scanner.take_until(quoted ? "\"" : ",");
         scanner.accept("\"");
-        if (key == name) {
+        if (names.size() > (has_value ? 1U : 0U)) {
+            scheme = names.front();
+        }
+        if (scheme == "bearer" && !names.empty() && names.back() == name) {
             return std::string(value);
         }
     }
@@ -94,7 +99,7 @@ void Registry::log_in(const std::string& challenge) {
     if (!std::exchange(looked_for_credentials_, true)) {
         credentials_ = find_credentials(reference_.registry, caller_);
     }
-    if (lower(challenge).starts_with("bearer")) {
+    if (!parameter(challenge, "realm").empty()) {
         authorization_ = "Bearer " + get_token(challenge);
     } else if (credentials_) {
         authorization_ = credentials_->basic();

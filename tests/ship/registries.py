@@ -48,13 +48,15 @@ def registry(folder, with_password=False):
 class Front(ThreadingHTTPServer):
     """Demands bearer tokens, and sends pulls of blobs on to `storage`, a kit Server.
 
-    `meddle(method, path)` may return a status, to be answered in place of passing the request on.
+    `meddle(method, path)` may return a status, or a status, headers and a body, to be answered in place of
+    passing the request on. `token_answer` may hold those three for the token service.
     """
 
     def __init__(self, behind, storage):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.behind, self.storage, self.host = behind, storage, f"127.0.0.1:{self.server_port}"
         self.token, self.log, self.meddle = "first", [], lambda method, path: None
+        self.token_answer, self.authorizations, self.challenges = None, set(), ["{bearer}"]
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
 
@@ -64,8 +66,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def answer(self, status, headers=(), body=b""):
         self.send_response(status)
-        for name, value in ({"Content-Length": str(len(body))} | dict(headers)).items():
-            self.send_header(name, value)
+        for name, values in ({"Content-Length": str(len(body))} | dict(headers)).items():
+            for value in values if isinstance(values, list) else [values]:
+                self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
 
@@ -73,6 +76,9 @@ class _Handler(BaseHTTPRequestHandler):
         front, path = self.server, urlsplit(self.path).path
         body = self.rfile.read(int(self.headers["Content-Length"] or 0))
         front.log.append((self.command, path))
+        front.authorizations.add(self.headers["Authorization"])
+        if path == "/token" and front.token_answer:
+            return self.answer(*front.token_answer)
         if path == "/token":
             refresh = parse_qs(body.decode()).get("refresh_token")
             known = self.headers["Authorization"] == f"Basic {PAIR}" or refresh == [PASSWORD]
@@ -82,11 +88,10 @@ class _Handler(BaseHTTPRequestHandler):
                 else self.answer(401)
             )
         if self.headers["Authorization"] != f"Bearer {front.token}":
-            return self.answer(
-                401, {"WWW-Authenticate": f'Bearer realm="http://{front.host}/token",service="a,b"'}
-            )
-        if status := front.meddle(self.command, path):
-            return self.answer(status)
+            bearer = f'Bearer realm="http://{front.host}/token",service="a,b"'
+            return self.answer(401, {"WWW-Authenticate": [c.format(bearer=bearer) for c in front.challenges]})
+        if reply := front.meddle(self.command, path):
+            return self.answer(*reply) if isinstance(reply, tuple) else self.answer(reply)
         with contextlib.closing(http.client.HTTPConnection(front.behind)) as connection:
             connection.request(
                 self.command, self.path, body, {k: v for k, v in self.headers.items() if k != "Expect"}

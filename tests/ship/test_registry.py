@@ -137,3 +137,12 @@ def test_amd64_is_taken_from_an_index(based, host):
     based.lock(on_base("app", image={"base": f"{host}/base:absent"})).failed(
         3, "base:absent", code="not-found"
     )
+
+
+@pytest.mark.parametrize(
+    "challenges",
+    [['Basic realm="a, Bearer b", {bearer}'], ['Negotiate, {bearer}, Basic realm="c"']],
+)
+def test_the_bearer_challenge_is_found_among_others(based, front, challenges):
+    front.challenges = challenges
+    push(based, front.host).succeeded()
