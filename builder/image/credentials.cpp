@@ -1,6 +1,5 @@
 #include "image/credentials.hpp"
 
-#include "image/reference.hpp"
 #include "support/encoding.hpp"
 #include "support/error.hpp"
 #include "support/json.hpp"
@@ -24,6 +23,13 @@ std::string base64(int (*convert)(unsigned char*, const unsigned char*, int), co
 std::string registry_of_key(std::string_view key) {
     const auto host = cut(contains(key, "://") ? cut(key, "://").second : key, "/").first;
     return host == "index.docker.io" || host == "registry-1.docker.io" ? docker_hub : lower(host);
+}
+
+/// podman's keys may name a namespace, and the longest that holds the repository counts. Docker ignores a
+/// key's path, so any other is a last resort.
+std::size_t nearness(std::string_view key, const std::string& repository) {
+    const std::string path(contains(key, "://") ? "" : cut(key, "/").second);
+    return path.empty() || (repository + "/").starts_with(path + "/") ? path.size() + 1 : 0;
 }
 
 std::optional<Credentials> ask_helper(const std::string& helper, const std::string& registry,
@@ -64,8 +70,8 @@ std::optional<Credentials> stored_in(const Json& entry) {
     return user.empty() ? std::nullopt : std::optional(Credentials{user, string_at(entry, "password")});
 }
 
-std::optional<Credentials> find_in(const std::string& file, const std::string& registry,
-                                   const Variables& caller) {
+std::optional<Credentials> find_in(const std::string& file, const Reference& image, const Variables& caller) {
+    const auto& registry = image.registry;
     const auto text = try_read_file(file);
     if (!text || trim(*text).empty()) {
         return std::nullopt;
@@ -84,12 +90,13 @@ std::optional<Credentials> find_in(const std::string& file, const std::string& r
     if (auto found = helper.empty() ? std::nullopt : ask_helper(helper, registry, caller)) {
         return found;
     }
+    std::map<std::size_t, Credentials> stored;
     for (const auto& [key, entry] : config["auths"].items()) {
-        if (auto found = registry_of_key(key) == registry ? stored_in(entry) : std::nullopt) {
-            return found;
+        if (const auto found = registry_of_key(key) == registry ? stored_in(entry) : std::nullopt) {
+            stored.emplace(nearness(key, image.repository), *found);
         }
     }
-    return std::nullopt;
+    return stored.empty() ? std::nullopt : std::optional(stored.rbegin()->second);
 }
 
 } // namespace
@@ -98,7 +105,7 @@ std::string Credentials::basic() const {
     return "Basic " + base64(EVP_EncodeBlock, user + ":" + secret);
 }
 
-std::optional<Credentials> find_credentials(const std::string& registry, const Variables& caller) {
+std::optional<Credentials> find_credentials(const Reference& image, const Variables& caller) {
     const auto below = [&](const char* name, const char* path) {
         return value_of(caller, name).empty() ? "" : value_of(caller, name) + path;
     };
@@ -106,8 +113,9 @@ std::optional<Credentials> find_credentials(const std::string& registry, const V
     for (const auto& file : {value_of(caller, "REGISTRY_AUTH_FILE"),
                              docker.empty() ? below("HOME", "/.docker/config.json") : docker,
                              below("XDG_RUNTIME_DIR", "/containers/auth.json"),
+                             below("XDG_CONFIG_HOME", "/containers/auth.json"),
                              below("HOME", "/.config/containers/auth.json")}) {
-        if (auto found = find_in(file, registry, caller)) {
+        if (auto found = find_in(file, image, caller)) {
             return found;
         }
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "image/reference.hpp"
 #include "support/process.hpp"
 
 namespace gpuenv::image {
@@ -14,7 +15,7 @@ struct Credentials {
     std::string basic() const;
 };
 
-/// What `docker login` or `podman login` left for a registry, in their files or with a credential helper.
-std::optional<Credentials> find_credentials(const std::string& registry, const Variables& caller);
+/// What `docker login` or `podman login` left for an image, in their files or with a credential helper.
+std::optional<Credentials> find_credentials(const Reference& image, const Variables& caller);
 
 } // namespace gpuenv::image

@@ -97,7 +97,7 @@ std::unique_ptr<fetch::Response> Registry::send(fetch::Request request) {
 
 void Registry::log_in(const std::string& challenge) {
     if (!std::exchange(looked_for_credentials_, true)) {
-        credentials_ = find_credentials(reference_.registry, caller_);
+        credentials_ = find_credentials(reference_, caller_);
     }
     if (!parameter(challenge, "realm").empty()) {
         authorization_ = "Bearer " + get_token(challenge);

@@ -146,3 +146,14 @@ def test_amd64_is_taken_from_an_index(based, host):
 def test_the_bearer_challenge_is_found_among_others(based, front, challenges):
     front.challenges = challenges
     push(based, front.host).succeeded()
+
+
+def test_podmans_login_for_the_nearest_namespace_is_used(based, front):
+    log_in(based, {})
+    auths = {front.host + path: {"username": "other"} for path in ("", "/team/ap", "/others/app")}
+    (based.home / "containers").mkdir()
+    (based.home / "containers/auth.json").write_text(
+        json.dumps({"auths": auths | {f"{front.host}/team": {"auth": PAIR}}})
+    )
+    based.env["XDG_CONFIG_HOME"] = based.home
+    push(based, front.host).succeeded()
