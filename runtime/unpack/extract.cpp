@@ -179,6 +179,9 @@ void extract(const Pack& pack, const fs::path& folder) {
         links.merge(worker.get());
     }
     for (const auto& [path, target] : links) {
+        if (fs::canonical(path.parent_path()) != path.parent_path()) {
+            throw damaged(pack, "a link lies inside another link");
+        }
         fs::create_symlink(target, path);
     }
 }

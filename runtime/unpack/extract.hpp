@@ -13,8 +13,8 @@ struct Pack {
     std::vector<std::uint64_t> offsets;
 };
 
-/// Unpacks the layers, in parallel, into a new folder. No two hold the same file. Every zstd frame has a
-/// checksum, so damage is found on the way.
+/// Unpacks the layers, in parallel, into a new folder with a canonical path. No two hold the same file. Every
+/// zstd frame has a checksum, so damage is found on the way.
 void extract(const Pack& pack, const fs::path& folder);
 
 } // namespace gpuenv::unpack

@@ -72,6 +72,7 @@ bool install(const Pack& pack, const fs::path& root) {
         fs::remove_all(torn ? staging / "new" : staging, ignored);
         throw;
     }
+    fs::remove(staging / "new/.gpuenv/pack"); // the stamp is not written through a link
     swap_in(staging, root);
     fs::remove_all(staging);
     write_file(root / ".gpuenv/pack", stamp);

@@ -7,6 +7,16 @@
 namespace gpuenv::unpack {
 namespace {
 
+/// The list holds text from packages, and the links are in place by now.
+fs::path own_file(const fs::path& folder, const std::string& name) {
+    const auto path = folder.string() + "/" + name;
+    if (std::error_code ignored; fs::canonical(path, ignored).string() != path) {
+        throw Failure(Failure::transfer, "the pack would change " + name + ", which is not a file of its own",
+                      "build the pack again");
+    }
+    return path;
+}
+
 std::string moved(const std::string& kind, std::string bytes, const std::string& placeholder,
                   const std::string& root) {
     if (kind == "shell") { // the placeholder stands between single quotes
@@ -49,11 +59,12 @@ void move_to(const std::string& root, const fs::path& folder) {
     for (const auto& line : probe::split(read_file(folder / ".gpuenv/relocate.tsv"), "\n")) {
         const auto fields = probe::split(line, "\t");
         const auto& path = fields.at(2);
-        const auto bytes = moved(fields[0], read_file(folder / path), fields[1], root);
-        write_file(folder / path, bytes);
+        const auto file = own_file(folder, path);
+        const auto bytes = moved(fields[0], read_file(file), fields[1], root);
+        write_file(file, bytes);
         sizes[path] = bytes.size();
     }
-    note_sizes(sizes, folder / ".gpuenv/files.tsv");
+    note_sizes(sizes, own_file(folder, ".gpuenv/files.tsv"));
 }
 
 } // namespace gpuenv::unpack

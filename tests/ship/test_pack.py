@@ -1,12 +1,16 @@
+import io
 import json
 import shutil
+import stat
 import subprocess
+import tarfile
 
 import pytest
+import zstandard
 from certify.certify_harness import module, recipe
 from kit.conda import PLACEHOLDER, package
-from kit.files import Executable
-from kit.project import snapshot
+from kit.files import Executable, HardLink, Symlink, tar
+from kit.project import GPUENV, snapshot
 from ship_harness import host_root, run
 
 
@@ -18,6 +22,22 @@ def packed(based):
 
 def unpack(project, *arguments):
     return project.execute("sh", "app.pack", *arguments)
+
+
+def unpack_layer(project, files, *more: tarfile.TarInfo):
+    """Hands the unpacker a layer that no build writes. It has no probe, so the status is 3 at best."""
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        folder = tarfile.TarInfo("opt/gpuenv/.gpuenv")
+        folder.type = tarfile.DIRTYPE
+        for member in (folder, *more):
+            archive.addfile(member)
+        start = buffer.getvalue()
+    files = {".gpuenv/relocate.tsv": "", ".gpuenv/files.tsv": ""} | files
+    layer = zstandard.compress(start + tar({f"opt/gpuenv/{name}": files[name] for name in files}))
+    (project.folder / "layer").write_bytes(layer)
+    (project.folder / "env").mkdir()
+    return project.execute(GPUENV.with_name("gpuenv-unpack"), "layer", "id", f"0,{len(layer)}", "env")
 
 
 def remarks(result):
@@ -145,3 +165,35 @@ def test_it_runs_in_a_root_like_kaggles_with_no_python_and_another_cuda(
     )
     assert json.loads(output)["level"] == "gpu"
     assert "/usr/local/cuda/lib64/libcudart" not in output
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        lambda outside: {"../../../outside/new": ""},
+        lambda outside: {f"{outside}/new": ""},
+        lambda outside: {"a": Symlink(outside), "a/new": ""},
+        lambda outside: {"a": Symlink(outside), "a/new": Symlink("x")},
+        lambda outside: {".gpuenv/relocate.tsv": "text\tmine\t../../../outside/file\n"},
+        lambda outside: {".gpuenv/relocate.tsv": f"text\tmine\t{outside}/file\n"},
+        lambda outside: {".gpuenv/relocate.tsv": "text\tmine\ta/file\n", "a": Symlink(outside)},
+        lambda outside: {".gpuenv/relocate.tsv": "text\tmine\ta\n", "a": HardLink(f"{outside}/file")},
+        lambda outside: {".gpuenv/files.tsv": Symlink(f"{outside}/file")},
+        lambda outside: {".gpuenv/pack": Symlink(f"{outside}/file")},
+    ],
+)
+def test_nothing_is_written_outside_the_folder(project, files):
+    outside = project.folder / "outside"
+    outside.mkdir()
+    (outside / "file").write_text("mine")
+    before = snapshot(outside)
+    unpack_layer(project, files(str(outside))).failed(3)
+    assert snapshot(outside) == before
+
+
+def test_no_device_and_no_setuid_program_is_made(project):
+    device, program = tarfile.TarInfo("opt/gpuenv/device"), tarfile.TarInfo("opt/gpuenv/program")
+    device.type, program.mode = tarfile.CHRTYPE, 0o6777
+    unpack_layer(project, {}, device, program).failed(3, "gpuenv-probe")
+    assert stat.S_ISREG((project.folder / "env/device").lstat().st_mode)
+    assert not (project.folder / "env/program").stat().st_mode & 0o7022
