@@ -26,7 +26,8 @@ esac
 mkdir -p -- "$1" || fail 2 "cannot make the folder $1" "name one that you may write to"
 
 # In DIR and not in /tmp, where programs are often forbidden. The program removes itself.
-program=$1/.gpuenv-unpack-$$
+# Tasks on other nodes or in other containers share DIR, and may have this process's id.
+program=$(mktemp -- "$1/.gpuenv-unpack-XXXXXX") || fail 3 "cannot write to $1" "name a folder that you may write to"
 trap 'rm -f -- "$program"' EXIT
 tail -c +@first@ <"$0" 2>/dev/null | head -c @size@ >"$program" ||
     fail 3 "cannot write to $1" "name a folder that you may write to, on a disk with room"

@@ -71,7 +71,7 @@ def digest_of(content: bytes) -> str:
 @functools.cache
 def host_root() -> dict:
     """This machine's glibc and a few tools, with /bin and /lib as links, as Debian has them."""
-    names = "sh cat chmod cksum head ls mkdir rm tail uname".split()  # noqa: SIM905
+    names = "sh cat chmod cksum head ls mkdir mktemp rm tail uname".split()  # noqa: SIM905
     programs = {f"usr/bin/{name}": shutil.which(name) for name in names}
     found = dict(re.findall(r"(\S+) => (/\S+)", run("ldd", *programs.values())))
     for name in ("libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1"):

@@ -197,3 +197,9 @@ def test_no_device_and_no_setuid_program_is_made(project):
     unpack_layer(project, {}, device, program).failed(3, "gpuenv-probe")
     assert stat.S_ISREG((project.folder / "env/device").lstat().st_mode)
     assert not (project.folder / "env/program").stat().st_mode & 0o7022
+
+
+def test_a_task_with_the_same_process_id_on_another_node_is_not_disturbed(packed):
+    script = "mkdir env; echo theirs >env/.gpuenv-unpack-$$; exec sh app.pack env --certify linked"
+    packed.execute("sh", "-c", script).succeeded()
+    assert [path.read_text() for path in packed.folder.glob("env/.gpuenv-*")] == ["theirs\n"]
