@@ -14,7 +14,7 @@ constexpr std::string_view specification = R"json({
   "argv": ["@root@/bin/python", "-m", "ipykernel_launcher", "-f", "{connection_file}"],
   "display_name": "@name@ (gpuenv)",
   "language": "python",
-  "env": {"PATH": "@root@/bin:${PATH}", "GPUENV_PREFIX": "@root@", "PYTHONPATH": "", "MPLBACKEND": ""}
+  "env": {"PATH": "@env:root@/bin:${PATH}", "GPUENV_PREFIX": "@env:root@", "PYTHONPATH": "", "MPLBACKEND": ""}
 }
 )json";
 
@@ -55,9 +55,11 @@ fs::path register_kernel(const fs::path& root, const std::string& name) {
     }
     auto folder = data_folder() / "kernels" / name;
     fs::create_directories(folder);
-    write_file(folder / "kernel.json",
-               relocate::replace_all(relocate::replace_all(specification, "@name@", name), "@root@",
-                                     json_escape(root.string())));
+    using relocate::replace_all;
+    const auto path = json_escape(root.string());
+    const auto text = replace_all(replace_all(specification, "@name@", name), "@root@", path);
+    // Jupyter expands variables in `env`, where `$$` stands for one `$`.
+    write_file(folder / "kernel.json", replace_all(text, "@env:root@", replace_all(path, "$", "$$")));
     return folder;
 }
 

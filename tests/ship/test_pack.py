@@ -2,6 +2,7 @@ import io
 import json
 import shutil
 import stat
+import string
 import subprocess
 import tarfile
 
@@ -123,6 +124,13 @@ def test_a_kernel_is_registered_when_there_is_ipykernel(packed):
     kernel = json.loads((packed.home / ".local/share/jupyter/kernels/my-env/kernel.json").read_text())
     assert kernel["argv"][0] == str(packed.folder / "My Env/bin/python")
     run(*kernel["argv"])
+
+    root = packed.folder / '"$HOME" \\ @root@'
+    unpack(packed, root, "--kernel=odd").succeeded()
+    kernel = json.loads((packed.home / ".local/share/jupyter/kernels/odd/kernel.json").read_text())
+    env = {name: string.Template(value).safe_substitute(packed.env) for name, value in kernel["env"].items()}
+    assert (kernel["argv"][0], env["GPUENV_PREFIX"]) == (f"{root}/bin/python", str(root))
+    assert env["PATH"] == f"{root}/bin:{packed.env['PATH']}"
 
 
 def test_it_runs_in_a_root_like_kaggles_with_no_python_and_another_cuda(
