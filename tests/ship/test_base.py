@@ -1,7 +1,8 @@
 import json
 
 import pytest
-from kit.files import Executable
+from kit.files import Executable, Symlink, tar
+from kit.project import snapshot
 from kit.wheels import wheel
 from ship_harness import Layout, host_root, on_base, run, write_base
 
@@ -79,3 +80,25 @@ def test_of_several_images_for_amd64_the_first_for_the_oldest_cpu_is_taken(based
 def test_a_huge_configuration_is_refused(based):
     write_base(based.folder / "base", config={"Labels": {"a": "x" * (17 << 20)}})
     based.lock(on_base("app")).failed(2, "configuration is larger", code="bad-base")
+
+
+def test_no_member_of_a_base_is_written_outside_the_cache(based):
+    outside = based.root / "outside"
+    outside.mkdir()
+    upward = "../" * 30 + f"{outside}/a"
+    members = {upward: "", f"{outside}/b": "", "link": Symlink(str(outside)), "link/c": ""}
+    write_base(based.folder / "base", host_root(), members)
+    based.build(on_base("app"), "--image", "out").succeeded()
+    for name in (upward, f"{outside}/b", "link/c"):
+        (based.folder / "base.tar").write_bytes(tar({"link": members["link"], name: ""}))
+        based.lock(on_base("app", image={"base": "base.tar"})).failed(3, name)
+    assert snapshot(outside) == {}
+
+
+@pytest.mark.parametrize("name", ["../../app.yaml", "link"])
+def test_a_saved_image_cannot_name_a_file_outside_itself(based, name):
+    manifest = json.dumps([{"Config": name, "Layers": []}])
+    (based.folder / "base.tar").write_bytes(
+        tar({"manifest.json": manifest, "link": Symlink("../../app.yaml")})
+    )
+    based.lock(on_base("app", image={"base": "base.tar"})).failed(3, "inside its folder")

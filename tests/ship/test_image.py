@@ -316,3 +316,31 @@ def test_a_file_goes_into_the_working_folder_or_one_that_was_copied_before(based
     files = {"a": "/app", "code": "/src/code", "b": "/src/code", "c": "/src"}
     built = image(based, on_base("app", image={"workdir": "/app", "files": files}))
     assert {"app/a", "src/code/main.py", "src/code/b", "src/c"} <= built.files.keys()
+
+
+def test_a_users_files_bring_no_setuid_bit_no_pipe_and_nothing_behind_a_link(based):
+    code = based.folder / "code"
+    code.mkdir()
+    (code / "tool").write_text("")
+    (code / "tool").chmod(0o6777)
+    (code / "link").symlink_to(based.home)
+    built = image(based, on_base("app", image={"files": {"code": "/../../code"}}))
+    members = built.members(built.layers[-1])
+    assert list(members) == ["code", "code/link", "code/tool"]
+    assert (members["code/link"].linkname, members["code/tool"].mode) == (str(based.home), 0o755)
+    os.mkfifo(code / "pipe")
+    based.build(None, "--image", "out").failed(2, "a pipe")
+
+
+def test_the_recipes_values_stay_text(based):
+    odd = 'it\'s "$HOME" `a` \\ é\nb'
+    (based.folder / odd).write_text("mine")
+    keys = {"cmd": [odd], "workdir": f"/{odd}", "labels": {odd: odd}, "files": {odd: "."}}
+    built = image(based, on_base("app", image=keys, env={"ODD": odd}, name='a "$b"'))
+    config = built.config["config"]
+    assert (config["Cmd"], config["WorkingDir"], config["Labels"][odd]) == ([odd], f"/{odd}", odd)
+    assert (built.env["ODD"], built.files[f"{odd}/{odd}"]) == (odd, b"mine")
+    assert built.entry["annotations"]["io.containerd.image.name"].endswith("/a-b:latest")
+    script = built.files["opt/gpuenv/bin/activate"].decode() + 'printf %s "$ODD"'
+    assert based.execute("sh", "-c", script).stdout == odd
+    based.build(on_base("app", image={"tag": "a:1\r\nb"}), "--image", "out").failed(2, "name of an image")

@@ -22,6 +22,13 @@ def front(based, host, server):
         running.shutdown()
 
 
+@pytest.fixture
+def stranger(host, server):
+    with Front(host, server) as running:
+        yield running
+        running.shutdown()
+
+
 def log_in(project, config):
     (project.home / ".docker").mkdir(exist_ok=True)
     (project.home / ".docker/config.json").write_text(json.dumps(config))
@@ -157,3 +164,24 @@ def test_podmans_login_for_the_nearest_namespace_is_used(based, front):
     )
     based.env["XDG_CONFIG_HOME"] = based.home
     push(based, front.host).succeeded()
+
+
+@pytest.mark.parametrize(("method", "status"), [("POST", 202), ("PUT", 307)])
+def test_an_upload_that_is_sent_elsewhere_carries_no_credential(based, front, stranger, method, status):
+    onward = (status, {"Location": f"http://{stranger.host}/upload"})
+    front.meddle = lambda asked, path: onward if asked == method else None
+    push(based, front.host).failed(3, code="registry-denied")
+    assert (set(stranger.log), stranger.authorizations) == ({("PUT", "/upload")}, {None})
+
+
+def test_a_token_cannot_add_a_header(based, front):
+    front.token_answer = (200, {}, json.dumps({"token": "first\r\nX-More: 1"}).encode())
+    push(based, front.host).failed(3, "cannot log in")
+
+
+def test_a_huge_manifest_or_token_is_refused(based, front):
+    huge = (200, {}, b" " * (5 << 20))
+    front.meddle = lambda method, path: huge if "/manifests/" in path else None
+    based.lock(on_base("app", image={"base": f"{front.host}/base:1"})).failed(3, code="too-large")
+    front.token_answer = huge
+    based.lock().failed(3, code="too-large")
