@@ -148,7 +148,11 @@ def test_amd64_is_taken_from_an_index(based, host):
 
 @pytest.mark.parametrize(
     "challenges",
-    [['Basic realm="a, Bearer b", {bearer}'], ['Negotiate, {bearer}, Basic realm="c"']],
+    [
+        ['Basic realm="a, Bearer b", {bearer}'],
+        ['Negotiate, {bearer}, Basic realm="c"'],
+        ["{bearer}", 'Basic realm="c"'],
+    ],
 )
 def test_the_bearer_challenge_is_found_among_others(based, front, challenges):
     front.challenges = challenges
@@ -185,3 +189,10 @@ def test_a_huge_manifest_or_token_is_refused(based, front):
     based.lock(on_base("app", image={"base": f"{front.host}/base:1"})).failed(3, code="too-large")
     front.token_answer = huge
     based.lock().failed(3, code="too-large")
+
+
+def test_a_refresh_token_does_not_follow_a_redirect_to_another_origin(based, front, stranger):
+    log_in(based, {"auths": {front.host: {"identitytoken": PASSWORD}}})
+    front.token_answer = (307, {"Location": f"http://{stranger.host}/token"})
+    push(based, front.host).failed(3, "another origin")
+    assert stranger.log == []
