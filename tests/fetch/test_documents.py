@@ -31,6 +31,16 @@ def test_time_spent_in_another_cache_counts_against_freshness(server, get, age, 
     assert get() == seen
 
 
+@pytest.mark.parametrize(
+    ("lines", "seen"), [(["max-age=86400", "public"], "first"), (["no-cache", "max-age=86400"], "second")]
+)
+def test_cache_control_may_come_in_two_lines(server, get, lines, seen):
+    server.headers |= dict(zip(["Cache-Control", "cache-control"], lines, strict=True))
+    get()
+    server.put("/page", "second")
+    assert get() == seen
+
+
 def test_a_server_without_etags_is_read_each_time(server, get):
     server.faults["/page"] = Fault(no_etag=True)
     assert [get(), get()] == ["first", "first"]
