@@ -12,6 +12,7 @@ from kit.server import Server
 from kit.wheels import wheel
 from runtime.probe_harness import compile_fake
 from ship.ship_harness import Podman
+from store.store_harness import Shop
 
 
 @pytest.fixture
@@ -77,3 +78,8 @@ def stack(project):
     project.index.add(*nvidia.all_wheels())
     project.channel.add(*nvidia.all_conda_packages())
     return project
+
+
+@pytest.fixture
+def shop(server, tmp_path):
+    return Shop(server, tmp_path)

@@ -20,6 +20,7 @@ Level level_at(const Json& json) {
 
 Certificate read_certificate(const std::string& text) {
     const auto json = Json::parse(text);
+    check_format("the probe's certificate", json.at("format"), 1);
     const auto& host = json.at("host");
     Certificate certificate;
     certificate.text = text;

@@ -39,11 +39,17 @@ std::string bar_line(std::string_view name, std::uint64_t done, std::uint64_t si
 } // namespace
 
 std::string printable(std::string_view text) {
-    std::string result(text);
-    std::ranges::replace_if(
-        result,
-        [](char c) { return (static_cast<unsigned char>(c) < 0x20 && c != '\n' && c != '\t') || c == 0x7f; },
-        '?');
+    const auto byte = [&](std::size_t i) {
+        return i < text.size() ? static_cast<unsigned char>(text[i]) : 0;
+    };
+    std::string result;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        // Terminals also obey U+0080 to U+009F, which take two bytes.
+        const bool wide = byte(i) == 0xc2 && byte(i + 1) >= 0x80 && byte(i + 1) <= 0x9f;
+        const bool narrow = (byte(i) < 0x20 && text[i] != '\n' && text[i] != '\t') || byte(i) == 0x7f;
+        result += wide || narrow ? '?' : text[i];
+        i += wide ? 1 : 0;
+    }
     return result;
 }
 

@@ -27,7 +27,7 @@ exports::Draft from_requirements(const exports::ImportRequest& request, const Va
 
 exports::Draft draft_from(const exports::ImportRequest& request, const Variables& caller) {
     const auto& file = request.file;
-    const auto text = try_read_file(file);
+    const auto text = try_read_input(file);
     const auto* kinds = "name a requirements.txt, environment.yml, pyproject.toml or cog.yaml";
     if (!text) {
         throw Error(Fault::input, "bad-recipe", fmt::format("cannot read {}", file.string()), kinds);

@@ -154,6 +154,16 @@ void stand_in_for_read_only_cache(driver::Settings& settings) {
     }
 }
 
+/// Debian and Arch, Red Hat in two ages, SUSE, and the rest. Without any, the error names the first.
+std::string system_authorities() {
+    const Strings bundles{"/etc/ssl/certs/ca-certificates.crt",
+                          "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+                          "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
+    const auto found =
+        std::ranges::find_if(bundles, [](const auto& file) { return ::access(file.c_str(), R_OK) == 0; });
+    return found != bundles.end() ? *found : bundles.front();
+}
+
 std::optional<fetch::Url> mirror_of(const std::string& index) {
     auto name = "GPUENV_" + replace_all(index, "-", "_") + "_URL";
     std::ranges::transform(name, name.begin(),
@@ -199,6 +209,9 @@ driver::Settings read_settings(const Defaults& defaults) {
                     from_variable("REQUESTS_CA_BUNDLE")};
     add_pip_files(bundles, "cert");
     settings.network.ca_file = first_of(bundles).value;
+    if (defaults.portable && settings.network.ca_file.empty()) {
+        settings.network.ca_file = system_authorities();
+    }
     settings.network.ca_folder = variable("SSL_CERT_DIR");
     settings.network.netrc = variable("NETRC");
     settings.caller = all_variables();

@@ -5,10 +5,11 @@
 
 namespace gpuenv::cli {
 
-/// The addresses compiled into the program.
+/// What is compiled into the program.
 struct Defaults {
     std::string index;
     std::string conda;
+    bool portable = false; ///< its libraries came with it, and know nothing of this system
 };
 
 /// Empty for a variable that is not set.

@@ -9,18 +9,6 @@
 namespace gpuenv::doctor {
 namespace {
 
-std::vector<fs::path> children_like(const fs::path& folder, const std::string& pattern) {
-    std::vector<fs::path> found;
-    std::error_code ignored;
-    for (const auto& entry : fs::directory_iterator(folder, ignored)) {
-        if (glob_matches(pattern, entry.path().filename().string())) {
-            found.push_back(entry.path());
-        }
-    }
-    std::ranges::sort(found);
-    return found;
-}
-
 std::string version_in(const fs::path& path) {
     const auto version = Dotted::leading(cut(path.filename().string(), "python").second);
     return version.size() > 1 ? version.first(2).str() : "";
@@ -49,7 +37,7 @@ fs::path behind_shim(const fs::path& program, const Variables& caller) {
     const auto names =
         words(replace_all(chosen.empty() ? try_read_file(root / "version").value_or("") : chosen, ":", " "));
     const auto installed =
-        names.empty() ? std::vector<fs::path>() : children_like(root / "versions", names.front() + "*");
+        names.empty() ? std::vector<fs::path>() : children_of(root / "versions", {names.front() + "*"});
     return installed.empty()
                ? "/usr/bin/python3"
                : (fs::exists(root / "versions" / names.front()) ? root / "versions" / names.front()
@@ -81,7 +69,7 @@ Place from_interpreter(const fs::path& program, fs::path root, const Variables& 
         root = base;
     }
     Place place{fs::canonical(root), program, version_in(real), {}};
-    for (const auto& site : children_like(root / "lib", "python3.*")) {
+    for (const auto& site : children_of(root / "lib", {"python3.*"})) {
         place.python = place.python.empty() ? version_in(site) : place.python;
     }
 
@@ -120,7 +108,7 @@ Place find_place(const fs::path& given, const Variables& caller) {
     if (fs::is_regular_file(path) && path.filename().string().starts_with("python")) {
         return from_interpreter(path, path.parent_path().parent_path(), caller);
     }
-    if (!children_like(path, "*.dist-info").empty() ||
+    if (!children_of(path, {"*.dist-info"}).empty() ||
         (fs::is_directory(path) && contains(fs::canonical(path).filename().string(), "-packages"))) {
         return from_site(fs::canonical(path));
     }

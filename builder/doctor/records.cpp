@@ -11,27 +11,15 @@ namespace {
 
 using sources::Ecosystem;
 
-std::vector<fs::path> sorted_children(const fs::path& folder) {
-    std::error_code ignored;
-    std::vector<fs::path> children(fs::directory_iterator(folder, ignored), {});
-    std::ranges::sort(children);
-    return children;
-}
-
 std::vector<sources::Member> read_record_file(const fs::path& file) {
     std::vector<sources::Member> members;
-    for (const auto& line : split(try_read_file(file).value_or(""), '\n')) {
-        const auto row = trim(line);
-        const auto size_at = row.rfind(',');
-        const auto hash_at = size_at == std::string_view::npos ? size_at : row.rfind(',', size_at - 1);
-        if (hash_at == std::string_view::npos || hash_at == 0 || row.substr(0, hash_at).ends_with(".pyc")) {
-            continue;
+    const auto text = try_read_file(file).value_or("");
+    for (const auto& [path, hash_and_size] : pypi::parse_record(text)) {
+        if (!path.ends_with(".pyc")) {
+            members.push_back({.path = path,
+                               .size = parse_number(cut(hash_and_size, ",").second).value_or(0),
+                               .crc = crc_of(0, hash_and_size)});
         }
-        const auto path = row.starts_with('"') ? replace_all(row.substr(1, hash_at - 2), "\"\"", "\"")
-                                               : std::string(row.substr(0, hash_at));
-        members.push_back({.path = path,
-                           .size = parse_number(row.substr(size_at + 1)).value_or(0),
-                           .crc = crc_of(0, row.substr(hash_at))});
     }
     return members;
 }
@@ -104,7 +92,7 @@ std::vector<Record> read_records(const Place& place) {
     std::map<fs::path, Record> by_info;
     std::set<std::string> seen;
     for (const auto& site : place.sites) {
-        for (const auto& info : sorted_children(site)) {
+        for (const auto& info : children_of(site)) {
             if (auto record = read_python_package(info);
                 record && seen.insert(record->artifact.name).second) {
                 by_info.emplace(info, std::move(*record));
@@ -112,7 +100,7 @@ std::vector<Record> read_records(const Place& place) {
         }
     }
     std::vector<Record> records;
-    for (const auto& file : sorted_children(place.root / "conda-meta")) {
+    for (const auto& file : children_of(place.root / "conda-meta")) {
         add_conda_package(place, file, by_info, records);
     }
     for (auto& entry : by_info) {

@@ -67,8 +67,11 @@ Workspace::Workspace(const Settings& settings,
 
 std::optional<resolve::Lock> Workspace::existing_lock() const {
     const auto file = recipe_.lock_file();
-    return path_exists(file) ? std::optional(resolve::parse_lock(read_file(file), file.string()))
-                             : std::nullopt;
+    if (!path_exists(file)) {
+        return std::nullopt;
+    }
+    const auto text = try_read_input(file, "bad-lock");
+    return resolve::parse_lock(text ? *text : read_file(file), file.string()); // which says why it cannot
 }
 
 std::vector<std::shared_ptr<const store::Contents>> Workspace::fetch(resolve::Lock& lock) {

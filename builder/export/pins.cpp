@@ -1,5 +1,6 @@
 #include "export/pins.hpp"
 
+#include "pybuild/git.hpp"
 #include "recipe/requirements_file.hpp"
 
 #include <fmt/format.h>
@@ -66,14 +67,6 @@ Exported start(const resolve::Lock& lock) {
 }
 
 /// Without `git+`, the revision and the fragment.
-std::string repository_of(const std::string& url) {
-    const auto address = cut(std::string_view(url).substr(4), "#").first;
-    const auto at = address.rfind('@');
-    return std::string(at != std::string_view::npos && at > address.find('/', address.find("://") + 3)
-                           ? address.substr(0, at)
-                           : address);
-}
-
 std::string reference_of(const sources::Artifact& artifact, const Addresses& addresses) {
     if (artifact.url.empty()) {
         return artifact.name + "==" + artifact.version;
@@ -83,8 +76,9 @@ std::string reference_of(const sources::Artifact& artifact, const Addresses& add
     }
     const auto subdirectory = recipe::fragment_value(artifact.url, "subdirectory");
     return fmt::format("{} @ {}{}", artifact.name,
-                       artifact.commit.empty() ? std::string(cut(artifact.url, "#").first)
-                                               : "git+" + repository_of(artifact.url) + "@" + artifact.commit,
+                       artifact.commit.empty()
+                           ? std::string(cut(artifact.url, "#").first)
+                           : "git+" + pybuild::split_revision(artifact.url).first + "@" + artifact.commit,
                        subdirectory.empty() ? "" : "#subdirectory=" + subdirectory);
 }
 
@@ -94,7 +88,7 @@ std::string toml_source(const sources::Artifact& artifact, const Addresses& addr
     const auto inner = subdirectory.empty() ? "" : ", subdirectory = " + double_quote(subdirectory);
     if (!artifact.commit.empty()) {
         return fmt::format("vcs = {{ type = \"git\", url = {}, commit-id = \"{}\"{} }}",
-                           double_quote(repository_of(artifact.url)), artifact.commit, inner);
+                           double_quote(pybuild::split_revision(artifact.url).first), artifact.commit, inner);
     }
     if (!artifact.is_archive()) {
         return fmt::format("directory = {{ path = {}{} }}", double_quote(path), inner);

@@ -13,8 +13,6 @@ namespace {
 
 using Head = std::map<std::string, std::string>;
 
-constexpr std::uint64_t max_document_bytes = 2'000'000'000;
-
 Head read_head(const fs::path& folder) {
     auto head = parse_ini(try_read_file(folder / "head").value_or(""), ":")[""];
     const bool whole = head.contains("url") && (head["body"].empty() || path_exists(folder / head["body"]));
@@ -39,18 +37,18 @@ Timestamp freshness(Response& response) {
     return lifetime - std::min(lifetime, Dotted::leading(response.headers["age"])[0]);
 }
 
-std::string save_body(Response& response, const fs::path& folder) {
+std::string save_body(Response& response, const fs::path& folder, std::uint64_t max_bytes) {
     const TempFolder staging(folder, "part-");
     auto file = File::create(staging.path() / "body", 0644);
     Hasher hasher;
     std::uint64_t size = 0;
     for (auto chunk = response.next(); !chunk.empty(); chunk = response.next()) {
         size += chunk.size();
-        if (size > max_document_bytes) {
-            throw Error(Fault::transfer, "too-large",
-                        fmt::format("{} is larger than the limit of {}", response.url.str(),
-                                    format_bytes(max_document_bytes)),
-                        "check that the address is that of a package index");
+        if (size > max_bytes) {
+            throw Error(
+                Fault::transfer, "too-large",
+                fmt::format("{} is larger than the limit of {}", response.url.str(), format_bytes(max_bytes)),
+                "check that the address is that of a package index");
         }
         hasher.update(chunk);
         file.write(chunk);
@@ -74,7 +72,8 @@ void remove_outdated(const fs::path& folder, const std::string& current, const s
 
 } // namespace
 
-std::optional<Document> Documents::get(const Url& url, const std::string& accept, bool forbidden_is_absent) {
+std::optional<Document> Documents::get(const Url& url, const std::string& accept, bool forbidden_is_absent,
+                                       std::uint64_t max_bytes) {
     const auto folder = folder_ / "documents" / Sha256::of(url.str()).hex().substr(0, 32);
     auto head = read_head(folder);
     const bool fresh = !revalidate_ && head.contains("expires") &&
@@ -91,7 +90,7 @@ std::optional<Document> Documents::get(const Url& url, const std::string& accept
         } else if (response->status != 304) {
             response->require_success();
             const auto previous = head["body"];
-            head = {{"body", save_body(*response, folder)}, {"etag", response->headers["etag"]}};
+            head = {{"body", save_body(*response, folder, max_bytes)}, {"etag", response->headers["etag"]}};
             if (head["body"] != previous) {
                 remove_outdated(folder, head["body"], previous);
             }

@@ -85,7 +85,11 @@ struct Session::State {
             headers.clear(); // what came before was a proxy's, or an interim answer
         }
         const auto [name, value] = cut(line, ":");
-        headers[lower(name)] = trim(value);
+        auto& kept = headers[lower(name)];
+        // These two are lists, which may come in several lines.
+        const bool continues =
+            !kept.empty() && has(Strings{"cache-control", "www-authenticate"}, lower(name));
+        kept = (continues ? kept + ", " : "") + std::string(trim(value));
         return line.size();
     }
 };

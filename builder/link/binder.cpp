@@ -86,8 +86,8 @@ Binder::Binder(const Environment& environment) : environment_(environment) {
 
 Binder::~Binder() = default;
 
-const elf::Symbols& Binder::symbols(const fs::path& file) {
-    auto& table = tables_[file.native()];
+const elf::Symbols& Binder::symbols(const std::string& file) {
+    auto& table = tables_[file];
     if (!table) {
         table = std::make_unique<Table>(file);
     }
@@ -107,7 +107,7 @@ bool Binder::from_host(const std::string& soname) const {
 
 bool Binder::in_glibc(const elf::Import& import) {
     return std::ranges::any_of(glibc_files_,
-                               [&](const fs::path& file) { return symbols(file).defines({import.name}); });
+                               [&](const auto& file) { return symbols(file).defines({import.name}); });
 }
 
 /// Packages open their own libraries, and frameworks theirs, with RTLD_GLOBAL before their plug-ins.

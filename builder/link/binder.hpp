@@ -34,7 +34,7 @@ private:
     struct Table;
     using Scope = std::vector<const Loaded*>;
 
-    const elf::Symbols& symbols(const fs::path& file);
+    const elf::Symbols& symbols(const std::string& file);
     bool from_host(const std::string& soname) const;
     bool in_glibc(const elf::Import& import);
     bool in_preloaded_library(const elf::Import& import, const Node& user, const Scope& scope);
@@ -46,7 +46,7 @@ private:
     const Environment& environment_;
     std::map<std::string, std::unique_ptr<Table>> tables_;
     std::map<const Node*, std::vector<Break>> known_;
-    std::vector<fs::path> glibc_files_;
+    Strings glibc_files_;
 };
 
 std::string demangle(std::string_view symbol);

@@ -2,6 +2,7 @@
 
 #include "link/imports.hpp"
 #include "support/scanner.hpp"
+#include "support/workers.hpp"
 
 namespace gpuenv::link {
 namespace {
@@ -99,12 +100,13 @@ Environment::Environment(const resolve::Catalog& catalog, resolve::Lock given_lo
                          const std::vector<std::shared_ptr<const store::Contents>>& contents)
     : knowledge(catalog.knowledge), lock(std::move(given_lock)) {
     const auto python = lock.python();
-    for (std::size_t i = 0; i < lock.pins.size(); ++i) {
+    packages.resize(lock.pins.size());
+    parallel_for(packages.size(), core_count(), [&](std::size_t i) {
         const auto& pin = lock.pins[i];
-        packages.push_back({pin, contents[i],
-                            catalog.source(pin.artifact.ecosystem).layout(pin.artifact, *contents[i], python),
-                            facts_of(knowledge, pin, *contents[i]), sources::site_packages(python) + "/"});
-    }
+        packages[i] = {pin, contents[i],
+                       catalog.source(pin.artifact.ecosystem).layout(pin.artifact, *contents[i], python),
+                       facts_of(knowledge, pin, *contents[i]), sources::site_packages(python) + "/"};
+    });
     interpreter_ = python.empty() ? "" : "bin/python" + python;
     place_all();
 }
@@ -142,7 +144,8 @@ void Environment::place(Package& package, const sources::Placement& placement) {
     const auto& member = *placement.member;
     Node node{.path = placement.path,
               .link = member.link,
-              .file = package.contents->root / member.path,
+              .file = member.path.starts_with('/') ? member.path
+                                                   : join_path(package.contents->root.native(), member.path),
               .package = &package,
               .placement = &placement};
     if (const auto binary =
@@ -151,8 +154,10 @@ void Environment::place(Package& package, const sources::Placement& placement) {
         node.facts = &binary->second.facts;
         node.run_path = node.facts->run_path;
     }
-    const auto [placed, added] = tree.add(node);
-    if (!added && placed->package != &package && !same_contents(*placed, node)) {
+    auto* placed = tree.find(node.path);
+    if (placed == nullptr) {
+        placed = tree.add(std::move(node)).first;
+    } else if (placed->package != &package && !same_contents(*placed, node)) {
         const bool breaks_code = is_code_in_use(*placed, node);
         // A package that overwrites its own dependency means to, and a wheel's script outranks conda's.
         const auto builds_on = [](const Package& upper, const Package& lower) {
@@ -161,7 +166,7 @@ void Environment::place(Package& package, const sources::Placement& placement) {
         const bool meant = builds_on(package, *placed->package) || builds_on(*placed->package, package);
         if (builds_on(package, *placed->package) ||
             (package.is(Ecosystem::pypi) && placed->package->is(Ecosystem::conda))) {
-            std::swap(*placed, node);
+            tree.swap_contents(*placed, node);
         }
         auto overlap = std::ranges::find_if(overlaps, [&](const Overlap& known) {
             return known.kept == placed->package && known.lost == node.package;

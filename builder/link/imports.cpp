@@ -13,11 +13,14 @@ Strings unconditional_statements(std::string_view source) {
     Strings statements;
     bool in_string = false;
     bool continued = false;
-    for (const auto& raw : split(source, '\n')) {
+    for (; !source.empty(); source = cut(source, "\n").second) {
+        const auto raw = cut(source, "\n").first;
         const auto line = cut(raw, "#").first;
         const bool was_in_string = in_string;
         for (const std::string_view quotes : {R"(""")", "'''"}) {
-            in_string ^= (raw.size() - replace_all(raw, quotes, "").size()) % 6 != 0;
+            for (auto at = raw.find(quotes); at != std::string_view::npos; at = raw.find(quotes, at + 3)) {
+                in_string = !in_string;
+            }
         }
         if (was_in_string || trim(line).empty() || (!continued && is_space(line.front()))) {
             continue;
@@ -36,6 +39,9 @@ Strings unconditional_statements(std::string_view source) {
 
 /// The modules that a statement may import, as paths; `folder` is the package that it stands in.
 Strings imported_by(std::string statement, const std::string& folder) {
+    if (!statement.starts_with("from") && !statement.starts_with("import")) {
+        return {};
+    }
     std::ranges::replace_if(
         statement, [](char c) { return c == '(' || c == ')' || c == ',' || c == '\\'; }, ' ');
     const auto parts = words(statement);
@@ -117,8 +123,9 @@ Imports follow_imports(const Environment& environment, const Package& package) {
             continue;
         }
         queue.emplace_back(dir_name(module));
+        const auto stem = site + module + ".";
         for (const auto* binary : package.binaries) {
-            if (binary->facts->python_extension && binary->path.starts_with(site + module + ".")) {
+            if (binary->facts->python_extension && binary->path.starts_with(stem)) {
                 imports.eager.insert(binary);
             }
         }

@@ -9,14 +9,9 @@ bool has_runpath(const Loaded& object) {
     return object.node->run_path.tag == Tag::runpath && !object.node->run_path.entries.empty();
 }
 
-void add_folders(const Loaded* object, Tag tag, Strings& folders) {
-    if (object == nullptr || object->node->run_path.tag != tag) {
-        return;
-    }
-    for (const auto& entry : object->node->run_path.entries) {
-        if (const auto folder = elf::expand_entry(entry, object->origin)) {
-            folders.push_back(*folder);
-        }
+void add_folders(const Loaded* object, Tag tag, std::vector<std::string_view>& folders) {
+    if (object != nullptr && object->node->run_path.tag == tag) {
+        folders.insert(folders.end(), object->folders.begin(), object->folders.end());
     }
 }
 
@@ -43,15 +38,15 @@ const Loaded* Process::open_path(const std::string& path) {
     return object;
 }
 
-Strings Process::folders_for(const Loaded* asker) const {
-    Strings folders;
+std::vector<std::string_view> Process::folders_for(const Loaded* asker) const {
+    std::vector<std::string_view> folders;
     if (asker == nullptr || !has_runpath(*asker)) {
         for (const auto* link = asker; link != nullptr; link = link->parent) {
             add_folders(link, Tag::rpath, folders);
         }
         add_folders(program_, Tag::rpath, folders);
     }
-    append(folders, search_.library_path);
+    folders.insert(folders.end(), search_.library_path.begin(), search_.library_path.end());
     add_folders(asker, Tag::runpath, folders);
     return folders;
 }
@@ -65,7 +60,8 @@ const Loaded* Process::find(const std::string& name, const Loaded* asker, const 
         const auto path = elf::expand_entry(name, asker != nullptr ? asker->origin : "");
         return path ? map(*path, parent) : nullptr;
     }
-    for (const auto& folder : folders_for(asker)) {
+    // Most names, such as libc.so.6, are nowhere in the tree.
+    for (const auto folder : tree_.may_hold(name) ? folders_for(asker) : std::vector<std::string_view>()) {
         if (object = map(join_path(folder, name), parent); object != nullptr) {
             break;
         }
@@ -91,8 +87,12 @@ const Loaded* Process::map(const std::string& path, const Loaded* parent) {
     if (const auto same = std::ranges::find(objects_, node, &Loaded::node); same != objects_.end()) {
         return &*same;
     }
-    const auto* object =
-        &objects_.emplace_back(Loaded{node, tree_.resolve(std::string(dir_name(path))), parent});
+    auto* object = &objects_.emplace_back(Loaded{node, tree_.resolve(std::string(dir_name(path))), parent});
+    for (const auto& entry : node->run_path.entries) {
+        if (auto folder = elf::expand_entry(entry, object->origin)) {
+            object->folders.push_back(std::move(*folder));
+        }
+    }
     if (!node->facts->soname.empty()) {
         by_name_.emplace(node->facts->soname, object);
     }

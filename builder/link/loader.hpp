@@ -18,6 +18,7 @@ struct Loaded {
     /// Each DT_NEEDED entry with what answered it; null for one that the tree does not.
     std::vector<std::pair<std::string, const Loaded*>> needed = {};
     bool found_elsewhere = false; ///< by `Search::last_resort`
+    Strings folders = {};         ///< its run path, expanded
 };
 
 struct Search {
@@ -45,7 +46,7 @@ public:
 private:
     const Loaded* find(const std::string& name, const Loaded* asker, const Loaded* parent);
     const Loaded* map(const std::string& path, const Loaded* parent);
-    Strings folders_for(const Loaded* asker) const;
+    std::vector<std::string_view> folders_for(const Loaded* asker) const;
     void load_dependencies();
 
     const Tree& tree_;

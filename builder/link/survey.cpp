@@ -1,6 +1,6 @@
 #include "link/survey.hpp"
 
-#include "link/imports.hpp"
+#include "support/workers.hpp"
 
 #include <span>
 
@@ -19,8 +19,15 @@ bool is_for_this_python(const Node& node, const std::string& python) {
 
 Survey::Survey(const Environment& given, Search host)
     : environment(given), binder(given), host_(std::move(host)) {
-    for (const auto& package : environment.packages) {
-        survey_package(package);
+    const auto& packages = environment.packages;
+    std::vector<Imports> imports(packages.size());
+    parallel_for(packages.size(), core_count(), [&](std::size_t i) {
+        if (packages[i].is(Ecosystem::pypi) && !packages[i].is_provider() && !packages[i].binaries.empty()) {
+            imports[i] = follow_imports(environment, packages[i]);
+        }
+    });
+    for (std::size_t i = 0; i < packages.size(); ++i) {
+        survey_package(packages[i], imports[i]);
     }
     follow_dlopens();
 }
@@ -102,7 +109,7 @@ const Node* Survey::chosen_variant(const Package& package) {
     return nullptr;
 }
 
-void Survey::survey_package(const Package& package) {
+void Survey::survey_package(const Package& package, const Imports& imports) {
     const auto first_root = roots.size();
     const auto* variant = chosen_variant(package);
     // conda's and NVIDIA's packages are judged where something loads them, or when the recipe asks for them.
@@ -132,16 +139,13 @@ void Survey::survey_package(const Package& package) {
             }
         }
     }
-    settle_reach(package, first_root);
+    settle_reach(package, imports, first_root);
     binder.release_pages();
 }
 
 /// A root is certain when importing the package loads it, or when the package has no other way in.
-void Survey::settle_reach(const Package& package, std::size_t first_root) {
+void Survey::settle_reach(const Package& package, const Imports& imports, std::size_t first_root) {
     const std::span mine(roots.begin() + static_cast<std::ptrdiff_t>(first_root), roots.end());
-    const auto imports = package.is(Ecosystem::pypi) && !package.is_provider() && !mine.empty()
-                             ? follow_imports(environment, package)
-                             : Imports();
     const bool has_extensions = std::ranges::any_of(
         mine, [](const Root& root) { return root.object->node->facts->python_extension; });
     std::vector<Root*> doors;

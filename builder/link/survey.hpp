@@ -4,6 +4,7 @@
 #pragma once
 
 #include "link/binder.hpp"
+#include "link/imports.hpp"
 
 namespace gpuenv::link {
 
@@ -45,9 +46,9 @@ public:
 private:
     std::string elsewhere(const std::string& name, const Node& asker) const;
     Root& load(const Package& user, const Node& node, Reach reach);
-    void survey_package(const Package& package);
+    void survey_package(const Package& package, const Imports& imports);
     const Node* chosen_variant(const Package& package);
-    void settle_reach(const Package& package, std::size_t first_root);
+    void settle_reach(const Package& package, const Imports& imports, std::size_t first_root);
     void follow_dlopens();
 
     Search host_;

@@ -3,14 +3,28 @@
 namespace gpuenv::link {
 
 std::pair<Node*, bool> Tree::add(Node node) {
-    const auto [at, added] = by_path_.try_emplace(node.path);
-    if (added) {
-        at->second = &nodes_.emplace_back(std::move(node));
+    if (auto* earlier = find(node.path)) {
+        return {earlier, false};
     }
-    return {at->second, added};
+    auto& added = nodes_.emplace_back(std::move(node));
+    by_path_.emplace(added.path, &added);
+    note_name(added);
+    return {&added, true};
 }
 
-Node* Tree::find(const std::string& path) const {
+void Tree::note_name(const Node& node) {
+    if (node.facts != nullptr || !node.link.empty()) {
+        loadable_names_.insert(base_name(node.path));
+    }
+}
+
+void Tree::swap_contents(Node& placed, Node& other) {
+    std::swap(placed, other);
+    placed.path.swap(other.path); // `by_path_` looks at these very bytes
+    note_name(placed);
+}
+
+Node* Tree::find(std::string_view path) const {
     const auto found = by_path_.find(path);
     return found == by_path_.end() ? nullptr : found->second;
 }
@@ -21,7 +35,7 @@ std::string Tree::resolve(std::string path) const {
         const Node* node = find(path);
         for (auto folder = dir_name(path); node == nullptr && !folder.empty() && folder != "/";
              folder = dir_name(folder)) {
-            node = find(std::string(folder));
+            node = find(folder);
         }
         if (node == nullptr || node->link.empty()) {
             break;
@@ -34,9 +48,10 @@ std::string Tree::resolve(std::string path) const {
 }
 
 const Node* Tree::open(const std::string& path) const {
-    const auto* node = find(resolve(path));
+    const auto real = resolve(path);
+    const auto* node = find(real);
     if (node == nullptr && discover) {
-        discover(resolve(path));
+        discover(real);
         node = find(resolve(path));
     }
     return node != nullptr && node->link.empty() ? node : nullptr;

@@ -6,6 +6,7 @@
 #include <deque>
 #include <functional>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace gpuenv::link {
 
@@ -17,7 +18,7 @@ struct Node {
     std::string link = {};             ///< a link's target
     const elf::Facts* facts = nullptr; ///< for a dynamically linked file
     elf::RunPath run_path = {};        ///< as it will be; `facts` has it as it is
-    fs::path file = {};                ///< where the bytes are now
+    std::string file = {};             ///< where the bytes are now
     const Package* package = nullptr;
     const sources::Placement* placement = nullptr;
 };
@@ -26,11 +27,16 @@ class Tree {
 public:
     /// Returns the node at that path, which is an earlier one when the path was taken.
     std::pair<Node*, bool> add(Node node);
-    Node* find(const std::string& path) const;
+    Node* find(std::string_view path) const;
+    /// Exchanges all but the path, which the two share.
+    void swap_contents(Node& placed, Node& other);
     /// The path with its symbolic links followed, in folders too.
     std::string resolve(std::string path) const;
     /// The file at the end of the links; null when there is none.
     const Node* open(const std::string& path) const;
+
+    /// False when no folder has a binary or a link of this name.
+    bool may_hold(std::string_view name) const { return discover || loadable_names_.contains(name); }
 
     /// For a tree that mirrors a disk: asked to add what lies at a path that open() does not know.
     std::function<void(const std::string& path)> discover;
@@ -39,8 +45,11 @@ public:
     const std::deque<Node>& nodes() const { return nodes_; }
 
 private:
+    void note_name(const Node& node);
+
     std::deque<Node> nodes_;
-    std::unordered_map<std::string, Node*> by_path_;
+    std::unordered_set<std::string_view> loadable_names_;
+    std::unordered_map<std::string_view, Node*> by_path_; ///< of the nodes' own paths
 };
 
 } // namespace gpuenv::link

@@ -84,6 +84,7 @@ std::vector<Item> list_contents(const link::Environment& environment, const link
                                 const recipe::Recipe& recipe, const Location& location) {
     check_root(environment, location.root);
     std::vector<Item> items;
+    items.reserve(environment.tree.nodes().size() + 8 * environment.packages.size());
     for (const auto& node : environment.tree.nodes()) {
         if (cut(node.path, "/").first != own_folder) {
             items.push_back({node.path,

@@ -1,5 +1,8 @@
 #include "prefix/inventory.hpp"
 
+#include "support/workers.hpp"
+
+#include <fcntl.h>
 #include <sys/stat.h>
 
 namespace gpuenv::prefix {
@@ -14,23 +17,27 @@ std::string inventory_line(const Item& item, std::uint64_t size, std::int64_t mo
 }
 
 void write_inventory(const std::vector<Item>& items, const fs::path& folder) {
-    std::map<std::string_view, std::string> lines;
-    for (const auto& item : items) {
-        const auto path = folder.native() + "/" + item.path;
-        struct stat status{};
-        if (::lstat(path.c_str(), &status) != 0) {
-            throw system_error("inspect", path);
+    std::vector<std::pair<std::string_view, std::string>> lines(items.size());
+    parallel_runs(items.size(), [&](std::size_t first, std::size_t end) {
+        OpenFolder open;
+        for (auto i = first; i < end; ++i) {
+            const auto path = join_path(folder.native(), items[i].path);
+            struct stat status{};
+            if (const auto [parent, name] = open.of(path);
+                ::fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) != 0) {
+                throw system_error("inspect", path);
+            }
+            // A link that gave way to a real folder is not there.
+            if (!S_ISDIR(status.st_mode)) {
+                const auto modified = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+                lines[i] = {items[i].path, inventory_line(items[i], status.st_size, modified)};
+            }
         }
-        // A link that gave way to a real folder is not there.
-        if (S_ISDIR(status.st_mode)) {
-            continue;
-        }
-        const auto modified = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
-        lines[item.path] = inventory_line(item, status.st_size, modified);
-    }
+    });
+    std::ranges::stable_sort(lines, {}, [](const auto& line) { return line.first; });
     std::string text;
-    for (const auto& entry : lines) {
-        text += entry.second;
+    for (const auto& line : lines) {
+        text += line.second;
     }
     write_new_file(folder / inventory_file, text);
 }

@@ -2,29 +2,11 @@
 
 #include "prefix/relocate.hpp"
 #include "relocate/relocate.hpp"
+#include "sources/pypi/metadata.hpp"
+#include "support/workers.hpp"
 
 namespace gpuenv::prefix {
 namespace {
-
-/// The `hash,size` columns of a wheel's own RECORD, by path.
-std::unordered_map<std::string, std::string> published_hashes(const link::Package& package) {
-    std::unordered_map<std::string, std::string> hashes;
-    for (const auto& line :
-         split(try_read_file(package.contents->root / base_name(package.layout.dist_info) / "RECORD")
-                   .value_or(""),
-               '\n')) {
-        const auto row = trim(line);
-        const auto comma = row.rfind(',', row.rfind(',') - 1);
-        if (comma == std::string_view::npos) {
-            continue;
-        }
-        const auto path = row.substr(0, comma);
-        hashes.emplace(path.starts_with('"') ? replace_all(path.substr(1, path.size() - 2), "\"\"", "\"")
-                                             : path,
-                       row.substr(comma + 1));
-    }
-    return hashes;
-}
 
 std::string row(const std::string& site, const std::string& path, std::string_view hash_and_size) {
     const auto relative = path.starts_with(site + "/") ? path.substr(site.size() + 1) : path_from(site, path);
@@ -44,7 +26,10 @@ std::string hash_and_size(std::string_view bytes) {
 std::string record_text(const link::Package& package, const std::vector<const Item*>& files,
                         const Location& location) {
     const auto site = sources::site_packages(location.python);
-    auto published = published_hashes(package);
+    const auto own =
+        try_read_file(package.contents->root / base_name(package.layout.dist_info) / "RECORD").value_or("");
+    const auto rows = pypi::parse_record(own);
+    std::unordered_map<std::string_view, std::string_view> published(rows.begin(), rows.end());
     std::string text;
     for (const auto* item : files) {
         const auto* node = item->node;
@@ -116,18 +101,22 @@ void add_installer_files(const link::Environment& environment, const Location& l
     for (const auto& item : items) {
         by_package[item.package].push_back(&item);
     }
-    std::vector<Item> records;
-    for (const auto& package : environment.packages) {
+    const auto& packages = environment.packages;
+    std::vector<std::vector<Item>> records(packages.size());
+    parallel_for(packages.size(), core_count(), [&](std::size_t i) {
+        const auto& package = packages[i];
         if (package.layout.dist_info.empty()) {
-            continue;
+            return;
         }
-        records.push_back({package.layout.dist_info + "/RECORD", &package, nullptr,
-                           record_text(package, by_package[&package], location)});
+        records[i].push_back({package.layout.dist_info + "/RECORD", &package, nullptr,
+                              record_text(package, by_package.at(&package), location)});
         for (const auto& name : package.pin.stands_in_for) {
-            add_stand_in(package, name, sources::site_packages(location.python), records);
+            add_stand_in(package, name, sources::site_packages(location.python), records[i]);
         }
+    });
+    for (auto& each : records) {
+        std::ranges::move(each, std::back_inserter(items));
     }
-    append(items, records);
 }
 
 } // namespace gpuenv::prefix

@@ -27,6 +27,7 @@ Record read_record(const fs::path& folder) {
     }
     try {
         const auto json = Json::parse(*text);
+        check_format(file.string(), json.at("format"), 1);
         return {json.at("name"),          json.at("root"),           json.at("lock"),
                 json.at("settings"),      json.at("recipe_folder"),  json.at("env"),
                 json.at("cuda_patterns"), json.at("driver_patterns")};

@@ -15,12 +15,20 @@ namespace {
 
 using Rewrite = sources::Placement::Rewrite;
 
+/// Makes each item's folder, and writes it unless it is a link. For one thread.
 class Writer {
 public:
-    Writer(const Location& location, fs::path folder) : location_(location), folder_(std::move(folder)) {}
+    Writer(const Location& location, const fs::path& folder, std::atomic<bool>& can_clone)
+        : location_(location), folder_(folder), can_clone_(can_clone) {}
 
     void write(const Item& item) {
-        const auto path = folder_ / item.path;
+        const auto path = join_path(folder_.native(), item.path);
+        if (target_.of(path).first < 0) {
+            make_folders(dir_name(path));
+        }
+        if (item.is_link()) {
+            return;
+        }
         const unsigned mode = item.executable ? 0755 : 0644;
         if (item.node == nullptr) {
             write_new_file(path, item.bytes, mode);
@@ -49,7 +57,7 @@ public:
 
 private:
     /// The first refusal is taken to hold for the whole file system.
-    bool clone(const fs::path& from, const fs::path& to, unsigned mode) {
+    bool clone(const std::string& from, const std::string& to, unsigned mode) {
         if (!can_clone_) {
             return false;
         }
@@ -61,10 +69,16 @@ private:
         return false;
     }
 
+    bool link(const std::string& from, const std::string& to) {
+        const auto [from_folder, from_name] = source_.of(from);
+        const auto [to_folder, to_name] = target_.of(to);
+        return ::linkat(from_folder, from_name, to_folder, to_name, 0) == 0;
+    }
+
     /// Another file system, someone else's store and too many links all end in a copy.
-    void place(const fs::path& from, const fs::path& to, unsigned mode, bool may_link) {
+    void place(const std::string& from, const std::string& to, unsigned mode, bool may_link) {
         if (!clone(from, to, mode)) {
-            if (may_link && ::link(from.c_str(), to.c_str()) == 0) {
+            if (may_link && link(from, to)) {
                 return;
             }
             auto output = File::create(to, mode);
@@ -79,38 +93,31 @@ private:
     }
 
     const Location& location_;
-    fs::path folder_;
-    std::atomic<bool> can_clone_ = true;
+    const fs::path& folder_;
+    std::atomic<bool>& can_clone_;
+    OpenFolder source_;
+    OpenFolder target_;
 };
 
 } // namespace
 
 void write_items(const std::vector<Item>& items, const Location& location, const fs::path& folder) {
-    std::set<std::string_view> folders;
-    for (const auto& item : items) {
-        for (auto parent = dir_name(item.path); folders.insert(parent).second;) {
-            parent = dir_name(parent);
+    make_folders(folder);
+    std::atomic<bool> can_clone = true;
+    parallel_runs(items.size(), [&](std::size_t first, std::size_t end) {
+        Writer writer(location, folder, can_clone);
+        for (auto i = first; i < end; ++i) {
+            writer.write(items[i]);
         }
-    }
-    for (const auto name : folders) {
-        make_folders(folder / name);
-    }
-
+    });
     // Links come last and give way to real folders, so nothing is ever written through one.
-    Writer writer(location, folder);
-    constexpr std::size_t batch = 256; // threads in one folder only wait for each other
-    parallel_for(items.size() / batch + 1, core_count(), [&](std::size_t turn) {
-        for (auto i = turn * batch; i < std::min(items.size(), (turn + 1) * batch); ++i) {
-            if (!items[i].is_link()) {
-                writer.write(items[i]);
+    parallel_runs(items.size(), [&](std::size_t first, std::size_t end) {
+        for (auto i = first; i < end; ++i) {
+            if (items[i].is_link() && !fs::is_directory(fs::symlink_status(folder / items[i].path))) {
+                make_symlink(items[i].node->link, folder / items[i].path);
             }
         }
     });
-    for (const auto& item : items) {
-        if (item.is_link() && !folders.contains(item.path)) {
-            make_symlink(item.node->link, folder / item.path);
-        }
-    }
 }
 
 } // namespace gpuenv::prefix

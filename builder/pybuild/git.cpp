@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::size_t commit_digits = 40;
 
-/// The repository, and what follows the last `@` of its path.
+} // namespace
+
 std::pair<std::string, std::string> split_revision(const std::string& url) {
     const std::string address(cut(url.substr(4), "#").first);
     const auto path = address.find('/', address.find("://") + 3);
@@ -19,8 +20,6 @@ std::pair<std::string, std::string> split_revision(const std::string& url) {
     return at == std::string::npos || at < path ? std::pair(address, std::string())
                                                 : std::pair(address.substr(0, at), address.substr(at + 1));
 }
-
-} // namespace
 
 Checkout check_out(const GitRequest& request) {
     const auto [repository, asked] = split_revision(request.url);

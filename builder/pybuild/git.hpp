@@ -18,6 +18,9 @@ struct GitRequest {
     bool offline = false;
 };
 
+/// The repository and the revision, which may be empty, of `git+URL[@REVISION]`.
+std::pair<std::string, std::string> split_revision(const std::string& url);
+
 /// Clones with the user's own git and its credentials, submodules too, into CACHE/git/v1/COMMIT.
 Checkout check_out(const GitRequest& request);
 

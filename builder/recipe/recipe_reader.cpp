@@ -297,7 +297,7 @@ Recipe read_recipe(const fs::path& file, const Knowledge& knowledge, const Varia
         throw Error(Fault::input, "bad-recipe", fmt::format("{} is a lock, not a recipe", file.string()),
                     "name the recipe beside it; its lock is used by itself");
     }
-    const auto text = try_read_file(file);
+    const auto text = try_read_input(file);
     if (!text) {
         throw Error(Fault::input, "bad-recipe",
                     fmt::format("cannot read the recipe {}: {}", file.string(),

@@ -10,7 +10,6 @@
 namespace gpuenv::recipe {
 namespace {
 
-constexpr std::size_t largest_file = 8'000'000;
 constexpr std::size_t most_files = 1000;
 
 struct Line {
@@ -67,6 +66,7 @@ Strings option_words(std::string_view text) {
             scanner.accept(found.back().starts_with("--") ? "=" : found.back());
             continue;
         }
+        refuse_typography(scanner.rest().substr(0, std::string_view("“").size()));
         const std::string quote(1, scanner.peek());
         const bool quoted = scanner.accept_one_of("\"'");
         found.emplace_back(scanner.take_until(quoted ? quote : " \t"));
@@ -80,12 +80,10 @@ public:
     Reader(const Variables& variables, Recipe& recipe) : variables_(variables), recipe_(recipe) {}
 
     void read(const fs::path& file, bool constraints) {
-        const auto bytes = try_read_file(file);
-        if (!bytes || bytes->size() > largest_file) {
+        const auto bytes = try_read_input(file);
+        if (!bytes) {
             throw Error(Fault::input, "bad-recipe",
-                        fmt::format("cannot read {}: {}", file.string(),
-                                    bytes ? "it is larger than " + format_bytes(largest_file)
-                                          : "there is no such file"),
+                        fmt::format("cannot read {}: there is no such file", file.string()),
                         "a requirements file's path starts from the file that names it");
         }
         if (seen_.size() == most_files) {
@@ -182,6 +180,7 @@ private:
                                    "--global-option",
                                    "--install-option"};
         if (!has(known, name)) {
+            refuse_typography(name);
             const auto meant = nearest(name, known);
             throw syntax_error(
                 fmt::format("`{}` is not an option of a requirements file", fetch::without_credentials(name)),

@@ -232,12 +232,7 @@ std::string to_text(const Lock& lock) {
 Lock parse_lock(std::string_view text, const std::string& file) {
     try {
         const auto root = Yaml::parse(text, file, "bad-lock");
-        if (root.require("format").as(parse_size) > format) {
-            throw Error(Fault::input, "newer-format",
-                        fmt::format("{} has format {}, and this gpuenv reads up to format {}", file,
-                                    root["format"].text(), format),
-                        "update gpuenv");
-        }
+        check_format(file, root.require("format").as(parse_size), format);
         return read_lock(root);
     } catch (const Error& error) {
         if (error.code() == "newer-format") {

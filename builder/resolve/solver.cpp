@@ -44,12 +44,12 @@ public:
         const auto first = id_of(root);
         add({{{first, ~root.only(0)}}});
         propagate(first);
-        for (std::size_t step = 0; failure_ == nothing; ++step) {
+        while (failure_ == nothing) {
             const auto next = next_package();
             if (next == nothing) {
                 return solution();
             }
-            if (step == max_steps) {
+            if (steps_ > max_steps) {
                 throw Error(Fault::environment, "too-complex",
                             fmt::format("no solution was found in {} steps; the solver was at {}", max_steps,
                                         states_[next].package->name()),
@@ -185,9 +185,10 @@ private:
     }
 
     /// The one term that does not hold yet; `states_.size()` when all hold; otherwise `nothing`.
-    std::size_t only_open_term(std::size_t index) const {
+    std::size_t only_open_term(std::size_t index) {
         std::size_t open = states_.size();
         for (const auto& [package, term] : incompatibilities_[index].terms) {
+            ++steps_;
             if (allowed(package).within(term)) {
                 continue;
             }
@@ -282,6 +283,7 @@ private:
     std::vector<Incompatibility> incompatibilities_;
     std::vector<Assignment> trail_;
     std::size_t level_ = 0;
+    std::size_t steps_ = 0;
     std::size_t failure_ = nothing;
 };
 

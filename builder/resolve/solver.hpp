@@ -22,7 +22,8 @@ struct Outcome {
     std::vector<OwnedRule> rules;
 };
 
-/// `root` has one candidate, whose rules are the request. Throws after `max_steps` decisions.
-Outcome solve(Package& root, std::size_t max_steps = 500'000);
+/// `root` has one candidate, whose rules are the request. Throws after `max_steps` looks at a term, which
+/// unlike a count of decisions bounds the time.
+Outcome solve(Package& root, std::size_t max_steps = 200'000'000);
 
 } // namespace gpuenv::resolve

@@ -2,8 +2,6 @@
 
 #include "support/relative_path.hpp"
 
-#include <dirent.h>
-
 #include <set>
 
 namespace gpuenv::sandbox {
@@ -21,18 +19,6 @@ fs::path real_path(const fs::path& path) {
 }
 
 /// Not directory_iterator, which makes a path of each of some thousand names on every start.
-std::vector<fs::path> files_like(const fs::path& folder, const Strings& patterns) {
-    std::vector<fs::path> files;
-    const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
-    while (const auto* entry = listing ? ::readdir(listing.get()) : nullptr) {
-        if (any_glob_matches(patterns, entry->d_name)) {
-            files.push_back(folder / entry->d_name);
-        }
-    }
-    std::ranges::sort(files);
-    return files;
-}
-
 fs::path first_with_driver(const Strings& folders) {
     for (const auto& folder : folders) {
         const auto file = real_path(fs::path(folder) / driver_soname);
@@ -73,12 +59,12 @@ std::vector<fs::path> toolkit_files(const Strings& cached, const LibraryNames& n
         }
     }
     // Distributions' own packages put the toolkit among everything else.
-    auto found = files_like("/usr/lib", {"cuda", "nvidia-cuda-toolkit"});
+    auto found = children_of("/usr/lib", {"cuda", "nvidia-cuda-toolkit"});
     for (const auto* tool : {"/usr/bin/nvcc", "/usr/bin/ptxas", "/usr/bin/nvlink"}) {
         found.emplace_back(tool);
     }
     for (const auto& folder : folders) {
-        append(found, files_like(folder, names.cuda));
+        append(found, children_of(folder, names.cuda));
     }
     std::vector<fs::path> files;
     for (const auto& file : found) {
@@ -127,10 +113,10 @@ Host survey_host(const Variables& caller, const LibraryNames& names) {
     const auto cached = cached_libraries();
     Host host{driver_folder(caller, cached),
               {},
-              files_like("/dev", {"nvidia*", "dxg", "dri", "gdrdrv", "infiniband"}),
+              children_of("/dev", {"nvidia*", "dxg", "dri", "gdrdrv", "infiniband"}),
               toolkit_files(cached, names)};
     if (!host.driver_folder.empty()) {
-        host.driver_files = files_like(host.driver_folder, names.driver);
+        host.driver_files = children_of(host.driver_folder, names.driver);
         std::erase_if(host.driver_files, [](const fs::path& file) { return real_path(file).empty(); });
         if (const auto monitor = find_program("nvidia-smi", value_of(caller, "PATH"))) {
             host.driver_files.push_back(*monitor);

@@ -98,13 +98,12 @@ void unpack_tar(Stream& archive, TreeWriter& tree, const std::function<bool(cons
     Reader reader(archive, archive_read_support_format_tar);
     while (auto* entry = reader.next_entry()) {
         const auto type = archive_entry_filetype(entry);
-        if (type == AE_IFDIR) {
+        const char* name = archive_entry_pathname(entry);
+        if (type == AE_IFDIR || (keep && !keep(path_of(name).str()))) {
+            tree.skip(archive_entry_size(entry));
             continue;
         }
-        const auto path = path_of(archive_entry_pathname(entry));
-        if (keep && !keep(path.str())) {
-            continue;
-        }
+        const auto path = path_of(name);
         if (const char* original = archive_entry_hardlink(entry)) {
             tree.add_hard_link(path, path_of(original));
         } else if (const char* target = archive_entry_symlink(entry)) {

@@ -11,6 +11,15 @@ namespace {
 
 constexpr std::uint64_t max_bytes = 50'000'000'000;
 constexpr std::size_t max_members = 500'000;
+constexpr std::size_t max_name_bytes = 50'000'000;
+/// Real archives of this size shrink less than tenfold.
+constexpr std::uint64_t bytes_at_any_ratio = 1'000'000'000;
+constexpr std::uint64_t max_ratio = 100;
+
+Error over_limit(const std::string& message) {
+    return {Fault::transfer, "bad-archive", message,
+            "no real package is so large; check where this one comes from"};
+}
 
 } // namespace
 
@@ -30,10 +39,26 @@ void TreeWriter::refuse_nesting(const std::string& path) const {
     }
 }
 
-Member& TreeWriter::add(const RelativePath& path) {
-    if (members_.size() >= max_members) {
-        throw archive_error(fmt::format("the archive has more than {} files", max_members));
+void TreeWriter::count(std::size_t entries, std::uint64_t bytes) {
+    entries_ += entries;
+    total_bytes_ += std::min(bytes, max_bytes + 1);
+    if (entries_ > max_members || name_bytes_ > max_name_bytes) {
+        throw over_limit(fmt::format("the archive passes the limit of {} files, or {} of names", max_members,
+                                     format_bytes(max_name_bytes)));
     }
+    if (total_bytes_ > max_bytes) {
+        throw over_limit(
+            fmt::format("the archive unpacks to more than the limit of {}", format_bytes(max_bytes)));
+    }
+}
+
+void TreeWriter::skip(std::uint64_t size) {
+    count(1, size);
+}
+
+Member& TreeWriter::add(const RelativePath& path) {
+    name_bytes_ += path.str().size();
+    count(1, 0);
     refuse_nesting(path.str());
     const auto [at, added] = members_.insert_or_assign(path.str(), Member{path.str()});
     if (!added) {
@@ -53,9 +78,12 @@ void TreeWriter::add_file(const RelativePath& path, Stream& contents, bool execu
     auto file = File::create(root_ / path.str(), executable ? 0555 : 0444);
     std::string magic;
     for (auto chunk = contents.next(); !chunk.empty(); chunk = contents.next()) {
-        total_bytes_ += chunk.size();
-        if (total_bytes_ > max_bytes) {
-            throw archive_error(fmt::format("the archive unpacks to more than {}", format_bytes(max_bytes)));
+        count(0, chunk.size());
+        if (written_ += chunk.size();
+            bytes_read_ && written_ > bytes_at_any_ratio + max_ratio * bytes_read_()) {
+            throw over_limit(
+                fmt::format("the archive unpacks to more than the limit of {} and {} times its size",
+                            format_bytes(bytes_at_any_ratio), max_ratio));
         }
         magic += chunk.substr(0, 4 - magic.size());
         member.size += chunk.size();
@@ -72,6 +100,7 @@ void TreeWriter::add_symlink(const RelativePath& path, const std::string& target
     if (target.empty() || contains(target, "\n")) {
         throw archive_error(fmt::format("the link {} has no usable target", path.str()));
     }
+    name_bytes_ += target.size();
     add(path).link = target;
 }
 

@@ -3,6 +3,7 @@
 #include "support/files.hpp"
 #include "support/relative_path.hpp"
 
+#include <functional>
 #include <map>
 #include <set>
 #include <vector>
@@ -22,8 +23,12 @@ struct Member {
 /// and no member may lie below one. A path given twice keeps its last contents.
 class TreeWriter {
 public:
-    explicit TreeWriter(fs::path root) : root_(std::move(root)) {}
+    /// `bytes_read` tells how much of the archive has arrived, which bounds what it may have unpacked to.
+    explicit TreeWriter(fs::path root, std::function<std::uint64_t()> bytes_read = {})
+        : root_(std::move(root)), bytes_read_(std::move(bytes_read)) {}
 
+    /// For an entry that is left out: reading past it takes time too.
+    void skip(std::uint64_t size);
     void add_file(const RelativePath& path, Stream& contents, bool executable,
                   std::optional<std::int64_t> modified = {});
     void add_symlink(const RelativePath& path, const std::string& target);
@@ -35,12 +40,17 @@ public:
 
 private:
     void refuse_nesting(const std::string& path) const;
+    void count(std::size_t entries, std::uint64_t bytes);
     Member& add(const RelativePath& path);
 
     fs::path root_;
+    std::function<std::uint64_t()> bytes_read_;
     std::map<std::string, Member, std::less<>> members_;
     std::set<std::string, std::less<>> folders_;
     std::uint64_t total_bytes_ = 0;
+    std::uint64_t written_ = 0;
+    std::size_t entries_ = 0;
+    std::size_t name_bytes_ = 0;
 };
 
 } // namespace gpuenv::sources

@@ -102,6 +102,9 @@ public:
                                                      : stored_bytes();
         crc_ = crc_of(crc_, chunk);
         size_ += chunk.size();
+        if (size_ > (entry_.is_folder() ? 0 : sizes_follow() ? UINT64_MAX : entry_.size)) {
+            throw archive_error(fmt::format("{} is larger than its recorded size", entry_.name));
+        }
         return chunk;
     }
 

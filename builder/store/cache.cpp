@@ -13,11 +13,6 @@ namespace {
 const Strings parts{"store/v1", "layers/v1",         "bytecode/v1",      "blobs/v1",     "built/v1",
                     "git/v1",   "http/v1/documents", "http/v1/metadata", "downloads/v1", "tmp"};
 
-std::vector<fs::path> children_of(const fs::path& folder) {
-    std::error_code ignored;
-    return {fs::directory_iterator(folder, ignored), {}};
-}
-
 bool is_scaffolding(const fs::path& entry) {
     return has(Strings{"locks", "partial"}, entry.filename().string()) ||
            entry.parent_path().filename() == "tmp";
@@ -59,7 +54,6 @@ std::vector<fs::path> entries_of(const fs::path& cache, std::string_view part) {
     std::erase_if(entries, [](const fs::path& entry) {
         return is_scaffolding(entry) || entry.filename() == "by-address";
     });
-    std::ranges::sort(entries);
     return entries;
 }
 

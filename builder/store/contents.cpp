@@ -3,7 +3,6 @@
 #include "support/crc.hpp"
 #include "support/error.hpp"
 #include "support/json.hpp"
-#include "support/process.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -124,15 +123,17 @@ Strings damaged_members(const Contents& contents, Scrutiny scrutiny) {
     };
     struct stat manifest{};
     ::stat((contents.root.parent_path() / "manifest").c_str(), &manifest);
-    const Descriptor folder(::open(contents.root.c_str(), O_PATH | O_CLOEXEC));
+    OpenFolder folder;
     Strings damaged;
     for (const auto& member : contents.members) {
         struct stat status{};
-        if (member.link.empty() &&
-            (::fstatat(folder.number(), member.path.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+        const auto path = join_path(contents.root.native(), member.path);
+        if (const auto [parent, name] = folder.of(path);
+            member.link.empty() &&
+            (::fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
              std::cmp_not_equal(status.st_size, member.size) ||
              ((scrutiny == Scrutiny::every_byte || time_of(status) > time_of(manifest)) &&
-              crc_of_file(contents.root / member.path) != member.crc))) {
+              crc_of_file(path) != member.crc))) {
             damaged.push_back(member.path);
         }
     }

@@ -201,8 +201,8 @@ std::shared_ptr<const Contents> Store::unpack(const Wanted& wanted, Stream& byte
     const auto& artifact = wanted.artifact;
     const TempFolder staging(root_ / "partial", "");
     const auto entry = staging.path() / "entry";
-    sources::TreeWriter tree(entry / "files");
     Verified stream(bytes, artifact, progress_, give_up);
+    sources::TreeWriter tree(entry / "files", [&] { return stream.size(); });
     try {
         wanted.source->unpack(artifact, stream, tree);
     } catch (Error& error) {

@@ -1,6 +1,9 @@
 #include "support/encoding.hpp"
 
+#include "support/error.hpp"
 #include "support/text.hpp"
+
+#include <fmt/format.h>
 
 namespace gpuenv {
 namespace {
@@ -23,6 +26,24 @@ std::string from_utf16(std::string_view bytes, bool big_endian) {
 }
 
 } // namespace
+
+void refuse_typography(std::string_view text) {
+    struct Kind {
+        Strings marks;
+        std::string_view name;
+        std::string_view plain;
+    };
+    static const std::vector<Kind> kinds{{{"“", "”", "‘", "’", "„"}, "curly quotes", "straight quotes (\")"},
+                                         {{"–", "—", "‑", "−"}, "a typographic dash", "hyphens (-)"},
+                                         {{"\u00a0", "\u202f"}, "a non-breaking space", "an ordinary space"},
+                                         {{"\u200b", "\ufeff"}, "an invisible character", "nothing there"}};
+    for (const auto& [marks, name, plain] : kinds) {
+        if (std::ranges::any_of(marks, [&](const std::string& mark) { return contains(text, mark); })) {
+            throw syntax_error(fmt::format("this text holds {}", name),
+                               fmt::format("retype it with {}", plain));
+        }
+    }
+}
 
 void append_utf8(std::string& text, char32_t code_point) {
     if (code_point < 0x80) {

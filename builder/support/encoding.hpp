@@ -9,6 +9,9 @@ namespace gpuenv {
 /// UTF-8 with "\n" line ends.
 std::string decode_text(std::string_view bytes);
 
+/// Throws for what a word processor or a web page puts in place of a quote, a hyphen or a space.
+void refuse_typography(std::string_view text);
+
 void append_utf8(std::string& text, char32_t code_point);
 
 } // namespace gpuenv

@@ -42,6 +42,15 @@ Error system_error(std::string_view action, std::string_view path) {
             fmt::format("cannot {} {}: {}", action, path, std::generic_category().message(number)), hint};
 }
 
+void check_format(std::string_view file, std::uint64_t format, std::uint64_t known) {
+    if (format > known) {
+        throw Error(
+            Fault::input, "newer-format",
+            fmt::format("{} has format {}, and this gpuenv reads up to format {}", file, format, known),
+            "update gpuenv");
+    }
+}
+
 Error archive_error(std::string message) {
     return {Fault::transfer, "bad-archive", std::move(message),
             "the archive is damaged at its source; pin another release, or use another mirror"};

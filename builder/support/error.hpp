@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cstdint>
 #include <exception>
 #include <string>
 #include <string_view>
@@ -56,6 +57,9 @@ Error system_error(std::string_view action, std::string_view path);
 
 /// An archive whose contents break its format's rules.
 Error archive_error(std::string message);
+
+/// Refuses a file of gpuenv's own whose format is past the `known` one.
+void check_format(std::string_view file, std::uint64_t format, std::uint64_t known);
 
 /// Runs `work`, adding `context` to any Error that it throws.
 template <class Work>

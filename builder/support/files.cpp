@@ -1,8 +1,9 @@
 #include "support/files.hpp"
 
 #include "support/error.hpp"
-#include "support/text.hpp"
+#include "support/relative_path.hpp"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -39,6 +40,20 @@ void remove_abandoned(const fs::path& parent, std::string_view stem) {
 }
 
 } // namespace
+
+Descriptor::~Descriptor() {
+    if (is_open()) {
+        ::close(number_);
+    }
+}
+
+std::pair<int, const char*> OpenFolder::of(const std::string& path) {
+    if (const auto folder = dir_name(path); folder != path_ || !folder_.is_open()) {
+        path_ = folder;
+        folder_ = Descriptor(::open(folder.empty() ? "." : path_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+    }
+    return {folder_.number(), path.c_str() + path.size() - base_name(path).size()};
+}
 
 File::File(const fs::path& path, int flags, unsigned mode, std::string_view action)
     : descriptor_(::open(path.c_str(), flags | O_CLOEXEC, mode)), path_(path.string()) {
@@ -206,6 +221,29 @@ std::optional<std::string> try_read_file(const fs::path& path) {
         return std::nullopt;
     }
     return read_file(path);
+}
+
+std::optional<std::string> try_read_input(const fs::path& path, const std::string& code) {
+    constexpr std::uint64_t max_bytes = 8 << 20;
+    if (std::error_code absent; fs::file_size(path, absent) > max_bytes && !absent) {
+        throw Error(Fault::input, code,
+                    fmt::format("{} is larger than the limit of {}", path.string(), format_bytes(max_bytes)),
+                    "check that this is the file that you meant");
+    }
+    return try_read_file(path);
+}
+
+std::vector<fs::path> children_of(const fs::path& folder, const Strings& patterns) {
+    std::vector<fs::path> children;
+    const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
+    while (const auto* entry = listing ? ::readdir(listing.get()) : nullptr) {
+        if (const std::string_view name = entry->d_name;
+            name != "." && name != ".." && any_glob_matches(patterns, name)) {
+            children.push_back(folder / name);
+        }
+    }
+    std::ranges::sort(children);
+    return children;
 }
 
 void write_new_file(const fs::path& path, std::string_view bytes, unsigned mode) {

@@ -2,6 +2,7 @@
 
 #include "support/sha256.hpp"
 #include "support/stream.hpp"
+#include "support/text.hpp"
 
 #include <cstdint>
 #include <filesystem>
@@ -12,6 +13,36 @@
 namespace gpuenv {
 
 namespace fs = std::filesystem;
+
+/// A descriptor that has no file's name to give in an error: a pipe or a namespace.
+class Descriptor {
+public:
+    explicit Descriptor(int number = -1) : number_(number) {}
+    Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+    Descriptor& operator=(Descriptor&& other) noexcept {
+        std::swap(number_, other.number_);
+        return *this;
+    }
+    ~Descriptor();
+
+    int number() const { return number_; }
+    bool is_open() const { return number_ >= 0; }
+
+private:
+    int number_;
+};
+
+/// Keeps the folder of the last path open. For the `*at` calls on many small files, walking each whole
+/// path would be a third of the work.
+class OpenFolder {
+public:
+    /// The descriptor of the folder that holds `path`, negative if there is none, and the name within it.
+    std::pair<int, const char*> of(const std::string& path);
+
+private:
+    std::string path_;
+    Descriptor folder_;
+};
 
 /// An open file descriptor. Every failure is an Error that names the file.
 class File {
@@ -90,6 +121,10 @@ private:
 std::string read_file(const fs::path& path);
 /// Nothing when `path` is not a regular file that can be read.
 std::optional<std::string> try_read_file(const fs::path& path);
+/// The same for a file that people write, such as a recipe. One of over 8 MB is refused unread, under `code`.
+std::optional<std::string> try_read_input(const fs::path& path, const std::string& code = "bad-recipe");
+/// What lies in a folder under a name like one of `patterns`, sorted; nothing when it cannot be read.
+std::vector<fs::path> children_of(const fs::path& folder, const Strings& patterns = {"*"});
 void write_new_file(const fs::path& path, std::string_view bytes, unsigned mode = 0644);
 /// Readers see the old contents or the new, never a mix. Missing folders are made.
 void replace_file(const fs::path& path, std::string_view bytes);

@@ -149,12 +149,6 @@ std::optional<fs::path> find_program(const std::string& name, const std::string&
     return std::nullopt;
 }
 
-Descriptor::~Descriptor() {
-    if (is_open()) {
-        ::close(number_);
-    }
-}
-
 Finished run_to_end(const Launch& launch, const std::function<void(std::string_view)>& on_line) {
     const Image image(launch);
     Pipe input;

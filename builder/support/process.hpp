@@ -17,24 +17,6 @@ std::string value_of(const Variables& variables, const std::string& name);
 /// The first executable file of this name in the folders of `path`, which has colons between them.
 std::optional<fs::path> find_program(const std::string& name, const std::string& path);
 
-/// A descriptor that has no file's name to give in an error: a pipe or a namespace.
-class Descriptor {
-public:
-    explicit Descriptor(int number = -1) : number_(number) {}
-    Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-    Descriptor& operator=(Descriptor&& other) noexcept {
-        std::swap(number_, other.number_);
-        return *this;
-    }
-    ~Descriptor();
-
-    int number() const { return number_; }
-    bool is_open() const { return number_ >= 0; }
-
-private:
-    int number_;
-};
-
 struct Launch {
     Strings arguments; ///< the first is looked for on the PATH of `variables`
     Variables variables = {};

@@ -41,6 +41,12 @@ void parallel_for(std::size_t count, unsigned threads, const std::function<void(
     }
 }
 
+void parallel_runs(std::size_t count, const std::function<void(std::size_t, std::size_t)>& work) {
+    constexpr std::size_t run = 256;
+    parallel_for((count + run - 1) / run, core_count(),
+                 [&](std::size_t turn) { work(turn * run, std::min(count, (turn + 1) * run)); });
+}
+
 WorkerPool::~WorkerPool() {
     {
         const std::scoped_lock lock(mutex_);

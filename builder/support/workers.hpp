@@ -18,6 +18,10 @@ unsigned core_count();
 /// a call throws no further one starts, and the first exception is rethrown.
 void parallel_for(std::size_t count, unsigned threads, const std::function<void(std::size_t)>& work);
 
+/// The same on all cores, for work so small that it is handed out as runs `[first, end)`. Neighbours stay
+/// together, since threads in one folder only wait for each other.
+void parallel_runs(std::size_t count, const std::function<void(std::size_t first, std::size_t end)>& work);
+
 /// Runs jobs whose results may never be wanted. Jobs still queued at destruction are dropped.
 class WorkerPool {
 public:

@@ -27,6 +27,13 @@ public:
             throw blank_.error(
                 fmt::format("the file is larger than the limit of {}", format_bytes(max_bytes)));
         }
+        // yaml-cpp takes a kilobyte for a value, so they are counted before it sees them. Each has such a
+        // mark.
+        if (std::cmp_greater(
+                std::ranges::count_if(text_, [](char c) { return contains(",:-?[{\n", {&c, 1}); }),
+                max_nodes)) {
+            throw too_much(blank_);
+        }
         refuse_tab_indents();
         try {
             auto documents = YAML::LoadAll(text_);
@@ -47,6 +54,13 @@ public:
 private:
     static Yaml::Position position(const YAML::Mark& mark) {
         return {std::max(mark.line, 0) + 1, std::max(mark.column, 0) + 1};
+    }
+
+    static Error too_much(const Yaml& at) {
+        return at.error(
+            fmt::format("the file passes the limit of {} values, {} levels or {}, counting aliases",
+                        max_nodes, max_depth, format_bytes(2 * max_bytes)),
+            "check that this is the file that you meant");
     }
 
     void refuse_tab_indents() const {
@@ -90,9 +104,9 @@ private:
         Yaml result = blank_;
         result.key_ = key;
         result.position_ = result.key_position_ = position(node.Mark());
-        if (++nodes_ > max_nodes || depth > max_depth) {
-            throw result.error(fmt::format("the file has more than {} values or {} levels, counting aliases",
-                                           max_nodes, max_depth));
+        bytes_ += key.size() + node.Tag().size() + node.Scalar().size();
+        if (++nodes_ > max_nodes || depth > max_depth || bytes_ > 2 * max_bytes) {
+            throw too_much(result);
         }
         // YAML takes an unquoted `!=2.0` for a tag, and nothing here has tags.
         if (node.Tag().starts_with("!=")) {
@@ -136,6 +150,7 @@ private:
     std::string text_;
     Yaml blank_;
     std::size_t nodes_ = 0;
+    std::size_t bytes_ = 0;
 };
 
 Yaml Yaml::parse(std::string_view bytes, const std::string& file, std::string code) {

@@ -1,3 +1,4 @@
+import pytest
 import yaml
 from kit import conda
 from kit.wheels import wheel
@@ -26,6 +27,15 @@ def test_a_requirements_file_stays_the_source(project):
     assert recipe == {"python": "3.11", "requirements": ["sub/dev.txt"]}
     assert "--trusted-host" in left_out
     assert "a" in project.gpuenv("resolve", "recipe.yaml", "--json").pins
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_conda_environment_however_it_is_saved(project, encoding):
+    text = "# für\r\ndependencies:\r\n  - Python=3.10\r\n  - pip:\r\n    - Einops==0.3.0"
+    (project.folder / "my env.yml").write_bytes(text.encode(encoding))
+    project.gpuenv("init", "my env.yml").succeeded()
+    recipe = yaml.safe_load((project.folder / "recipe.yaml").read_text())
+    assert (recipe["python"], [each.lower() for each in recipe["packages"]]) == ("3.10", ["einops==0.3.0"])
 
 
 def test_a_conda_environment(project):

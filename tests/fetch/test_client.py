@@ -49,6 +49,12 @@ def test_a_cut_download_fetches_only_the_rest_however_often_it_is_cut(server, ur
     assert sum(request.sent for request in server.log) == len(BODY)
 
 
+def test_a_stalled_download_is_given_up_and_continued(server, url):
+    server.faults["/file"] = Fault(cut_after=100, stall=True, times=1)
+    assert ask("get", url=url, stall_limit=1) == DIGEST
+    assert [request.headers["Range"] for request in server.log] == [None, "bytes=100-"]
+
+
 def test_a_cut_download_starts_again_where_ranges_are_ignored(server, url):
     server.faults["/file"] = Fault(cut_after=70_000, times=1)
     server.put("/file", lambda: server.faults.update({"/file": Fault(ignore_range=True)}) or BODY)

@@ -23,6 +23,8 @@ class Fault:
 
     times: int | None = None
     cut_after: int | None = None  # bytes of the body sent before the connection closes
+    stall: bool = False  # with cut_after: the connection stays open, until the client gives up
+    other: bool = False  # serves another file, with its own ETag
     corrupt: bool = False  # flips the bits of the file's middle byte
     status: int | None = None
     retry_after: int | None = None
@@ -104,6 +106,7 @@ class Server:
 
         body = self.files[request.path]
         body = body() if callable(body) else body
+        body = body[::-1] if fault.other else body
         headers = {"Content-Type": self.content_types.get(request.path, "application/octet-stream")}
         if not fault.no_etag:
             headers["ETag"] = f'"{hashlib.sha1(body).hexdigest()}"'
@@ -159,6 +162,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
+        if fault.stall:
+            self.rfile.read()
         if fault.cut_after is not None:
             self.close_connection = True
 

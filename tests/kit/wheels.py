@@ -88,7 +88,7 @@ def wheel(
     if entry_points:
         members[f"{info}/entry_points.txt"] = entry_points
     record = "".join(_record_line(path, content_of(member)) for path, member in members.items())
-    members[f"{info}/RECORD"] = f"{record}{info}/RECORD,,\n"
+    members.setdefault(f"{info}/RECORD", f"{record}{info}/RECORD,,\n")
 
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:

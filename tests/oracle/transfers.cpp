@@ -19,6 +19,7 @@ struct Run {
         fetch::Settings result;
         result.offline = request.value("offline", false);
         result.first_backoff = std::chrono::milliseconds(1);
+        result.stall_limit = std::chrono::seconds(request.value("stall_limit", result.stall_limit.count()));
         return result;
     }
 

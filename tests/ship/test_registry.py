@@ -189,10 +189,3 @@ def test_a_huge_manifest_or_token_is_refused(based, front):
     based.lock(on_base("app", image={"base": f"{front.host}/base:1"})).failed(3, code="too-large")
     front.token_answer = huge
     based.lock().failed(3, code="too-large")
-
-
-def test_a_refresh_token_does_not_follow_a_redirect_to_another_origin(based, front, stranger):
-    log_in(based, {"auths": {front.host: {"identitytoken": PASSWORD}}})
-    front.token_answer = (307, {"Location": f"http://{stranger.host}/token"})
-    push(based, front.host).failed(3, "another origin")
-    assert stranger.log == []

@@ -85,3 +85,10 @@ def test_a_read_only_store_gives_what_it_has(built, namespaces):
     built.execute(*read_only, GPUENV, "build", "app.yaml", "--certify", "linked").succeeded()
     assert built.downloads() == ["more-1.0-py3-none-any.whl"]
     assert built.python("import app; print(app.value)") == "1"
+
+
+def test_a_store_on_another_file_system_is_copied_from(built, namespaces):
+    elsewhere = ["bwrap", "--dev-bind", "/", "/", "--tmpfs", built.cache]
+    built.execute(*elsewhere, GPUENV, "build", "app.yaml", "--certify", "linked", "--rebuild").succeeded()
+    assert (built.site_packages / "app.py").stat().st_nlink == 1
+    assert built.python("import app, a, b; print(app.value)") == "1"

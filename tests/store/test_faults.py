@@ -7,6 +7,7 @@ import signal
 import subprocess
 import threading
 import time
+from dataclasses import replace
 
 import pytest
 from kit.project import GPUENV
@@ -20,6 +21,8 @@ SIZE = 4_000_000
 FAULTS = [
     Fault(times=2, cut_after=SIZE // 3),
     Fault(times=1, cut_after=SIZE // 2, ignore_range=True),
+    Fault(times=1, cut_after=SIZE // 2, stall=True),
+    Fault(times=1, cut_after=SIZE // 2, other=True),
     Fault(times=1, corrupt=True),
     Fault(times=2, status=429, retry_after=0),
     Fault(times=1, status=503, retry_after=1),
@@ -59,7 +62,7 @@ def test_whatever_happens_each_output_is_the_old_or_the_new_and_the_next_build_i
         project.write(on_base(f"big=={version}"))
         project.gpuenv("cache", "prune", "--all").succeeded()
         path = project.index.file_path(large(version))
-        project.server.faults = {path: Fault(**vars(chance.choice(FAULTS)))} if chance.random() < 0.5 else {}
+        project.server.faults = {path: replace(chance.choice(FAULTS))} if chance.random() < 0.5 else {}
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         with subprocess.Popen([GPUENV, *BUILD], cwd=project.folder, env=project.env, **quiet) as build:
             time.sleep(chance.uniform(0, seconds))
@@ -68,6 +71,25 @@ def test_whatever_happens_each_output_is_the_old_or_the_new_and_the_next_build_i
         project.server.faults = {}
         project.gpuenv(*BUILD).succeeded()
         assert state(project) == states[version], seed
+
+
+@pytest.mark.parametrize("fault", [fault for fault in FAULTS if not fault.stall])
+def test_each_fault_is_overcome_or_leaves_the_old_outputs(project, fault):
+    write_base(project.folder / "base")
+    project.index.add(large("1"), large("2"))
+    states = {}
+    for version in "21":
+        project.write(on_base(f"big=={version}"))
+        project.gpuenv(*BUILD).succeeded()
+        states[version] = state(project)
+    project.gpuenv("cache", "prune", "--all").succeeded()
+    project.write(on_base("big==2"))
+    project.server.faults = {project.index.file_path(large("2")): replace(fault)}
+    status = project.gpuenv(*BUILD).status
+    assert status == (3 if fault.corrupt or fault.other or fault.status == 403 else 0)
+    assert state(project) == states["1" if status else "2"]
+    project.gpuenv(*BUILD).succeeded()
+    assert state(project) == states["2"]
 
 
 @pytest.mark.parametrize("meanwhile", ["nothing", "ranges ignored", "the kept part damaged"])

@@ -1,70 +1,21 @@
 """Archives of each kind, from a server into the store."""
 
+import io
 import os
 import random
+import tarfile
 from pathlib import Path
 
 import pytest
-from kit import conda, native, redist, wheels
+from kit import native
 from kit.files import Executable, HardLink, Symlink, tar
 from kit.server import Fault
-from oracle import Refusal, ask
+from oracle import ask
+from store.store_harness import stored
 
 NOISE = random.Random(0).randbytes(300_000)
 SITE = "lib/python3.11/site-packages"
 KINDS = [".whl", ".conda", ".tar.bz2", ".tar.xz"]
-
-
-class Shop:
-    """Publishes archives of the package `app`, and fetches them into one store."""
-
-    def __init__(self, server, cache):
-        self.server, self.cache = server, cache
-
-    def publish(self, kind, files, **options) -> dict:
-        if kind == ".whl":
-            built = wheels.wheel("app", "1", files, **options)
-            (source := wheels.Index(self.server, "/all")).add(built)
-            self.path, folder = source.file_path(built), ""
-        elif kind == ".tar.xz":
-            built = redist.component("app", "1", files, **options)
-            (source := redist.Mirror(self.server, "/all")).add("cuda", "12", built)
-            self.path, folder = source.file_path("cuda", built), "cuda/redist/app/linux-x86_64"
-        else:
-            built = conda.package("app", "1", files, extension=kind, **options)
-            (source := conda.Channel(self.server, "/all")).add(built)
-            self.path, folder = source.file_path(built), built.record["subdir"]
-        size = len(built.content)
-        return {"name": "app", "index": folder, "file": built.filename, "sha256": built.sha256, "size": size}
-
-    def publish_tar(self, content) -> dict:
-        self.server.put("/all/noarch/app-1-0.tar.bz2", content)
-        return {"name": "app", "index": "noarch", "file": "app-1-0.tar.bz2"}
-
-    def fetch_all(self, artifacts, **options):
-        return ask("store", url=self.server.url + "/all", cache=self.cache, artifacts=artifacts, **options)
-
-    def fetch(self, artifact, **options):
-        return self.fetch_all([artifact], **options)[0]
-
-    def refuses(self, artifact, code):
-        with pytest.raises(Refusal) as caught:
-            self.fetch(artifact)
-        assert (caught.value.code, caught.value.status) == (code, 3)
-        assert artifact["file"] in caught.value.message
-        left = [path for path in (self.cache / "store").rglob("*") if "locks" not in path.parts[-2:]]
-        assert {path.name for path in left} <= {"v1", "partial"}
-        return caught.value.message
-
-
-@pytest.fixture
-def shop(server, tmp_path):
-    return Shop(server, tmp_path)
-
-
-def stored(entry, ending) -> Path:
-    (member,) = (file["member"] for path, file in entry["files"].items() if path.endswith(ending))
-    return Path(entry["root"]) / member
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -133,6 +84,20 @@ def test_nothing_is_placed_through_a_link(shop, files):
 def test_an_absolute_path_is_refused(shop, tmp_path):
     shop.refuses(shop.publish_tar(tar({str(tmp_path / "escaped"): ""}, "bz2")), "bad-archive")
     assert not (tmp_path / "escaped").exists()
+
+
+def test_no_setuid_bit_is_kept_and_no_device_is_made(shop):
+    def holding(kind):
+        with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w:bz2") as archive:
+            archive.addfile(tarfile.TarInfo("plain"))
+            member = tarfile.TarInfo("special")
+            member.type, member.mode = kind, 0o6777
+            archive.addfile(member)
+        return shop.publish_tar(buffer.getvalue())
+
+    for kind in tarfile.CHRTYPE, tarfile.BLKTYPE, tarfile.FIFOTYPE:
+        shop.refuses(holding(kind), "bad-archive")
+    assert stored(shop.fetch(holding(tarfile.REGTYPE)), "special").stat().st_mode == 0o100555
 
 
 def test_a_tar_with_a_damaged_header_is_refused(shop):

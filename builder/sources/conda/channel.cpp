@@ -26,9 +26,10 @@ std::vector<const Repodata*> Channel::subdirs() {
     const std::array<std::string, 2> names{names_of(platform_).conda, "noarch"};
     const auto load = [&](const std::string& subdir) -> const std::optional<Repodata>& {
         return repodata_.get(subdir, [&]() -> std::optional<Repodata> {
-            auto document = documents_.get(url_ / subdir / "repodata.json.zst", "*/*", true);
+            auto document =
+                documents_.get(url_ / subdir / "repodata.json.zst", "*/*", true, max_repodata_bytes);
             if (!document) {
-                document = documents_.get(url_ / subdir / "repodata.json");
+                document = documents_.get(url_ / subdir / "repodata.json", "*/*", false, max_repodata_bytes);
             }
             return document ? std::optional(Repodata(document->file, subdir)) : std::nullopt;
         });

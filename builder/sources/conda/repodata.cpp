@@ -5,8 +5,12 @@
 
 #include <simdjson.h>
 
+#include <cstring>
+
 namespace gpuenv::conda {
 namespace {
+
+constexpr std::size_t max_table_bytes = 50'000'000;
 
 Error bad_repodata() {
     return {Fault::transfer, "bad-index", "the conda channel's repodata.json is not valid JSON",
@@ -19,6 +23,14 @@ public:
     explicit Cutter(const fs::path& records) : file_(File::create(records, 0644)) {}
 
     void feed(std::string_view chunk) {
+        if (fed_ += chunk.size();
+            fed_ > max_repodata_bytes || key_.size() + table_.size() > max_table_bytes) {
+            throw Error(
+                Fault::transfer, "too-large",
+                fmt::format("the conda channel's repodata.json passes the limit of {}, or {} of names",
+                            format_bytes(max_repodata_bytes), format_bytes(max_table_bytes)),
+                "check GPUENV_CONDA_URL, or use another mirror");
+        }
         std::size_t kept_from = 0;
         for (std::size_t i = 0; i < chunk.size(); ++i) {
             const char c = chunk[i];
@@ -89,6 +101,7 @@ private:
     std::string table_;
     std::string key_;
     std::string name_;
+    std::uint64_t fed_ = 0;
     std::uint64_t written_ = 0;
     std::uint64_t run_start_ = 0;
     long depth_ = 0;
@@ -164,20 +177,22 @@ void set_field(Record& record, std::string_view key, simdjson::dom::element valu
 } // namespace
 
 Repodata::Repodata(const fs::path& repodata, std::string subdir)
-    : subdir_(std::move(subdir)), records_(File::open(cut_form(repodata) / "records")) {
-    for (const auto& line : split(read_file(cut_form(repodata) / "table"), '\n')) {
-        if (const auto fields = split(line, ' '); fields.size() == 3) {
-            runs_.emplace(fields[0], std::pair(parse_number(fields[1]).value_or(0),
-                                               parse_number(fields[2]).value_or(0)));
-        }
-    }
-}
+    : subdir_(std::move(subdir)), records_(File::open(cut_form(repodata) / "records")),
+      table_("\n" + read_file(cut_form(repodata) / "table")) {}
 
 std::vector<Record> Repodata::records(const std::string& name) const {
     std::vector<Record> result;
     simdjson::dom::parser parser;
-    for (auto [run, end] = runs_.equal_range(name); run != end; ++run) {
-        const auto fields = split(records_.read_at(run->second.first, run->second.second), '\0');
+    const auto key = "\n" + name + " ";
+    std::string_view rest = table_;
+    while (const auto* found =
+               static_cast<const char*>(::memmem(rest.data(), rest.size(), key.data(), key.size()))) {
+        rest.remove_prefix(found - rest.data() + key.size());
+        const auto [offset, length] = cut(cut(rest, "\n").first, " ");
+        const auto fields =
+            split(records_.read_at(parse_number(offset).value_or(0),
+                                   std::min(parse_number(length).value_or(0), records_.size())),
+                  '\0');
         for (std::size_t i = 0; i + 1 < fields.size(); i += 2) {
             simdjson::dom::object object;
             std::string_view version_text;
@@ -202,8 +217,8 @@ std::vector<Record> Repodata::records(const std::string& name) const {
 
 Strings Repodata::names() const {
     Strings result;
-    for (const auto& [name, run] : runs_) {
-        result.push_back(name);
+    for (const auto& line : split(trim(table_), '\n')) {
+        result.emplace_back(cut(line, " ").first);
     }
     return result;
 }

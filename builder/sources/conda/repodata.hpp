@@ -12,6 +12,8 @@
 
 namespace gpuenv::conda {
 
+constexpr std::uint64_t max_repodata_bytes = 2'000'000'000;
+
 /// One build of a package.
 struct Record {
     std::string name;
@@ -39,7 +41,7 @@ public:
 private:
     std::string subdir_;
     File records_;
-    std::multimap<std::string, std::pair<std::uint64_t, std::uint64_t>> runs_;
+    std::string table_; ///< searched as text: few of its 30,000 names are asked for
 };
 
 } // namespace gpuenv::conda

@@ -1,5 +1,6 @@
 #include "sources/pypi/indexes.hpp"
 
+#include "sources/pypi/page_cache.hpp"
 #include "sources/pypi/remote_metadata.hpp"
 #include "sources/pypi/wheel.hpp"
 #include "sources/tar.hpp"
@@ -8,7 +9,6 @@
 namespace gpuenv::pypi {
 namespace {
 
-constexpr std::uint64_t max_page_bytes = 200'000'000;
 constexpr const char* page_types =
     "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1";
 
@@ -58,7 +58,7 @@ const Project* Indexes::project(const std::string& index, const std::string& nam
         if (!document) {
             return std::nullopt;
         }
-        auto page = parse_page(FileStream(document->file).read_all(max_page_bytes), name, platform_);
+        auto page = read_page(document->file, name, platform_);
         return Project{name, index, page.base.empty() ? document->url : document->url.resolve(page.base),
                        std::move(page.links)};
     });

@@ -12,7 +12,7 @@ namespace gpuenv::pypi {
 /// The values of PEP 508's variables, `extra` apart.
 using Environment = std::map<std::string, std::string, std::less<>>;
 
-/// CPython `python` (in full, such as "3.11.9") .
+/// CPython `python` (in full, such as "3.11.9").
 Environment environment_for(const std::string& python,
                             sources::Platform platform = sources::Platform::linux_x86_64);
 

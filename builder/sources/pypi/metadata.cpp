@@ -24,6 +24,22 @@ std::multimap<std::string, std::string> parse_headers(std::string_view text) {
     return headers;
 }
 
+std::vector<std::pair<std::string, std::string_view>> parse_record(std::string_view text) {
+    std::vector<std::pair<std::string, std::string_view>> rows;
+    for (; !text.empty(); text = cut(text, "\n").second) {
+        const auto row = trim(cut(text, "\n").first);
+        const auto comma = row.substr(0, row.rfind(',')).rfind(',');
+        if (comma == std::string_view::npos || comma == 0) {
+            continue;
+        }
+        const auto path = row.substr(0, comma);
+        rows.emplace_back(path.starts_with('"') ? replace_all(path.substr(1, path.size() - 2), "\"\"", "\"")
+                                                : path,
+                          row.substr(comma + 1));
+    }
+    return rows;
+}
+
 Metadata Metadata::parse(std::string_view text) {
     Metadata metadata;
     for (const auto& [name, value] : parse_headers(text)) {

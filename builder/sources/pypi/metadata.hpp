@@ -9,6 +9,9 @@ namespace gpuenv::pypi {
 /// The header lines of METADATA or WHEEL, by lower-case name.
 std::multimap<std::string, std::string> parse_headers(std::string_view text);
 
+/// The rows of a RECORD: each path, with its `hash,size` columns as they stand in `text`.
+std::vector<std::pair<std::string, std::string_view>> parse_record(std::string_view text);
+
 /// What resolution needs of a wheel's METADATA.
 struct Metadata {
     std::string name;

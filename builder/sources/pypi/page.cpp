@@ -21,6 +21,12 @@ Error bad_page(const std::string& project, std::string_view why) {
             "check that the index's address ends in its /simple folder"};
 }
 
+void check_version(const std::string& project, std::string_view version) {
+    if (Dotted::leading(version)[0] > 1) {
+        throw bad_page(project, "uses a newer major version of the index format");
+    }
+}
+
 template <class Value>
 Value value_or(const Element& element, Value fallback) {
     Value value{};
@@ -38,9 +44,7 @@ Page parse_json_page(std::string_view text, const std::string& project, sources:
     if (root["files"].get(files) != simdjson::SUCCESS) {
         throw bad_page(project, "is not a valid JSON listing");
     }
-    if (Dotted::leading(text_of(root["meta"]["api-version"]))[0] > 1) {
-        throw bad_page(project, "uses a newer major version of the index format");
-    }
+    check_version(project, text_of(root["meta"]["api-version"]));
 
     Page page;
     for (const auto file : files) {
@@ -53,7 +57,7 @@ Page parse_json_page(std::string_view text, const std::string& project, sources:
         link->size = value_or<std::uint64_t>(file["size"], 0);
         link->uploaded = parse_timestamp(text_of(file["upload-time"]));
         link->requires_python = text_of(file["requires-python"]);
-        if (const auto yanked = file["yanked"]; yanked.is_string() || value_or(yanked, false)) {
+        if (const auto yanked = file["yanked"]; !text_of(yanked).empty() || value_or(yanked, false)) {
             link->yanked = text_of(yanked);
         }
         const auto metadata = file["core-metadata"].error() == simdjson::SUCCESS ? file["core-metadata"]
@@ -143,6 +147,9 @@ Page parse_html_page(std::string_view text, const std::string& project, sources:
         const auto tag = lower(scanner.take_while(is_alnum));
         if (tag == "base" && page.base.empty()) {
             page.base = read_attributes(scanner)["href"];
+        } else if (tag == "meta") {
+            auto meta = read_attributes(scanner);
+            check_version(project, meta["name"] == "pypi:repository-version" ? meta["content"] : "");
         } else if (auto link = tag == "a" ? link_of_anchor(read_attributes(scanner), project, platform)
                                           : std::nullopt) {
             page.links.push_back(std::move(*link));

@@ -2,6 +2,7 @@
 
 #include "fetch/url.hpp"
 #include "sources/pypi/name.hpp"
+#include "support/encoding.hpp"
 #include "support/error.hpp"
 #include "support/scanner.hpp"
 
@@ -92,7 +93,12 @@ Requirement read(std::string_view text, Specifiers (*parse_specifiers)(std::stri
 } // namespace
 
 Requirement Requirement::parse(std::string_view text) {
-    return read(text, &Specifiers::parse);
+    try {
+        return read(text, &Specifiers::parse);
+    } catch (const Error&) {
+        refuse_typography(text);
+        throw;
+    }
 }
 
 Requirement Requirement::parse_published(std::string_view text) {

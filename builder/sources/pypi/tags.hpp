@@ -19,7 +19,7 @@ struct FileName {
     static std::optional<FileName> parse(std::string_view file, std::string_view project);
 };
 
-/// The wheel tags that CPython accepts  (PEP 425 and 600), best first.
+/// The wheel tags that CPython accepts (PEP 425 and 600), best first.
 class Tags {
 public:
     Tags(const Dotted& python, const Dotted& glibc,
