@@ -35,6 +35,7 @@ target_precompile_headers(gpuenv-builder PRIVATE
   <fmt/format.h> <nlohmann/json.hpp>)
 
 add_executable(gpuenv cli/main.cpp)
-target_link_libraries(gpuenv PRIVATE gpuenv-builder)
+target_link_libraries(gpuenv PRIVATE gpuenv-builder OpenSSL::Crypto)
+target_compile_definitions(gpuenv PRIVATE GPUENV_PORTABLE=$<BOOL:${GPUENV_PORTABLE}>)
 set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS
   "GPUENV_DEFAULT_INDEX_URL=\"${GPUENV_DEFAULT_INDEX_URL}\";GPUENV_DEFAULT_CONDA_URL=\"${GPUENV_DEFAULT_CONDA_URL}\"")

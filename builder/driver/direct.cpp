@@ -28,7 +28,7 @@ Artifact artifact_of(const pypi::Requirement& wanted, const resolve::Problem& pr
                          "a path starts from the recipe's folder");
     }
     if (path && artifact.is_archive()) {
-        artifact.sha256 = artifact.sha256.value_or(digest_of(*path));
+        artifact.sha256 = artifact.sha256 ? *artifact.sha256 : digest_of(*path);
         return artifact;
     }
     if (!path && !artifact.is_archive() && !wanted.url.starts_with("git+")) {
@@ -60,9 +60,8 @@ pypi::Project open_reference(Workspace& workspace, const pypi::Requirement& want
     }
     const auto address =
         artifact.is_archive() ? workspace.catalog().indexes.address(wanted.url) : fetch::Url::of_file("/");
-    return {artifact.name, wanted.url,
-            address,       {{artifact.file, *file_name, address.str(), artifact.sha256, artifact.size}},
-            true,          artifact.commit};
+    const pypi::Link link{artifact.file, *file_name, address.str(), artifact.sha256, artifact.size};
+    return {artifact.name, wanted.url, address, [link] { return std::vector{link}; }, true, artifact.commit};
 }
 
 } // namespace

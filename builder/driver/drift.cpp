@@ -20,11 +20,7 @@ std::optional<Timestamp> newest_pin_day(const Workspace& workspace, const resolv
         const auto* project = is_pinned(workspace.recipe(), pin)
                                   ? workspace.catalog().indexes.project(pin.artifact.index, pin.artifact.name)
                                   : nullptr;
-        if (project == nullptr) {
-            continue;
-        }
-        const auto link = std::ranges::find(project->links, pin.artifact.file, &pypi::Link::file);
-        if (link != project->links.end()) {
+        if (const auto link = project != nullptr ? project->link_to(pin.artifact.file) : std::nullopt) {
             newest = std::max(newest, link->uploaded);
         }
     }

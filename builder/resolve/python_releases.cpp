@@ -80,7 +80,7 @@ std::vector<const pypi::Project*> PythonReleases::projects(const std::string& na
     for (const auto& index : indexes) {
         if (const auto* project =
                 index.packages.empty() ? catalog_.indexes.project(index.url.str(), name) : nullptr;
-            project != nullptr && !project->links.empty()) {
+            project != nullptr && !project->links().empty()) {
             return {project};
         }
     }
@@ -183,8 +183,11 @@ const pypi::Link* PythonReleases::best_link(const pypi::Project& project,
 
 Release PythonReleases::judge(const pypi::Project& project,
                               const std::vector<const pypi::Link*>& links) const {
-    Release release{links.front()->name.version, &project, best_link(project, links)};
-    release.too_late = is_late(*(release.wheel != nullptr ? release.wheel : links.front()));
+    Release release{links.front()->name.version, &project};
+    if (const auto* best = best_link(project, links)) {
+        release.wheel = std::make_shared<pypi::Link>(*best);
+    }
+    release.too_late = is_late(release.wheel != nullptr ? *release.wheel : *links.front());
     if (release.too_late) {
         release.unusable = {
             fmt::format("came out after `as-of` ({})", format_timestamp(*problem_.recipe.as_of))};
@@ -275,8 +278,9 @@ const Releases& PythonReleases::of(const std::string& name) {
             if (project == nullptr) {
                 continue;
             }
+            const auto listed = project->links();
             std::map<pypi::Version, std::vector<const pypi::Link*>> by_version;
-            for (const auto& link : project->links) {
+            for (const auto& link : listed) {
                 by_version[link.name.version].push_back(&link);
             }
             for (const auto& [version, links] : by_version) {
@@ -293,6 +297,7 @@ const Releases& PythonReleases::of(const std::string& name) {
             }
         }
         Releases releases;
+        releases.reserve(best.size());
         for (auto& entry : best) {
             releases.push_back(std::move(entry.second));
         }

@@ -9,7 +9,7 @@ namespace gpuenv::resolve {
 struct Release {
     pypi::Version version;
     const pypi::Project* project = nullptr;
-    const pypi::Link* wheel = nullptr; ///< the best one for the target, or else the source archive
+    std::shared_ptr<const pypi::Link> wheel = {}; ///< the best one for the target, or else the source archive
     std::optional<Reason> unusable = {};
     bool too_late = false; ///< unusable because of `as-of`
 

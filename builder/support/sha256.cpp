@@ -5,6 +5,8 @@
 
 #include <openssl/evp.h>
 
+#include <charconv>
+
 namespace gpuenv {
 
 std::optional<Sha256> Sha256::try_parse(std::string_view hex) {
@@ -13,11 +15,10 @@ std::optional<Sha256> Sha256::try_parse(std::string_view hex) {
         return std::nullopt;
     }
     for (std::size_t i = 0; i < result.bytes_.size(); ++i) {
-        const auto byte = parse_number(hex.substr(2 * i, 2), 16);
-        if (!byte) {
+        const char* const pair = &hex[2 * i];
+        if (std::from_chars(pair, pair + 2, result.bytes_[i], 16).ptr != pair + 2) {
             return std::nullopt;
         }
-        result.bytes_[i] = static_cast<std::uint8_t>(*byte);
     }
     return result;
 }

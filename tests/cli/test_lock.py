@@ -180,3 +180,18 @@ def test_a_failure_is_clear_and_changes_nothing(locked, wanted, fault, status, w
     del locked.server.faults[path]
     assert "extra" in locked.build("packages: [app, extra]").pins
     assert list(locked.cache.rglob("extra-1.0.dist-info"))
+
+
+@pytest.mark.parametrize("rest", [b"", bytes(300)], ids=["cut", "zeros"])
+def test_a_saved_page_that_a_power_cut_spoilt_is_made_again(project, rest):
+    project.index.add(wheel("app", "1.0"), wheel("app", "2.0"))
+    project.resolve("packages: [app]").succeeded()
+    (saved,) = (
+        path
+        for path in project.cache.glob("http/v1/documents/*/*.*")
+        if path.is_file() and b"app-1.0" in path.read_bytes()
+    )
+    whole = saved.read_bytes()
+    saved.write_bytes(whole[: whole.index(b"app-2.0")] + rest)
+    assert project.resolve().pins["app"] == "2.0"
+    assert saved.read_bytes() == whole

@@ -81,7 +81,7 @@ Json project(const Json& request) {
         return nullptr;
     }
     auto links = Json::array();
-    for (const auto& link : found->links) {
+    for (const auto& link : found->links()) {
         links.push_back({{"file", link.file},
                          {"url", found->base.resolve(link.href).str()},
                          {"sha256", hex_of(link.sha256)},
@@ -99,7 +99,7 @@ Json metadata(const Json& request) {
     Run run(request);
     const auto* found = run.indexes.project("", string_at(request, "name"));
     Strings requirements;
-    for (const auto& each : run.indexes.metadata(*found, found->links.at(0)).requirements) {
+    for (const auto& each : run.indexes.metadata(*found, found->links().at(0)).requirements) {
         requirements.push_back(each.str());
     }
     return requirements;

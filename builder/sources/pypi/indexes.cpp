@@ -14,6 +14,12 @@ constexpr const char* page_types =
 
 } // namespace
 
+std::optional<Link> Project::link_to(const std::string& file) const {
+    const auto all = links();
+    const auto link = std::ranges::find(all, file, &Link::file);
+    return link == all.end() ? std::nullopt : std::optional(*link);
+}
+
 Indexes::Indexes(fetch::Documents& documents, fetch::Url default_index, sources::Platform platform)
     : documents_(documents), platform_(platform) {
     add("", std::move(default_index));
@@ -33,17 +39,18 @@ fetch::Url Indexes::address(const std::string& index) const {
 }
 
 std::optional<Project> Indexes::list_folder(const std::string& index, const std::string& name) const {
-    Project project{name, index, address(index.substr(flat_index.size())) / "", {}};
-    for (const auto& entry : fs::directory_iterator(project.base.file_path())) {
+    const auto folder = address(index.substr(flat_index.size())) / "";
+    std::vector<Link> links;
+    for (const auto& entry : fs::directory_iterator(folder.file_path())) {
         if (auto link = new_link(entry.path().filename().string(), name, platform_)) {
             link->href = fetch::percent_encode(link->file);
             link->sha256 = digest_of(entry.path()); // unlike an index's files, these get replaced
             link->size = entry.file_size();
-            project.links.push_back(std::move(*link));
+            links.push_back(std::move(*link));
         }
     }
-    std::ranges::sort(project.links, {}, &Link::file);
-    return project;
+    std::ranges::sort(links, {}, &Link::file);
+    return Project{name, index, folder, [links] { return links; }};
 }
 
 const Project* Indexes::project(const std::string& index, const std::string& name) {
@@ -58,9 +65,9 @@ const Project* Indexes::project(const std::string& index, const std::string& nam
         if (!document) {
             return std::nullopt;
         }
-        auto page = read_page(document->file, name, platform_);
-        return Project{name, index, page.base.empty() ? document->url : document->url.resolve(page.base),
-                       std::move(page.links)};
+        const SavedPage page(document->file, name, platform_);
+        return Project{name, index, page.base().empty() ? document->url : document->url.resolve(page.base()),
+                       [page] { return page.links(); }};
     });
     return project ? &*project : nullptr;
 }
@@ -82,8 +89,7 @@ fetch::Url Indexes::locate(const sources::Artifact& artifact) {
         return address(artifact.url);
     }
     if (const auto* found = project(artifact.index, artifact.name)) {
-        if (const auto link = std::ranges::find(found->links, artifact.file, &Link::file);
-            link != found->links.end()) {
+        if (const auto link = found->link_to(artifact.file)) {
             return found->base.resolve(link->href);
         }
     }

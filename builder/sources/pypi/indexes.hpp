@@ -13,9 +13,11 @@ struct Project {
     std::string name;
     std::string index; ///< as Artifact::index has it
     fetch::Url base;
-    std::vector<Link> links;
+    std::function<std::vector<Link>()> links; ///< reads them anew
     bool direct = false; ///< it is one file, folder or repository, whose address `index` is
     std::string commit = {};
+
+    std::optional<Link> link_to(const std::string& file) const;
 };
 
 /// Before the name of an index that is one page or folder for all projects, as pip's --find-links is.
