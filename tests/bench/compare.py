@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import re
 import shutil
 import statistics
 import subprocess
@@ -13,26 +12,23 @@ from pathlib import Path
 import yaml
 from mirror import Mirror
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from kit.project import configured
+
 BUILD = Path(os.environ.get("GPUENV_BUILD_DIR", Path(__file__).parents[2] / "build"))
 UV = Path(sys.executable).with_name("uv")
 STACKS = {
     "torch": ["torch==2.5.1", "faster-whisper==1.1.0", "ctranslate2==4.5.0"],
     "tensorflow": ["tensorflow[and-cuda]"],
 }
+# Over 800 small packages, each with a page of hundreds of releases.
+MANY = ["boto3-stubs[all]", "types-aiobotocore[all]"]
 DOCKERFILE = """FROM oci:base
 COPY pins.txt /
 RUN LD_LIBRARY_PATH=/opt/gpuenv/lib \\
     /uv pip install -q --no-cache --python /opt/gpuenv/bin/python --index-url {} \\
      --require-hashes --no-deps -r /pins.txt
 """
-
-
-def upstream(variable):
-    """The user's mirror, else the address that gpuenv was compiled with."""
-    compiled = re.search(
-        f"{variable.replace('_', '_DEFAULT_', 1)}:STRING=(.*)", (BUILD / "CMakeCache.txt").read_text()
-    )
-    return os.environ.get(variable) or compiled[1]
 
 
 def size_of(*folders) -> int:
@@ -59,7 +55,8 @@ class Bench:
         }
         self.write("python", [])
         self.run(*self.build("python", "--prefix", "python"))
-        self.write("app", [*STACKS[stack], "humanize==4.9.0"])
+        self.packages = [*STACKS[stack], "humanize==4.9.0"]
+        self.write("app", self.packages)
 
     def write(self, name, packages):
         (self.folder / f"{name}.yaml").write_text(yaml.safe_dump({"python": "3.11", "packages": packages}))
@@ -67,11 +64,11 @@ class Bench:
 
     def run(self, *command):
         """Returns the seconds, and the peak of memory in bytes."""
+        # Through GNU time, since a child's peak starts from that of the process that started it.
+        measured = "/usr/bin/time", "-f", "%M", "-o", "peak", *command
         started = time.perf_counter()
-        with subprocess.Popen(command, cwd=self.folder, env=self.env, stdout=subprocess.DEVNULL) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0, command
-        return time.perf_counter() - started, usage.ru_maxrss * 1024
+        subprocess.run(measured, cwd=self.folder, env=self.env, stdout=subprocess.DEVNULL, check=True)
+        return time.perf_counter() - started, int((self.folder / "peak").read_text()) * 1024
 
     def remove(self, *names):
         subprocess.run(["rm", "-rf", *names], cwd=self.folder, check=True)
@@ -175,28 +172,51 @@ class Bench:
             "cold resolve", gpuenv=(forget_the_index, gpuenv), uv=(lambda: self.remove("uv-index"), uv)
         )
         self.compare("warm resolve", gpuenv=(lambda: None, gpuenv), uv=(lambda: None, uv))
-        (self.folder / "bare.yaml").write_text("python: '3.11'")
-        mamba = (
-            "micromamba",
-            "create",
-            "-qn",
-            "x",
-            "--dry-run",
-            "--override-channels",
-            "-c",
-            self.env["GPUENV_CONDA_URL"],
-            "python=3.11",
-        )
-        ours = BUILD / "gpuenv", "resolve", "-q", "bare.yaml"
-        self.compare(
-            "conda's index",
-            slow=["micromamba"],
-            gpuenv=(lambda: self.remove("cache/http"), ours),
-            micromamba=(lambda: self.remove("mamba"), mamba),
-        )
         self.mirror.delay = 0
 
+    def row_conda(self):
+        (self.folder / "bare.yaml").write_text("python: '3.11'")
+        sizes = self.mirror.add_large_channel(250_000_000)
+        self.mirror.delay = 0.03
+        for suffix, size in sizes.items():
+            url = self.env["GPUENV_CONDA_URL"] + suffix
+            ours = "env", f"GPUENV_CONDA_URL={url}", BUILD / "gpuenv", "resolve", "-q", "bare.yaml"
+            mamba = f"micromamba create -qn x --dry-run --override-channels -c {url} python=3.11".split()
+            self.compare(
+                f"conda's index of {size / 1e6:.0f} MB",
+                gpuenv=(lambda: self.remove("cache/http"), ours),
+                micromamba=(lambda: self.remove("mamba"), mamba),
+            )
+        self.mirror.delay = 0
+
+    def row_scale(self):
+        """The stack with ten times the packages."""
+        self.write("many", [*STACKS[self.stack], *MANY])
+        for name in "app", "many":
+            pins = yaml.safe_load((self.folder / f"{name}.lock").read_text())["packages"]
+            self.run(*self.build(name, "--prefix", "env"))
+            files = len((self.folder / "env/.gpuenv/files.tsv").read_bytes().splitlines())
+            self.say(
+                name,
+                f"{len(pins)} packages, {files} files",
+                f"{sum(pin['size'] for pin in pins) / 1e9:.2f} GB",
+            )
+        build = self.build("many", "--prefix", "env")
+        shutil.copy(self.folder / "many.yaml", self.folder / "open.yaml")
+        resolve = BUILD / "gpuenv", "resolve", "-q", "open.yaml"
+        self.compare(
+            "ten times the packages",
+            resolve=(lambda: self.remove("cache/http"), resolve),
+            cold=(lambda: self.remove("cache/store", "cache/http", "env"), build),
+            warm=(lambda: self.remove("env"), build),
+        )
+        seconds, peak = self.run(*self.build("many", "--image", "image", "--no-bytecode"))
+        self.say("ten times the packages", "image", f"{seconds:.1f} s (1 run), {peak / 1e6:.0f} MB")
+        self.remove("env", "image", "cache/layers")
+        self.write("app", self.packages)
+
     def row_image(self):
+        """After any change of a pin, buildah repeats all of its work. So its one time serves both rows."""
         self.run(*self.build("python", "--image", "context/base", "--no-bytecode"))
         (self.folder / "context/Dockerfile").write_text(DOCKERFILE.format(self.index))
         buildah = f"buildah --root {self.folder}/containers"
@@ -205,59 +225,57 @@ class Bench:
         )
         steps = f"{buildah} bud -q --layers {flags} -t app && {buildah} push -q app oci:../peer"
         peer = "sh", "-c", f"cp pins.txt context && cd context && {steps}"
+        blobs, old = self.folder / "image/blobs/sha256", set()
 
-        def forget_images():
+        def forget_ours():
+            self.write("app", self.packages)
+            self.remove("cache/store", "cache/layers", "image")
+
+        def change_a_pin():
+            old.update(blobs.iterdir())
+            self.write("app", [*STACKS[self.stack], "humanize==4.8.0"])
+
+        def forget_theirs():
             self.run("sh", "-c", f"{buildah} rmi -af && rm -rf peer")
 
         ours = self.build("app", "--image", "image", "--no-bytecode")
         self.compare(
-            "cold image",
+            "image",
             slow=["buildah"],
-            gpuenv=(lambda: self.remove("cache/store", "cache/layers", "image"), ours),
-            buildah=(forget_images, peer),
+            cold=(forget_ours, ours),
+            changed=(change_a_pin, ours),
+            buildah=(forget_theirs, peer),
         )
         for name, layout in ("gpuenv", "image"), ("buildah", "peer"):
             if (self.folder / layout).exists():
                 self.say("image size", name, f"{size_of(self.folder / layout) / 1e6:.0f} MB")
-
-        versions, old = (
-            iter(["4.8.0", "4.7.0", "4.6.0", "4.5.0", "4.4.0", "4.3.0", "4.2.3", "4.1.0", "4.0.0"]),
-            set(),
-        )
-
-        def change_a_pin():
-            old.update((self.folder / "image/blobs/sha256").iterdir())
-            self.write("app", [*STACKS[self.stack], f"humanize=={next(versions)}"])
-
-        self.compare(
-            "image after a small change",
-            slow=["buildah"],
-            gpuenv=(change_a_pin, ours),
-            buildah=(lambda: None, peer),
-        )
-        new = size_of(*set((self.folder / "image/blobs/sha256").iterdir()) - old)
+        new = size_of(*set(blobs.iterdir()) - old)
         self.say("new bytes", "gpuenv", f"{new / 1e6:.1f} MB, {new / size_of(self.folder / 'image'):.2%}")
-        forget_images()
+        forget_theirs()
 
     def row_imports(self):
-        """A read-only environment is imitated by forbidding Python to write."""
+        """The image and the pack are read-only."""
         self.remove("cache/bytecode", "env")
-        seconds = [
-            self.run(*self.build("app", "--pack", "pack", *flags))[0] for flags in (["--no-bytecode"], [])
-        ]
+        image = self.build("app", "--image", "image")
+        self.run(*image, "--no-bytecode")
+        self.say("adding bytecode to an image", "gpuenv", f"{self.run(*image)[0]:.1f} s")
         self.say(
-            "pack, from a warm store; then adding bytecode", "gpuenv", "{:.1f} s; {:.1f} s".format(*seconds)
+            "pack, from a warm store", "gpuenv", f"{self.run(*self.build('app', '--pack', 'pack'))[0]:.1f} s"
         )
+        unpack = "sh", "pack", "unpacked", "--certify", "linked"
+        self.say("unpacking", "gpuenv", f"{self.run(*unpack)[0]:.1f} s")
         self.run(*self.build("app", "--prefix", "env"))
-        self.say(
-            "unpacking", "gpuenv", f"{self.run('sh', 'pack', 'unpacked', '--certify', 'linked')[0]:.1f} s"
-        )
+        self.remove("pack")
+        self.run("umoci", "raw", "unpack", "--image", "image:latest", "root")
+        inside = "--dev", "/dev", "--proc", "/proc", "--setenv", "TMPDIR", "/dev/shm"
         for title, python in {
             "prefix": ["env/bin/python"],
-            "pack, read-only": ["unpacked/bin/python", "-B"],
+            "image": ["bwrap", "--ro-bind", "root", "/", *inside, "/opt/gpuenv/bin/python"],
+            "pack": ["bwrap", "--ro-bind", "/", "/", *inside, "unpacked/bin/python"],
         }.items():
             times = [self.run(*python, "-c", f"import {self.stack}")[0] for _ in range(2)]
             self.say("first and second import", title, "{:.1f} s; {:.1f} s".format(*times))
+        self.remove("root", "unpacked")
 
 
 def main():
@@ -267,10 +285,10 @@ def main():
     parser.add_argument("--stack", choices=STACKS)
     parser.add_argument("--rows", nargs="+", choices=rows, default=rows)
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--slow-runs", type=int, default=5, help="of pip, buildah, and micromamba's solver")
+    parser.add_argument("--slow-runs", type=int, default=5, help="of pip and buildah")
     options = parser.parse_args()
     with Mirror(
-        options.folder / "mirror", upstream("GPUENV_INDEX_URL"), upstream("GPUENV_CONDA_URL")
+        options.folder / "mirror", configured("GPUENV_INDEX_URL"), configured("GPUENV_CONDA_URL")
     ) as mirror:
         for stack in [options.stack] if options.stack else STACKS:
             bench = Bench(options, stack, mirror)

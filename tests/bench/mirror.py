@@ -4,6 +4,7 @@ import base64
 import contextlib
 import hashlib
 import html
+import io
 import json
 import os
 import re
@@ -15,6 +16,8 @@ import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote, urljoin, urlsplit
+
+import zstandard
 
 JSON_PAGE = "application/vnd.pypi.simple.v1+json"
 
@@ -31,9 +34,33 @@ class Mirror(ThreadingHTTPServer):
         self.upstream = {"simple": index.rstrip("/"), "conda-forge": channel.rstrip("/")}
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
+    def _place_of(self, path: str) -> Path:
+        return self.folder / hashlib.sha1(unquote(path).encode()).hexdigest()
+
+    def add_large_channel(self, size: int) -> dict[str, int]:
+        """Serves at /conda-forge/large the real index, with records repeated under other names up to `size`.
+
+        Returns the size of each channel's index.
+        """
+        parts = {}
+        for subdir in "linux-64", "noarch":
+            packed = self.file_for(f"/conda-forge/{subdir}/repodata.json.zst").read_bytes()
+            parts[subdir] = zstandard.ZstdDecompressor().stream_reader(io.BytesIO(packed)).read()
+        index, small = json.loads(parts["linux-64"]), sum(map(len, parts.values()))
+        real = dict(index["packages.conda"])
+        for copy in range((size - small) // len(json.dumps(real)) + 1):
+            for file, record in real.items():
+                index["packages.conda"][f"c{copy}-{file}"] = record | {"name": f"c{copy}-{record['name']}"}
+        parts["linux-64"] = json.dumps(index).encode()
+        for subdir, text in parts.items():
+            self._place_of(f"/conda-forge/large/{subdir}/repodata.json.zst").write_bytes(
+                zstandard.compress(text)
+            )
+        return {"": small, "/large": sum(map(len, parts.values()))}
+
     def file_for(self, path: str) -> Path:
         """An empty file stands for one that upstream does not have."""
-        file = self.folder / hashlib.sha1(unquote(path).encode()).hexdigest()
+        file = self._place_of(path)
         if file.exists():
             return file
         _, top, rest = path.split("/", 2)

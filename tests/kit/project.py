@@ -7,6 +7,7 @@ assert project.python("import app") == "hello"
 
 import json
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,12 @@ from .server import Server
 from .wheels import Index
 
 GPUENV = Path(os.environ.get("GPUENV_BUILD_DIR", Path(__file__).parents[2] / "build")).resolve() / "gpuenv"
+
+
+def configured(variable: str) -> str:
+    """The user's real mirror, else the address that gpuenv was compiled with."""
+    pattern = f"{variable.replace('_', '_DEFAULT_', 1)}:STRING=(.*)"
+    return os.environ.get(variable) or re.search(pattern, GPUENV.with_name("CMakeCache.txt").read_text())[1]
 
 
 @dataclass
