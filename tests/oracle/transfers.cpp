@@ -4,6 +4,7 @@
 #include "sources/redist/mirror.hpp"
 #include "sources/zip.hpp"
 #include "store/store.hpp"
+#include "support/chunked_stream.hpp"
 
 namespace gpuenv::oracle {
 namespace {
@@ -30,23 +31,6 @@ struct Run {
     pypi::Indexes indexes;
     conda::Channel channel;
     redist::Mirror mirror;
-};
-
-class ChunkedStream final : public Stream {
-public:
-    ChunkedStream(std::string_view bytes, std::size_t step) : rest_(bytes), step_(step) {}
-
-    /// Each chunk overwrites the last, as a download's do.
-    std::string_view next() override {
-        chunk_ = rest_.substr(0, step_);
-        rest_.remove_prefix(chunk_.size());
-        return chunk_;
-    }
-
-private:
-    std::string_view rest_;
-    std::size_t step_;
-    std::string chunk_;
 };
 
 std::string digest_of(Stream& stream) {
