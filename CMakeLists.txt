@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(gpuenv VERSION 0.1.0 LANGUAGES CXX)
 
 option(GPUENV_BUILD_TESTS "Build the tests" OFF)
+option(GPUENV_PORTABLE "Ship the libraries beside gpuenv; release.sh sets it" OFF)
 option(GPUENV_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -1,4 +1,5 @@
-# `cmake --install` and a Debian package. gpuenv finds the programs that it ships beside itself.
+# `cmake --install` and CPack: a Debian package, or with GPUENV_PORTABLE a tarball.
+# gpuenv finds the programs that it ships beside itself.
 
 include(GNUInstallDirs)
 install(TARGETS gpuenv)
@@ -24,4 +25,16 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS ca-certificates)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "bubblewrap, git")
+
+if(GPUENV_PORTABLE)
+  include("${PROJECT_SOURCE_DIR}/cmake/CompilerRunPath.cmake")
+  drop_compiler_run_path(gpuenv)
+  # As DT_RPATH, which outranks the LD_LIBRARY_PATH that Kaggle and clusters set.
+  target_link_options(gpuenv PRIVATE LINKER:--disable-new-dtags)
+  set_target_properties(gpuenv PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/gpuenv")
+  install(CODE "set(program [[$<TARGET_FILE:gpuenv>]])\nset(toolchain [[${CMAKE_PREFIX_PATH}]])")
+  install(SCRIPT "${PROJECT_SOURCE_DIR}/cmake/BundleLibraries.cmake")
+  set(CPACK_GENERATOR TXZ)
+  set(CPACK_PACKAGE_FILE_NAME "gpuenv-${PROJECT_VERSION}-linux-x86_64")
+endif()
 include(CPack)

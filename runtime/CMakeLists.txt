@@ -14,6 +14,7 @@ find_path(GPUENV_JSON_INCLUDE_DIR nlohmann/json.hpp PATHS /usr/include /usr/loca
 find_path(GPUENV_ZSTD_INCLUDE_DIR zstd.h PATHS /usr/include /usr/local/include REQUIRED)
 find_library(GPUENV_ZSTD_STATIC libzstd.a PATHS /usr/lib/x86_64-linux-gnu /usr/lib64 /usr/lib /usr/local/lib REQUIRED)
 include(../cmake/Embed.cmake)
+include(../cmake/CompilerRunPath.cmake)
 
 # Only these are exposed: their folder holds the host's glibc headers, which would shadow a sysroot's.
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/borrowed-include")
@@ -80,17 +81,5 @@ foreach(program IN ITEMS gpuenv-probe gpuenv-unpack)
         -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL LINKER:--gc-sections
         $<$<CONFIG:Release,MinSizeRel>:-s>)
     target_link_libraries(${program} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+    drop_compiler_run_path(${program})
 endforeach()
-
-# conda-forge's GCC writes its own folder into every program as a run path. That would tie the probe's bytes
-# to where the compiler was unpacked, and offer that folder to the libraries under test.
-execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=specs
-                OUTPUT_VARIABLE specs_file OUTPUT_STRIP_TRAILING_WHITESPACE)
-if(IS_ABSOLUTE "${specs_file}" AND EXISTS "${specs_file}")
-    file(READ "${specs_file}" specs)
-    if(specs MATCHES "(\\*link_command:\n[^\n]*)%{!static:-rpath [^}]*}([^\n]*\n([^\n]+\n)*)")
-        file(WRITE "${generated}/no-rpath.specs" "${CMAKE_MATCH_1}${CMAKE_MATCH_2}\n")
-        target_link_options(gpuenv-probe PRIVATE "-specs=${generated}/no-rpath.specs")
-        target_link_options(gpuenv-unpack PRIVATE "-specs=${generated}/no-rpath.specs")
-    endif()
-endif()

@@ -104,13 +104,17 @@ void fill_with_sample(Workbench& bench) {
 
 } // namespace
 
-bool gives_known_answer(Compression compression) {
+std::string sample_digest(Compression compression) {
     Workbench bench(compression);
     fill_with_sample(bench);
     bench.compress();
-    const auto answer = Sha256::of(bench.result).hex();
+    return Sha256::of(bench.result).hex();
+}
+
+bool gives_known_answer(Compression compression) {
     return compression == Compression::none ||
-           answer.starts_with(compression == Compression::gzip ? "1e88817eaac4c644" : "849b90b6d70412d3");
+           sample_digest(compression)
+               .starts_with(compression == Compression::gzip ? "1e88817eaac4c644" : "849b90b6d70412d3");
 }
 
 struct Compressor::Chunk : Workbench {

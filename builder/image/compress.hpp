@@ -14,6 +14,8 @@ namespace gpuenv::image {
 
 enum class Compression { none, gzip, zstd };
 
+/// The digest of a fixed sample, compressed. It tells apart libraries and CPUs that give other bytes.
+std::string sample_digest(Compression compression);
 /// Whether this machine's library and CPU give the bytes that this release of gpuenv expects.
 bool gives_known_answer(Compression compression);
 

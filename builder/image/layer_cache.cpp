@@ -12,10 +12,10 @@ namespace {
 constexpr unsigned most_layers_at_once = 3;
 constexpr unsigned most_threads_a_layer = 4;
 
-std::string key_of(const Layer& layer, Packing packing, bool standard) {
+std::string key_of(const Layer& layer, Packing packing, const std::string& compressor) {
     Hasher hasher;
     hasher.update(fmt::format("{} {} {} {}\n", GPUENV_VERSION, static_cast<int>(packing.compression),
-                              packing.time, standard));
+                              packing.time, compressor));
     for (const auto& entry : layer.entries) {
         hasher.update(entry.fingerprint());
     }
@@ -62,12 +62,12 @@ void compress_into(const fs::path& folder, const Layer& layer, Packing packing) 
 
 std::vector<Packed> pack_layers(const std::vector<Layer>& layers, Packing packing, const fs::path& cache,
                                 Progress& progress) {
-    const bool standard = gives_known_answer(packing.compression);
+    const auto compressor = sample_digest(packing.compression);
     std::vector<fs::path> folders;
     std::vector<std::size_t> missing;
     std::uint64_t bytes = 0;
     for (const auto& layer : layers) {
-        folders.push_back(cache / "layers" / "v1" / key_of(layer, packing, standard));
+        folders.push_back(cache / "layers" / "v1" / key_of(layer, packing, compressor));
         if (!find(layer, packing.compression, folders.back())) {
             missing.push_back(folders.size() - 1);
             bytes += layer.size();
