@@ -134,6 +134,12 @@ std::vector<Rule> need_rules(Universe& universe, Package& owner, const Candidate
     if (!allowed.empty()) {
         return {{when, {text, "library-conflict"}, &slot, allowed}};
     }
+    if (!objection && universe.assumptions.python.empty() &&
+        universe.problem.recipe.cuda.source == Ecosystem::pypi) {
+        return {{when,
+                 {text + ", and wheels need a Python", "missing-library",
+                  "add `python`, or remove `source` under `cuda`"}}};
+    }
     return {{when, objection.value_or(
                        Reason{text + ", which the recipe's CUDA source does not have", "missing-library",
                               "remove `source` under `cuda`, and any of NVIDIA's wheels under `exclude`"})}};

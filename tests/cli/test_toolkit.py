@@ -3,9 +3,10 @@
 import json
 
 import pytest
+from certify.certify_harness import statuses
 from kit import conda, native, nvidia, redist
 from kit import frameworks as fw
-from kit.files import Executable
+from kit.files import Executable, Symlink
 from kit.server import Fault
 from oracle import shared_data
 
@@ -172,3 +173,27 @@ def test_an_archive_of_nvidias_gets_the_system_libraries_that_it_links(project):
         "libcurand",
         "libnuma",
     }
+
+
+def test_a_component_whose_file_is_in_another_conda_package_is_tried(project):
+    real = "targets/x86_64-linux/lib/libcudart.so.12"
+    project.channel.add(
+        conda.package("cuda-version", "12.4"),
+        conda.package("cuda-cudart-dev", "12.4.127"),
+        conda.package("cuda-cudart_linux-64", "12.4.127", {real: nvidia.library("libcudart.so.12")}),
+        conda.package(
+            "cuda-cudart",
+            "12.4.127",
+            {"lib/libcudart.so.12": Symlink(f"../{real}")},
+            depends=["cuda-cudart_linux-64"],
+        ),
+    )
+    result = project.build(
+        'cuda: {version: "12.4", source: conda, components: cudart}', "--certify", "loaded"
+    )
+    assert statuses(result.succeeded())["open libcudart.so.12"] == "passed"
+
+
+def test_wheels_without_a_python_say_that_they_need_one(stack):
+    result = stack.resolve('cuda: {version: "12.4", source: wheels, components: cudart}').failed(1)
+    assert "add `python`" in result.hints
