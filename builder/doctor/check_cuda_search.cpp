@@ -33,6 +33,8 @@ public:
                    want.got == nullptr ||
                    (is_unowned(*want.got) && library->single && provider_of(*library) != nullptr)) {
             add_absent(want);
+        } else if (is_unowned(*want.got)) {
+            note("from-host", want, fmt::format("{} is {}", want.soname, want.got->path), false);
         }
     }
 
@@ -48,9 +50,12 @@ public:
             auto packages = group.partners;
             packages.insert(package_.pin.artifact.name);
             symptoms.push_back(
-                {{group.is_error ? Severity::error : Severity::warning,
+                {{severity(code, group),
                   code,
-                  fmt::format("{} {} {}, {}\n{}", package_.title(), group.is_error ? "needs" : "may need",
+                  fmt::format("{} {} {}, {}\n{}", package_.title(),
+                              group.is_error        ? "needs"
+                              : code == "from-host" ? "uses"
+                                                    : "may need",
                               prose_list(group.sonames, "and", 4),
                               predicament(code, group.sonames.size() > 1), join(group.evidence, "\n")),
                   {},
@@ -67,6 +72,13 @@ private:
         std::set<std::string> partners;
         bool is_error = false;
     };
+
+    /// What this machine supplies is a fault only for another.
+    Severity severity(const std::string& code, const Group& group) const {
+        return group.is_error                                                   ? Severity::error
+               : code == "from-host" && environment_.lock.target.host == "host" ? Severity::note
+                                                                                : Severity::warning;
+    }
 
     Group& note(const std::string& code, const Want& want, const std::string& evidence, bool is_error) {
         auto& group = groups_[code];
@@ -149,6 +161,7 @@ private:
         const std::string which = several ? "which are " : "which is ";
         return code == "false-link"         ? "and would get another major version under that name"
                : code == "not-on-path"      ? which + "installed and not found"
+               : code == "from-host"        ? which + "this machine's and not the environment's"
                : code == "host-library"     ? "and LD_LIBRARY_PATH puts another copy first"
                : code == "library-conflict" ? "and another major version is installed"
                                             : which + "not installed";
@@ -158,6 +171,9 @@ private:
         if (code == "not-on-path") {
             return fmt::format("export LD_LIBRARY_PATH={}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}",
                                shell_quote(join(group.cure, ":")));
+        }
+        if (code == "from-host") {
+            return "every host must have the same; an environment that gpuenv builds brings its own";
         }
         if (code == "host-library") {
             return fmt::format("take {} out of LD_LIBRARY_PATH", prose_list(group.cure));

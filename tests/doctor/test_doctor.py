@@ -94,6 +94,15 @@ def test_f1_another_cuda_on_the_path(venv):
     )
 
 
+def test_what_this_machine_supplies_is_a_note_here_and_a_warning_for_a_target(venv):
+    install(venv, fw.tensorflow("2.5.0"))
+    env = on_host(venv, toolkit("11.2"))
+    assert "from-host" in [note["code"] for note in doctor(venv, env=env).healthy().findings("note")]
+    (warning,) = doctor(venv, "--target", "{glibc: '2.36'}", env=env).succeeded().findings("warning")
+    assert warning["code"] == "from-host"
+    assert f"{venv.root}/host/libcudnn.so.8" in warning["message"]
+
+
 def test_f2_a_false_link(venv):
     install(venv, fw.tensorflow("2.5.0", "tensorflow-gpu"))
     env = on_host(venv, toolkit("11.0"), {"libcusolver.so.11": "libcusolver.so.10"})
