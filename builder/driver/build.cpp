@@ -91,9 +91,10 @@ Built repair_drift(Workspace& workspace, const BuildRequest& request, Shipper& s
                          "`{}` failed with the newest dependencies, so they were resolved as of {}\n{}\n{}",
                          import->name, day, cut(import->detail, "\n").first, prose_list(moves)),
                      workspace.recipe().lock_file().string(),
-                     fmt::format("the lock keeps this date until `gpuenv lock --upgrade`; `as-of: {}` in the "
-                                 "recipe keeps it for good",
-                                 day)});
+                     fmt::format(
+                         "the lock keeps this date until `gpuenv lock RECIPE --upgrade`; `as-of: {}` in the "
+                         "recipe keeps it for good",
+                         day)});
                 return built;
             }
             failure.add_context(fmt::format("resolving as of {} gave no other releases", day));

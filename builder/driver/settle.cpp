@@ -19,11 +19,13 @@ bool may_reuse(const std::optional<Lock>& earlier, const recipe::Recipe& recipe,
                     "leave one of the two out");
     }
     if (policy.locked && !fresh) {
-        throw Error(Fault::input, "stale-lock",
-                    earlier ? fmt::format("{} is stale: {} has changed since it was written",
-                                          recipe.lock_file().string(), recipe.file.string())
-                            : fmt::format("there is no lock at {}", recipe.lock_file().string()),
-                    fmt::format("run `gpuenv lock {}`, or build without --locked", recipe.file.string()));
+        throw Error(
+            Fault::input, "stale-lock",
+            earlier
+                ? fmt::format("{} is stale: {}, or a file that it names, has changed since it was written",
+                              recipe.lock_file().string(), recipe.file.string())
+                : fmt::format("there is no lock at {}", recipe.lock_file().string()),
+            fmt::format("run `gpuenv lock {}`, or build without --locked", recipe.file.string()));
     }
     return fresh && !policy.upgrade_all && policy.upgrade.empty() && !policy.repair_as_of;
 }
@@ -309,7 +311,9 @@ Settled settle(Workspace& workspace, const LockPolicy& policy) {
     const auto glibc = lock.target.glibc = glibc_for(lock.target.glibc, recipe, base, policy);
     auto settled = link_pins(workspace, std::move(lock), recipe);
     if (!settled.linked.verdict.passed()) {
-        if (glibc != earlier->target.glibc && !policy.locked) {
+        // The base, or knowledge that is newer than the lock, may ask for more. Pins that still fit stay.
+        if ((glibc != earlier->target.glibc || !settled.linked.verdict.lessons.needs.empty()) &&
+            !policy.locked) {
             return resolve_anew();
         }
         throw cannot_link(settled.findings);

@@ -137,6 +137,10 @@ Shipper::Shipper(Workspace& workspace, Outputs outputs, fs::path probe)
         throw Error(Fault::input, "bad-output", "--image takes no such address",
                     "name a folder, a file that ends in .tar, or docker://REGISTRY/NAME:TAG");
     }
+    if (!pushes && any_glob_matches({"*.tar.*", "*.tgz"}, base_name(outputs_.image))) {
+        throw Error(Fault::input, "bad-output", "an image's archive is not compressed, since its layers are",
+                    "name a file that ends in .tar");
+    }
     std::set<fs::path> taken{full_path(workspace.recipe().file), full_path(workspace.recipe().lock_file())};
     const auto claim = [&](const fs::path& given, bool is_file) {
         auto path = full_path(given);

@@ -54,6 +54,10 @@ Explanation why_soname(const link::Environment& environment, const std::string& 
         explanation.providers = {"the host's NVIDIA driver"};
     }
 
+    if (const auto* library = knowledge.cuda.library_of(soname);
+        library != nullptr && any_glob_matches(library->parts, soname) && !explanation.providers.empty()) {
+        explanation.needed_by.push_back(library->title + " opens it as one of its parts");
+    }
     for (const auto& package : environment.packages) {
         for (const auto& need : resolve::needs_of(package.facts, knowledge.cuda)) {
             if (need.soname == soname) {

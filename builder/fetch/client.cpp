@@ -189,14 +189,15 @@ void Response::require_success() const {
         return;
     }
     const bool refused = status == 401 || status == 403;
-    throw Error(Fault::transfer, not_found() ? "not-found" : "network",
-                fmt::format("cannot fetch {}\nthe server answered {}{}", url.str(), status,
-                            not_found() ? " (not found)"
-                            : refused   ? " (access refused)"
-                                        : ""),
-                refused
-                    ? "put credentials for this host in ~/.netrc or in the index's URL"
-                    : "check the mirror's address; if the file was withdrawn, run `gpuenv lock --upgrade`");
+    throw Error(
+        Fault::transfer, not_found() ? "not-found" : "network",
+        fmt::format("cannot fetch {}\nthe server answered {}{}", url.str(), status,
+                    not_found() ? " (not found)"
+                    : refused   ? " (access refused)"
+                                : ""),
+        refused
+            ? "put credentials for this host in ~/.netrc or in the index's URL"
+            : "check the mirror's address; if the file was withdrawn, run `gpuenv lock RECIPE --upgrade`");
 }
 
 std::unique_ptr<Response> Client::open(const Request& request) {

@@ -25,7 +25,7 @@ void Verdict::require(const Package& package, const resolve::Need& need, const N
              {Severity::error, "missing-library",
               fmt::format("{} needs {}, which no package provides", package.title(),
                           need.soname.empty() ? need.library : need.soname),
-              user != nullptr ? user->path : "", "run `gpuenv lock --upgrade` to add its provider"});
+              user != nullptr ? user->path : "", "run `gpuenv lock RECIPE --upgrade` to add its provider"});
 }
 
 } // namespace gpuenv::link

@@ -83,14 +83,32 @@ void refuse_twins(const Universe& universe, const CondaPackage& package, const c
              !has(universe.catalog.knowledge.facts(name).conda_names, package.name()))) {
             continue;
         }
-        throw Error(
-            Fault::environment, "two-ecosystems",
-            fmt::format("{} would come from both PyPI and conda-forge\nPyPI: {}\nconda-forge: {}", name,
-                        join(lock.chain_to(pin), "; "),
-                        join(lock.chain_to(*lock.find(Ecosystem::conda, package.name())), "; ")),
-            fmt::format(
-                "ask for Python packages under `packages` alone, or keep conda-forge's with `exclude: [{}]`",
-                name));
+        throw Error(Fault::environment, "two-ecosystems",
+                    fmt::format("{} would come from both PyPI and conda-forge\nPyPI: {}\nconda-forge: {}",
+                                name, join(lock.chain_to(pin), "; "),
+                                join(lock.chain_to(*lock.find(Ecosystem::conda, package.name())), "; ")),
+                    pin.is_direct() ? fmt::format("take {} out of `packages` to keep conda-forge's, or take "
+                                                  "what brings that out of `system`",
+                                                  name)
+                                    : fmt::format("ask for Python packages under `packages` alone, or keep "
+                                                  "conda-forge's with `exclude: [{}]`",
+                                                  name));
+    }
+}
+
+void review_build_settings(const recipe::Recipe& recipe, const Lock& lock, std::vector<Finding>& findings) {
+    Strings names;
+    for (const auto& pin : lock.pins) {
+        names.push_back(pin.artifact.name);
+    }
+    for (const auto& entry : recipe.builds) {
+        if (const auto meant = has(names, entry.first) ? std::nullopt : nearest(entry.first, names)) {
+            findings.push_back({Severity::warning,
+                                "not-in-environment",
+                                fmt::format("`build` names {}, which is not in the environment", entry.first),
+                                {},
+                                fmt::format("did you mean `{}`?", *meant)});
+        }
     }
 }
 
@@ -106,6 +124,7 @@ std::vector<Finding> review(Universe& universe, const Outcome& outcome, const Lo
             refuse_twins(universe, *conda, conda->record(candidate), lock);
         }
     }
+    review_build_settings(universe.problem.recipe, lock, findings);
     for (const auto& name : dodged_frameworks(universe, lock)) {
         findings.push_back(
             {Severity::warning,

@@ -44,7 +44,7 @@ public:
             }
             return documents.empty() ? blank_ : convert(documents.front(), {}, 0);
         } catch (const YAML::Exception& failure) {
-            refuse_invisible_spaces();
+            refuse_pasted_marks();
             throw blank_.error_at(position(failure.mark), "this is not valid YAML: " + failure.msg,
                                   "check the indentation; quote a value that starts with a symbol, and "
                                   "inside [...] one that holds a comma or a bracket");
@@ -77,10 +77,13 @@ private:
     }
 
     /// The likely cause of a syntax error in text that was pasted from a web page.
-    void refuse_invisible_spaces() const {
+    void refuse_pasted_marks() const {
         int number = 0;
         for (const auto& line : split(text_, '\n')) {
             ++number;
+            if (line.starts_with("```")) {
+                throw blank_.error_at({number, 1}, "this is a Markdown code fence", "remove the ``` lines");
+            }
             if (const auto at = line.find("\u00a0"); at < line.find('#')) {
                 throw blank_.error_at({number, static_cast<int>(at) + 1}, "this is a non-breaking space",
                                       "retype it as an ordinary one");

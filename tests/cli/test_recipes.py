@@ -13,6 +13,7 @@ MISTAKES = {
     "duplicate key": ("packages: a\npython: 3.11\npackages: b", "3:1", "line 1"),
     "duplicate inner key": ("packages: a\nenv: {A: 1, A: 2}", "2:13", "duplicate key `A`"),
     "tab": ("packages:\n\t- a", "2:1", "tab"),
+    "code fence": ("```yaml\npackages: a\n```", "1:1", "code fence"),
     "curly quotes": ("packages: a\npython: “3.11”", "2:9", "straight quotes"),
     "non-breaking space": ("packages:\n  - a\u00a0>=1", "2:5", "non-breaking"),
     "no space after colon": ("packages:a", "1:1", "space after the colon"),
@@ -114,6 +115,22 @@ def add_knowledge(project, *texts):
         folder.mkdir()
         (folder / "mine.yaml").write_text(text)
     return {"GPUENV_RECIPES": ":".join(map(str, folders))}
+
+
+def test_new_knowledge_adds_to_a_lock_and_moves_no_pin(project):
+    project.index.add(*nvidia.all_wheels(), wheel("engine", "1.0"))
+    project.lock("packages: engine").succeeded()
+    project.index.add(wheel("engine", "2.0"))
+    knowledge = add_knowledge(project, "packages: [{names: engine, cuda: '12.4', opens: cublas}]")
+    project.lock(None, "--locked", env=knowledge).failed(1, code="missing-library")
+    pins = project.lock(env=knowledge).pins
+    assert (pins["engine"], pins["nvidia-cublas-cu12"]) == ("1.0", "12.4.5.8")
+
+
+def test_settings_for_a_package_that_is_not_there_get_a_warning(project):
+    project.index.add(wheel("ops", "1.0"))
+    (warning,) = project.resolve("packages: ops\nbuild: {opz: {}}").succeeded().findings("warning")
+    assert (warning["code"], warning["hint"]) == ("not-in-environment", "did you mean `ops`?")
 
 
 def test_users_add_packages_gpus_and_hosts_through_several_folders(project):

@@ -344,3 +344,7 @@ def test_the_recipes_values_stay_text(based):
     script = built.files["opt/gpuenv/bin/activate"].decode() + 'printf %s "$ODD"'
     assert based.execute("sh", "-c", script).stdout == odd
     based.build(on_base("app", image={"tag": "a:1\r\nb"}), "--image", "out").failed(2, "name of an image")
+
+
+def test_a_compressed_archives_name_does_not_become_a_folder(based):
+    based.build(on_base("app"), "--image", "app.tar.gz").failed(2, "ends in .tar", code="bad-output")

@@ -98,7 +98,7 @@ fetch::Url Indexes::locate(const sources::Artifact& artifact) {
         fmt::format("{} does not list {}",
                     artifact.index.starts_with(flat_index) ? artifact.index : address(artifact.index).str(),
                     artifact.file),
-        fmt::format("use a mirror that has it, or run `gpuenv lock --upgrade {}`", artifact.name));
+        fmt::format("use a mirror that has it, or run `gpuenv lock RECIPE --upgrade {}`", artifact.name));
 }
 
 void Indexes::unpack(const sources::Artifact& artifact, Stream& archive, sources::TreeWriter& tree) const {
