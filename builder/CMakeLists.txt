@@ -33,6 +33,8 @@ target_link_libraries(gpuenv-builder
 target_precompile_headers(gpuenv-builder PRIVATE
   <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <string> <vector>
   <fmt/format.h> <nlohmann/json.hpp>)
+set_source_files_properties(image/compress.cpp PROPERTIES COMPILE_DEFINITIONS
+  GPUENV_PORTABLE=$<IF:$<BOOL:${GPUENV_PORTABLE}>,true,false>)
 
 add_executable(gpuenv cli/main.cpp)
 target_link_libraries(gpuenv PRIVATE gpuenv-builder OpenSSL::Crypto)

@@ -31,7 +31,7 @@ if(GPUENV_PORTABLE)
   drop_compiler_run_path(gpuenv)
   # As DT_RPATH, which outranks the LD_LIBRARY_PATH that Kaggle and clusters set.
   target_link_options(gpuenv PRIVATE LINKER:--disable-new-dtags)
-  set_target_properties(gpuenv PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/gpuenv")
+  set_target_properties(gpuenv PROPERTIES BUILD_RPATH "${CMAKE_PREFIX_PATH}/lib" INSTALL_RPATH "$ORIGIN/../lib/gpuenv")
   install(CODE "set(program [[$<TARGET_FILE:gpuenv>]])\nset(toolchain [[${CMAKE_PREFIX_PATH}]])")
   install(SCRIPT "${PROJECT_SOURCE_DIR}/cmake/BundleLibraries.cmake")
   set(CPACK_GENERATOR TXZ)

@@ -112,9 +112,11 @@ std::string sample_digest(Compression compression) {
 }
 
 bool gives_known_answer(Compression compression) {
+    // The tarball carries libzstd 1.5.7, and Debian 12 has 1.5.4.
+    constexpr auto of_zstd = GPUENV_PORTABLE ? "e91aaa3acde374e6" : "849b90b6d70412d3";
     return compression == Compression::none ||
            sample_digest(compression)
-               .starts_with(compression == Compression::gzip ? "1e88817eaac4c644" : "849b90b6d70412d3");
+               .starts_with(compression == Compression::gzip ? "1e88817eaac4c644" : of_zstd);
 }
 
 struct Compressor::Chunk : Workbench {

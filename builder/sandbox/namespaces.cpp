@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <linux/capability.h>
-#include <linux/nsfs.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
@@ -11,6 +10,9 @@
 
 namespace gpuenv::sandbox {
 namespace {
+
+/// NS_GET_USERNS, which the headers for glibc 2.17 lack.
+constexpr auto get_owner = _IO(0xb7, 0x1);
 
 Descriptor namespace_of(std::string_view process, std::string_view kind) {
     const auto path = fs::path("/proc") / process / "ns" / kind;
@@ -36,7 +38,7 @@ void Namespaces::hold(std::string_view process) {
     auto network = namespace_of(process, "net");
     auto user = namespace_of(process, "user");
     // bubblewrap mounts as root of one user namespace, and then becomes the user in a second.
-    Descriptor owner(::ioctl(mounts.number(), NS_GET_USERNS));
+    Descriptor owner(::ioctl(mounts.number(), get_owner));
     const bool nested = !same(user, owner);
     if (!same(owner, namespace_of("self", "user"))) {
         in_joining_order_.push_back(std::move(owner));

@@ -3,8 +3,9 @@
 #include "support/error.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
+#include <linux/memfd.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -155,7 +156,8 @@ Finished run_to_end(const Launch& launch, const std::function<void(std::string_v
     Pipe output;
     Pipe start_failure;
     // A file never fills, so only one stream has to be read while the program runs.
-    const Descriptor errors(::memfd_create("errors", MFD_CLOEXEC));
+    // glibc 2.17 has no wrapper for this call.
+    const Descriptor errors(static_cast<int>(::syscall(SYS_memfd_create, "errors", MFD_CLOEXEC)));
     const SignalRelay relay;
     const pid_t child = errors.is_open() ? ::fork() : -1;
     if (child < 0) {
