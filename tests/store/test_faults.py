@@ -138,7 +138,9 @@ def test_ctrl_c_ends_a_stalled_download(project):
         2
     ]
     project.write("packages: [big]")
-    with subprocess.Popen([GPUENV, "build", "app.yaml", "-q"], cwd=project.folder, env=project.env) as build:
+    # A suite that runs as a shell's background job would pass on that the signal is to be ignored.
+    command = ["env", "--default-signal=INT", GPUENV, "build", "app.yaml", "-q"]
+    with subprocess.Popen(command, cwd=project.folder, env=project.env) as build:
         asked.wait()
         build.send_signal(signal.SIGINT)
         status = build.wait()
