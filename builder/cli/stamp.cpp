@@ -1,6 +1,7 @@
 #include "cli/stamp.hpp"
 
 #include "prefix/contents.hpp"
+#include "prefix/record.hpp"
 #include "recipe/requirements_file.hpp"
 #include "support/json.hpp"
 
@@ -37,9 +38,9 @@ std::string key_of(const driver::Workspace& workspace, const driver::BuildReques
     const bool has_folder = std::ranges::any_of(recipe.packages, [](const auto& package) {
         return recipe::local_path(package.value.url, {}) && recipe::archive_name(package.value.url).empty();
     });
+    const auto folder = prefix_of(workspace, request);
     if (request.outputs.any() || request.level == certify::Level::gpu || has_folder ||
-        !recipe.check_commands.empty() || !workspace.settings().knowledge_folders.empty() ||
-        prefix_of(workspace, request).empty()) {
+        !recipe.check_commands.empty() || !workspace.settings().knowledge_folders.empty() || folder.empty()) {
         return {};
     }
     // What was loaded, or run on a GPU, holds only for this host as it is now.
@@ -54,11 +55,11 @@ std::string key_of(const driver::Workspace& workspace, const driver::BuildReques
     };
     return Sha256::of(fmt::format("{} {} {} {} {} {} {} {}\n{}", time_of("/proc/self/exe"),
                                   time_of(request.probe), request.level ? to_string(*request.level) : "",
-                                  prefix_of(workspace, request).string(),
-                                  fs::absolute(recipe.file).lexically_normal().string(), recipe.name,
-                                  recipe.digest().hex(), prefix::settings_digest(recipe),
+                                  folder.string(), fs::absolute(recipe.file).lexically_normal().string(),
+                                  recipe.name, recipe.digest().hex(), prefix::settings_digest(recipe),
                                   try_read_file(recipe.lock_file()).value_or("") +
-                                      installed_packages(prefix_of(workspace, request)) + host))
+                                      try_read_file(folder / prefix::record_file).value_or("") +
+                                      installed_packages(folder) + host))
         .hex();
 }
 

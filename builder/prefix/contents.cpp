@@ -110,7 +110,7 @@ std::vector<Item> list_contents(const link::Environment& environment, const link
     items.push_back({.path = join_path(own_folder, "lock"), .bytes = to_text(environment.lock)});
     items.push_back(
         {.path = join_path(own_folder, "edits.json"), .bytes = gpuenv::to_text(edits_of(environment))});
-    items.push_back({.path = join_path(own_folder, "prefix.json"), .bytes = to_text(record)});
+    items.push_back({.path = record_file, .bytes = to_text(record)});
     return items;
 }
 

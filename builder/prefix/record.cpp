@@ -4,9 +4,14 @@
 #include "support/json.hpp"
 
 namespace gpuenv::prefix {
+namespace {
+
+constexpr unsigned format = 1;
+
+} // namespace
 
 std::string to_text(const Record& record) {
-    return gpuenv::to_text(Json{{"format", 1},
+    return gpuenv::to_text(Json{{"format", format},
                                 {"name", record.name},
                                 {"root", record.root},
                                 {"lock", record.lock},
@@ -18,7 +23,7 @@ std::string to_text(const Record& record) {
 }
 
 Record read_record(const fs::path& folder) {
-    const auto file = folder / ".gpuenv/prefix.json";
+    const auto file = folder / record_file;
     const auto text = try_read_file(file);
     if (!text) {
         throw Error(
@@ -27,13 +32,21 @@ Record read_record(const fs::path& folder) {
     }
     try {
         const auto json = Json::parse(*text);
-        check_format(file.string(), json.at("format"), 1);
+        check_format(file.string(), json.at("format"), format);
         return {json.at("name"),          json.at("root"),           json.at("lock"),
                 json.at("settings"),      json.at("recipe_folder"),  json.at("env"),
                 json.at("cuda_patterns"), json.at("driver_patterns")};
     } catch (const Json::exception& error) {
         throw Error(Fault::input, "bad-prefix", fmt::format("{} is damaged\n{}", file.string(), error.what()),
                     "build the prefix again");
+    }
+}
+
+void refuse_newer(const fs::path& folder) {
+    const auto file = folder / record_file;
+    const auto json = Json::parse(try_read_file(file).value_or(""), nullptr, false);
+    if (json.contains("format") && json.at("format").is_number_unsigned()) {
+        check_format(file.string(), json.at("format"), format);
     }
 }
 

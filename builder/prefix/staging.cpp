@@ -1,13 +1,15 @@
 #include "prefix/staging.hpp"
 
-#include "prefix/item.hpp"
+#include "prefix/record.hpp"
+#include "support/error.hpp"
+#include "support/relative_path.hpp"
 
 #include <unistd.h>
 
 namespace gpuenv::prefix {
 
 bool is_prefix(const fs::path& folder) {
-    return path_exists(folder / own_folder / "prefix.json");
+    return path_exists(folder / record_file);
 }
 
 fs::path claim_destination(const fs::path& wanted) {
@@ -19,6 +21,7 @@ fs::path claim_destination(const fs::path& wanted) {
                     fmt::format("{} is in the way, and gpuenv did not make it", wanted.string()),
                     "move it away, or choose another place with --prefix");
     }
+    refuse_newer(path);
     return path;
 }
 

@@ -10,7 +10,7 @@ namespace gpuenv::prefix {
 bool is_prefix(const fs::path& folder);
 
 /// The absolute path at which a prefix may be built. Refuses a folder that gpuenv did not make,
-/// unless it is empty.
+/// unless it is empty, and one that a later release made.
 fs::path claim_destination(const fs::path& wanted);
 
 /// A prefix being built beside its destination. Unless keep() is called, the destination and the

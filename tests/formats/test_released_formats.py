@@ -71,3 +71,13 @@ def test_a_newer_prefix_is_refused(project):
     project.build("python: '3.11'").succeeded()
     (project.prefix / ".gpuenv/prefix.json").write_text('{"format": 2}')
     project.gpuenv("certify", project.prefix, "--json").failed(2, "update gpuenv", code="newer-format")
+    project.build(None).failed(2, "update gpuenv", code="newer-format")
+    assert (project.prefix / ".gpuenv/prefix.json").read_text() == '{"format": 2}'
+
+
+@pytest.mark.parametrize("damage", ["", "[2]", '{"format": "2"}'])
+def test_a_prefix_with_a_damaged_record_is_built_again(project, damage):
+    project.build("python: '3.11'").succeeded()
+    (project.prefix / ".gpuenv/prefix.json").write_text(damage)
+    project.build(None).succeeded()
+    project.gpuenv("certify", project.prefix).succeeded()
