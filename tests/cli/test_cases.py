@@ -393,6 +393,7 @@ def test_the_default_build_is_used_wherever_it_fits(family, cuda):
     ("name", "provider", "user"),
     [
         ("libcudnn.so.9", "nvidia-cudnn-cu12 9.1.0.70", "ctranslate2"),
+        ("libcudnn_cnn.so.9", "nvidia-cudnn-cu12", "one of its parts"),
         ("libcublasLt.so.12", "nvidia-cublas-cu12", "nvidia-cublas-cu12"),
         ("libc.so.6", "glibc", "python"),
         ("NVIDIA_cuDNN_cu12", "nvidia-cudnn-cu12 9.1.0.70", "ctranslate2"),
