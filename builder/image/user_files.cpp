@@ -1,5 +1,6 @@
 #include "image/user_files.hpp"
 
+#include "prefix/record.hpp"
 #include "support/relative_path.hpp"
 
 namespace gpuenv::image {
@@ -11,8 +12,7 @@ Error bad_file(const recipe::Copy& copy, const std::string& problem, std::string
 
 bool is_leftover(const fs::path& path, const std::vector<fs::path>& left_out) {
     return any_glob_matches({".git", ".gpuenv", ".gpuenv-*", "__pycache__"}, path.filename().string()) ||
-           has(left_out, path) || path_exists(path / "oci-layout") ||
-           path_exists(path / ".gpuenv/prefix.json");
+           has(left_out, path) || path_exists(path / "oci-layout") || path_exists(path / prefix::record_file);
 }
 
 void add_tree(const recipe::Copy& copy, const fs::path& source, const std::string& path,

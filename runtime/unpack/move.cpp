@@ -9,7 +9,7 @@ namespace {
 
 /// The list holds text from packages, and the links are in place by now.
 fs::path own_file(const fs::path& folder, const std::string& name) {
-    const auto path = folder.string() + "/" + name;
+    auto path = folder.string() + "/" + name;
     if (std::error_code ignored; fs::canonical(path, ignored).string() != path) {
         throw Failure(Failure::transfer, "the pack would change " + name + ", which is not a file of its own",
                       "build the pack again");
