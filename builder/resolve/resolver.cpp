@@ -106,6 +106,23 @@ std::string wanted_variant(const Catalog& catalog, const Problem& problem, const
     return {};
 }
 
+/// A mirror at the wrong address looks like an index that lacks the build, so an empty one is named.
+void tell_of_variant(const Catalog& catalog, const std::string& variant, Refusal& refusal) {
+    auto& finding = refusal.finding;
+    finding.message += fmt::format("\nthe index of +{} builds was asked too", variant);
+    for (const auto& name : refusal.packages) {
+        const auto family = catalog.knowledge.facts(name).family;
+        if (!family || catalog.indexes.project(family->index + "/" + variant, name) != nullptr) {
+            continue;
+        }
+        const auto index = catalog.indexes.address(family->index);
+        finding.message += fmt::format(", and {} has no page for {}", (index / variant).str(), name);
+        finding.hint += fmt::format("{}check that {}, if it is a mirror, is the folder above {}/",
+                                    finding.hint.empty() ? "" : ", or ", index.str(), variant);
+        return;
+    }
+}
+
 /// Solves again whenever the answer shows that an assumption must change. Each can change only
 /// one way, but for the interpreter's patch release, so a few rounds are enough.
 Attempt solve_for_python(const Catalog& catalog, const Problem& problem, Assumptions assumptions) {
@@ -125,8 +142,7 @@ Attempt solve_for_python(const Catalog& catalog, const Problem& problem, Assumpt
                 changed = true;
             }
         } else if (!assumptions.variant.empty()) {
-            std::get<Refusal>(attempt.answer).finding.message +=
-                fmt::format("\nthe index of +{} builds was asked too", assumptions.variant);
+            tell_of_variant(catalog, assumptions.variant, std::get<Refusal>(attempt.answer));
         }
         if (assumptions.variant.empty()) {
             assumptions.variant = wanted_variant(catalog, problem, attempt.troubled);

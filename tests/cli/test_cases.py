@@ -382,6 +382,15 @@ def test_cuda_11_8_picks_that_build_for_the_whole_family(family, packages):
     assert family.build(None, "--locked", env={"GPUENV_CACHE_DIR": family.root / "cold"}).pins == pins
 
 
+def test_a_mirror_without_the_family_is_named_and_one_without_the_release_is_not(family):
+    wrong = {"GPUENV_PYTORCH_URL": family.server.url + "/whl/cu118"}
+    absent = family.lock(recipe("3.11", "torch==2.5.1+cu118"), env=wrong)
+    absent.failed(1, "/whl/cu118/cu118 has no page for torch", ", or check that", "the folder above cu118/")
+    other = family.lock(recipe("3.11", "torch==2.5.0+cu118"))
+    other.failed(1, "the index of +cu118 builds was asked too")
+    assert "mirror" not in other.stdout + other.stderr
+
+
 @pytest.mark.parametrize("cuda", ["auto", '"12"', '"12.4"'])
 def test_the_default_build_is_used_wherever_it_fits(family, cuda):
     pins = family.resolve(recipe("3.11", "torch==2.5.1 torchvision", f"cuda: {cuda}")).pins
