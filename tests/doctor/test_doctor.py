@@ -46,6 +46,7 @@ def on_host(project, files, links=()):
     folder = project.root / "host"
     folder.mkdir()
     for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
     for name, target in dict(links).items():
         (folder / name).symlink_to(target)
@@ -96,7 +97,8 @@ def test_f1_another_cuda_on_the_path(venv):
 
 def test_what_this_machine_supplies_is_a_note_here_and_a_warning_for_a_target(venv):
     install(venv, fw.tensorflow("2.5.0"))
-    env = on_host(venv, toolkit("11.2"))
+    env = on_host(venv, toolkit("11.2") | dict.fromkeys(("bin/ptxas", nvidia.LIBDEVICE), b""))
+    env["CUDA_DIR"] = env["LD_LIBRARY_PATH"]
     assert "from-host" in [note["code"] for note in doctor(venv, env=env).healthy().findings("note")]
     (warning,) = doctor(venv, "--target", "{glibc: '2.36'}", env=env).succeeded().findings("warning")
     assert warning["code"] == "from-host"
