@@ -1,8 +1,9 @@
 #include "support/yaml.hpp"
 
 #include "support/encoding.hpp"
+#include "support/yaml_nodes.hpp"
 
-#include <yaml-cpp/yaml.h>
+#include <yaml-cpp/exceptions.h>
 
 #include <set>
 
@@ -15,7 +16,7 @@ constexpr int max_depth = 32;
 
 } // namespace
 
-/// Copies yaml-cpp's tree, which may share or even contain itself through aliases, into plain values.
+/// Copies the parser's nodes into plain values, each use of an alias apart.
 class YamlBuilder {
 public:
     YamlBuilder(std::string text, const std::string& file, std::string code) : text_(std::move(text)) {
@@ -27,7 +28,7 @@ public:
             throw blank_.error(
                 fmt::format("the file is larger than the limit of {}", format_bytes(max_bytes)));
         }
-        // yaml-cpp takes a kilobyte for a value, so they are counted before it sees them. Each has such a
+        // yaml-cpp queues a whole [...] before it reports a value, so they are counted first. Each has such a
         // mark.
         if (std::cmp_greater(
                 std::ranges::count_if(text_, [](char c) { return contains(",:-?[{\n", {&c, 1}); }),
@@ -36,13 +37,13 @@ public:
         }
         refuse_tab_indents();
         try {
-            auto documents = YAML::LoadAll(text_);
-            std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
+            auto [nodes, documents] = read_yaml_nodes(text_);
+            std::erase_if(documents, [](const YamlNode* root) { return root->kind == YamlNode::Kind::null; });
             if (documents.size() > 1) {
-                throw blank_.error_at(position(documents[1].Mark()), "a second YAML document starts here",
+                throw blank_.error_at(position(documents[1]->mark), "a second YAML document starts here",
                                       "remove the `---` line above it");
             }
-            return documents.empty() ? blank_ : convert(documents.front(), {}, 0);
+            return documents.empty() ? blank_ : convert(*documents.front(), {}, 0);
         } catch (const YAML::Exception& failure) {
             refuse_pasted_marks();
             throw blank_.error_at(position(failure.mark), "this is not valid YAML: " + failure.msg,
@@ -103,46 +104,46 @@ private:
         }
     }
 
-    Yaml convert(const YAML::Node& node, const std::string& key, int depth) {
+    Yaml convert(const YamlNode& node, const std::string& key, int depth) {
         Yaml result = blank_;
         result.key_ = key;
-        result.position_ = result.key_position_ = position(node.Mark());
-        bytes_ += key.size() + node.Tag().size() + node.Scalar().size();
+        result.position_ = result.key_position_ = position(node.mark);
+        bytes_ += key.size() + node.tag.size() + node.text.size();
         if (++nodes_ > max_nodes || depth > max_depth || bytes_ > 2 * max_bytes) {
             throw too_much(result);
         }
         // YAML takes an unquoted `!=2.0` for a tag, and nothing here has tags.
-        if (node.Tag().starts_with("!=")) {
+        if (node.tag.starts_with("!=")) {
             result.kind_ = Yaml::Kind::scalar;
-            result.text_ = node.Tag() + node.Scalar();
-        } else if (node.IsScalar()) {
+            result.text_ = node.tag + node.text;
+        } else if (node.kind == YamlNode::Kind::scalar) {
             result.kind_ = Yaml::Kind::scalar;
-            result.text_ = node.Scalar();
-            if (node.Tag() == "?") {
+            result.text_ = node.text;
+            if (node.tag == "?") {
                 refuse_pasted_typography(result);
             }
-        } else if (node.IsSequence()) {
+        } else if (node.kind == YamlNode::Kind::list) {
             result.kind_ = Yaml::Kind::list;
-            for (const auto& item : node) {
-                result.children_.push_back(convert(item, key, depth + 1));
+            for (const auto* item : node.children) {
+                result.children_.push_back(convert(*item, key, depth + 1));
             }
-        } else if (node.IsMap()) {
+        } else if (node.kind == YamlNode::Kind::map) {
             result.kind_ = Yaml::Kind::map;
             add_entries(result, node, depth + 1);
         }
         return result;
     }
 
-    void add_entries(Yaml& map, const YAML::Node& node, int depth) {
+    void add_entries(Yaml& map, const YamlNode& node, int depth) {
         std::set<std::string> seen;
-        for (const auto& entry : node) {
-            const auto key = convert(entry.first, {}, depth);
+        for (std::size_t i = 0; i + 1 < node.children.size(); i += 2) {
+            const auto key = convert(*node.children[i], {}, depth);
             if (!seen.insert(key.text()).second) {
                 throw key.error(fmt::format("duplicate key `{}`; it is first given on line {}", key.text(),
                                             map[key.text()].key_position_.line),
                                 "keep one, or merge the two");
             }
-            auto& value = map.children_.emplace_back(convert(entry.second, key.text(), depth));
+            auto& value = map.children_.emplace_back(convert(*node.children[i + 1], key.text(), depth));
             value.key_position_ = key.position_;
             if (value.is_null()) {
                 value.position_ = key.position_;

@@ -18,6 +18,8 @@ MISTAKES = {
     "non-breaking space": ("packages:\n  - a\u00a0>=1", "2:5", "non-breaking"),
     "no space after colon": ("packages:a", "1:1", "space after the colon"),
     "second document": ("packages: a\n---\npackages: b", "3:1", "---"),
+    "comma after JSON": ('{"packages": ["a"]},', "1:20", "comma"),
+    "comma first": (", packages: a", "1:1", "comma"),
     "list for a value": ("packages: a\npython: [3.11]", "2:9", "single value"),
     "list at the top": ("- a\n- b", "1:1", "key: value"),
     "nothing asked for": ("name: x", "1:1", "packages"),
