@@ -124,6 +124,10 @@ private:
     }
 
     void take(std::string_view line, const Place& place) {
+        // The system would read a path only as far as that.
+        if (line.find('\0') != std::string_view::npos) {
+            throw syntax_error("this line holds a NUL byte", "save the file as plain text");
+        }
         const bool editable = line.starts_with("-e") || line.starts_with("--editable");
         if (editable) {
             line = trim(line.substr(line.starts_with("--editable=") ? 11 : line.starts_with("--") ? 10 : 2));

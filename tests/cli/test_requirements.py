@@ -175,6 +175,7 @@ def test_an_editable_is_a_copy_and_says_so(project):
         ("\u2013r more.txt", ["requirements.txt:1", "dash", "hyphens"]),
         ("a\u00a0>=1", ["requirements.txt:1", "non-breaking space"]),
         ("a\n\ufeffb", ["requirements.txt:2", "invisible character"]),
+        ("a\n-f .\0b", ["requirements.txt:2", "NUL byte"]),
         ("-r", ["needs a value"]),
         ("# nothing", ["asks for nothing"]),
         ("a==1 --hash=sha256:xyz", ["requirements.txt:1"]),

@@ -153,7 +153,8 @@ void requirements(std::string_view text) {
     // An include would make the fuzzer read this machine's files.
     if (!contains(text, "-r") && !contains(text, "-c")) {
         recipe::Recipe recipe;
-        recipe::parse_requirements(text, "/requirements.txt", {{"TOKEN", "secret"}}, recipe);
+        recipe.file = "/requirements.txt";
+        recipe::parse_requirements(text, recipe.file, {{"TOKEN", "secret"}}, recipe);
     }
 }
 
