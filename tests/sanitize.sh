@@ -15,9 +15,10 @@ mode=$1
 shift
 
 llvm=22
-if ! dpkg-query -s clang-$llvm libclang-rt-$llvm-dev >/dev/null 2>&1; then
+# llvm has the symbolizer, without which a report is bare addresses.
+if ! dpkg-query -s clang-$llvm libclang-rt-$llvm-dev llvm-$llvm >/dev/null 2>&1; then
     apt-get update -qq
-    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends clang-$llvm libclang-rt-$llvm-dev
+    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends clang-$llvm libclang-rt-$llvm-dev llvm-$llvm
 fi
 # The probe runs inside images and prefixes, which have no sanitizer's runtime, so it is built as usual.
 CXX=clang++-$llvm cmake --preset $preset --log-level=WARNING \
