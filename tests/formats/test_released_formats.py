@@ -1,24 +1,86 @@
 """Each folder here holds files as a release wrote them. Later releases must open them unedited."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 from certify.certify_harness import build, recipe
+from formats import interface
+from formats.interface import fields_of
+from kit.project import GPUENV
 from kit.wheels import wheel
 
-RELEASES = sorted(Path(__file__).parent.glob("v*"))
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("v*")), ids=lambda folder: folder.name)
+def release(request):
+    return request.param
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+@pytest.fixture
+def as_released(project, release, namespaces):
+    """Runs gpuenv in the release's project, whose prefix and cache are at the paths that they were made at."""
+    (project.root / "srv").mkdir()
+    project.execute("tar", "-xf", release / "project.tar.xz", "-C", project.root / "srv").succeeded()
+    mounts = [
+        "bwrap",
+        "--dev-bind",
+        "/",
+        "/",
+        "--bind",
+        project.root / "srv",
+        "/srv",
+        "--chdir",
+        "/srv/project",
+    ]
+    env = {"GPUENV_CACHE_DIR": "/srv/cache"}
+    return lambda *arguments: project.execute(*mounts, GPUENV, *arguments, env=env)
+
+
+def test_its_flags_statuses_fields_and_keys_are_still_there(cuda_project, namespaces, release):
+    today = interface.observe(cuda_project)
+    if output := os.environ.get("GPUENV_SAVE_INTERFACE"):
+        interface.save(today, Path(output))
+    released = json.loads((release / "interface.json").read_text())
+    lost = {subject: set(facts) - set(today[subject]) for subject, facts in released.items()}
+    assert {subject: facts for subject, facts in lost.items() if facts} == {}
+
+
+@pytest.mark.parametrize("environment", ["tool.yaml", ".gpuenv/tool"])
+def test_its_prefix_certifies_and_runs_as_it_is(project, as_released, environment):
+    shutil.rmtree(project.root / "srv/cache")
+    certified = as_released("certify", ".gpuenv/tool", "--json").healthy()
+    assert certified.json["level"] == "loaded"
+    ran = as_released("run", environment, "--", "sh", "-c", "tool; echo $GREETING").succeeded()
+    assert ran.stdout == "/srv/project/.gpuenv/tool/share\nhello\n"
+    assert not project.server.log
+
+
+def test_its_lock_passes_locked_and_stays_as_it_is_and_its_store_is_enough(project, as_released):
+    lock = project.root / "srv/project/tool.lock"
+    before = lock.read_bytes()
+    for line in ("lock --locked", "build --locked", "build --rebuild", "lock", "export"):
+        as_released(*line.split(), "tool.yaml", "--json").succeeded()
+        assert lock.read_bytes() == before, line
+    as_released("cache", "verify").succeeded()
+    assert not project.server.log
+
+
+def test_its_pack_unpacks_into_a_prefix_that_certifies_and_runs(project, release):
+    project.execute("sh", release / "tool.pack", "env").succeeded()
+    assert project.gpuenv("certify", "env", "--json").healthy().json["level"] == "loaded"
+    assert project.gpuenv("run", "env", "--", "tool").succeeded().stdout == f"{project.folder}/env/share\n"
+
+
 def test_its_lock_is_still_fresh_for_its_recipe(project, release):
     for name in ("app.yaml", "app.lock"):
         shutil.copy(release / name, project.folder)
     assert project.resolve(None, "--offline").pins == {"app": "1.0", "lib": "2.0", "python": "3.11.9"}
+    project.gpuenv("export", "app.yaml", "--locked", "--offline").succeeded()
+    assert project.lock_file.read_bytes() == (release / "app.lock").read_bytes()
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 def test_its_store_is_used_without_a_download(project, release):
     archive = wheel("app", "1.0", {"app.py": "value = 1\n"}, requires=["lib"])
     project.index.add(archive)
@@ -30,16 +92,6 @@ def test_its_store_is_used_without_a_download(project, release):
     assert archive.filename not in project.downloads()
 
 
-def fields_of(value, path=()):
-    """The place and type of each value. Null stands for any type."""
-    if isinstance(value, dict):
-        return {field for key, each in value.items() for field in fields_of(each, (*path, key))}
-    if isinstance(value, list):
-        return {field for each in value for field in fields_of(each, path)}
-    return set() if value is None else {(path, type(value))}
-
-
-@pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 def test_every_field_of_its_certificate_is_still_written(cuda_project, with_driver, release):
     build(cuda_project, recipe("app"), env=with_driver).succeeded()
     today = json.loads((cuda_project.prefix / ".gpuenv/certificate.json").read_text())
@@ -56,7 +108,6 @@ def certify_with_probe_that_says(project, certificate):
     return project.gpuenv("certify", project.prefix, "--json")
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 def test_its_certificate_is_read(project, release):
     certificate = json.loads((release / "certificate.json").read_text())
     result = certify_with_probe_that_says(project, certificate).succeeded()
