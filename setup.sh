@@ -27,7 +27,7 @@ libcli11-dev libcurl4-openssl-dev libfmt-dev libisal-dev liblzma-dev libsimdjson
 libyaml-cpp-dev libzstd-dev nlohmann-json3-dev"
 if $testing; then
     packages="$packages apache2-utils binutils catch2 docker-registry elfutils fish git lld mandoc mold podman python3 python3-venv
-runc skopeo umoci xz-utils zsh"
+runc skopeo strace umoci xz-utils zsh"
 fi
 
 installed() { [ "$(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -c '^installed')" -gt 0 ]; }

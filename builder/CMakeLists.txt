@@ -18,9 +18,9 @@ include("${PROJECT_SOURCE_DIR}/cmake/DefaultSources.cmake")
 include("${PROJECT_SOURCE_DIR}/cmake/Embed.cmake")
 include("${PROJECT_SOURCE_DIR}/cmake/EmbedRecipes.cmake")
 
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cpp ../runtime/common/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/cli/main\\.cpp$")
-add_library(gpuenv-builder STATIC ${library_sources} "${embedded_recipes}" ../runtime/relocate/relocate.cpp)
+add_library(gpuenv-builder STATIC ${library_sources} "${embedded_recipes}")
 embed_text(gpuenv-builder image/compile.py pybuild/hooks.py recipe/recipe.schema.json
            ../runtime/base.lock ../runtime/unpack/header.sh)
 target_include_directories(gpuenv-builder PUBLIC . ../runtime)

@@ -25,6 +25,8 @@ foreach(header IN ITEMS zstd.h zstd_errors.h)
 endforeach()
 
 add_executable(gpuenv-probe
+    common/files.cpp
+    common/inventory.cpp
     probe/certificate.cpp
     probe/certificate_json.cpp
     probe/cuda/device.cpp
@@ -51,12 +53,12 @@ add_executable(gpuenv-probe
     probe/worker.cpp)
 embed_text(gpuenv-probe probe/agent.py probe/cuda/axpy.ptx)
 
+file(GLOB common_sources CONFIGURE_DEPENDS common/*.cpp)
 add_executable(gpuenv-unpack
+    ${common_sources}
     probe/text.cpp
-    relocate/relocate.cpp
     unpack/extract.cpp
     unpack/install.cpp
-    unpack/kernel.cpp
     unpack/main.cpp
     unpack/move.cpp
     unpack/output.cpp)

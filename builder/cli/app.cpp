@@ -77,11 +77,9 @@ std::vector<Command> all_commands() {
 int run(const Strings& words, const Defaults& defaults) {
     Console console(variable("NO_COLOR").empty());
     const auto report = dispatch_or_explain(words, defaults, console);
-    for (const auto& finding : report.findings) {
-        console.show(finding);
-    }
+    console.show(report.findings);
     // Looked for by hand, so that a command line that cannot be parsed is answered in JSON too.
-    const auto own_words_end = std::ranges::find(words, "--");
+    const auto own_words_end = std::find(words.begin(), end_of_own_words(words, all_commands()), "--");
     const auto output = std::find(words.begin(), own_words_end, "--json") != own_words_end
                             ? as_json(report)
                             : printable(report.text);

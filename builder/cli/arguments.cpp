@@ -10,6 +10,10 @@ void declare(CLI::App& app, const Option& option) {
         app.add_flag(option.name)->description(option.help);
         return;
     }
+    if (option.takes == Option::Takes::attached) {
+        app.add_flag(option.name)->description(option.help)->option_text(option.value_name)->take_last();
+        return;
+    }
     auto* added = app.add_option(option.name)->description(option.help)->option_text(option.value_name);
     if (option.takes == Option::Takes::many || option.takes == Option::Takes::rest) {
         added->expected(0, CLI::detail::expected_max_vector_size)->allow_extra_args()->take_all();
@@ -31,21 +35,19 @@ void collect(const CLI::App& app, Arguments& arguments) {
         auto& values = arguments.given[option->get_name()];
         append(values, option->results());
         std::erase(values, "");
+        if (option->get_expected_max() == 0) {
+            std::erase(values, "true"); // what a flag without a value is given
+        }
     }
 }
 
-/// Where the words of another program begin, which must not be parsed, and the argument that takes them.
-std::pair<Strings::const_iterator, std::string> find_rest(const Strings& words,
-                                                          const std::vector<Command>& commands) {
-    const auto word =
-        std::ranges::find_if(words, [](const std::string& each) { return !each.starts_with('-'); });
-    for (const auto& command : commands) {
-        const auto rest = std::ranges::find(command.options, Option::Takes::rest, &Option::takes);
-        if (word != words.end() && *word == command.name && rest != command.options.end()) {
-            return {std::find(word, words.end(), "--"), rest->name};
-        }
-    }
-    return {words.end(), ""};
+const Option* rest_of(const Command& command) {
+    const auto rest = std::ranges::find(command.options, Option::Takes::rest, &Option::takes);
+    return rest == command.options.end() ? nullptr : &*rest;
+}
+
+bool is_option(const std::string& word) {
+    return word.starts_with('-');
 }
 
 Error bad_usage(const std::string& message, const Strings& words, const std::vector<Command>& commands) {
@@ -53,8 +55,7 @@ Error bad_usage(const std::string& message, const Strings& words, const std::vec
     for (const auto& command : commands) {
         names.push_back(command.name);
     }
-    const auto word =
-        std::ranges::find_if(words, [](const std::string& each) { return !each.starts_with('-'); });
+    const auto word = std::ranges::find_if_not(words, is_option);
     if (word == words.end() || has(names, *word)) {
         return {Fault::input, "bad-usage", message,
                 fmt::format("see `gpuenv {}--help`", word == words.end() ? "" : *word + " ")};
@@ -65,6 +66,27 @@ Error bad_usage(const std::string& message, const Strings& words, const std::vec
 }
 
 } // namespace
+
+Strings::const_iterator end_of_own_words(const Strings& words, const std::vector<Command>& commands) {
+    auto word = std::ranges::find_if_not(words, is_option);
+    const auto command =
+        word == words.end() ? commands.end() : std::ranges::find(commands, *word, &Command::name);
+    if (command == commands.end() || rest_of(*command) == nullptr) {
+        return words.end();
+    }
+    bool has_environment = false;
+    while (++word != words.end() && *word != "--") {
+        if (!is_option(*word) && std::exchange(has_environment, true)) {
+            break;
+        }
+        const auto option = std::ranges::find(command->options, *word, &Option::name);
+        if (is_option(*word) && option != command->options.end() && option->takes_next_word() &&
+            word + 1 != words.end()) {
+            ++word;
+        }
+    }
+    return word;
+}
 
 Invocation parse_arguments(const Strings& words, const std::vector<Command>& commands,
                            const std::vector<Option>& common) {
@@ -84,9 +106,9 @@ Invocation parse_arguments(const Strings& words, const std::vector<Command>& com
     }
 
     Invocation invocation;
-    const auto [dashes, rest] = find_rest(words, commands);
+    const auto rest = end_of_own_words(words, commands);
     try {
-        app.parse(Strings(std::make_reverse_iterator(dashes), words.rend()));
+        app.parse(Strings(std::make_reverse_iterator(rest), words.rend()));
     } catch (const CLI::CallForHelp&) {
         invocation.text = app.help();
         return invocation;
@@ -100,8 +122,9 @@ Invocation parse_arguments(const Strings& words, const std::vector<Command>& com
     invocation.command = &*std::ranges::find(commands, chosen->get_name(), &Command::name);
     collect(app, invocation.arguments);
     collect(*chosen, invocation.arguments);
-    if (dashes != words.end()) {
-        append(invocation.arguments.given[rest], Strings(dashes + 1, words.end()));
+    if (rest != words.end()) {
+        invocation.arguments.given[rest_of(*invocation.command)->name] = {*rest == "--" ? rest + 1 : rest,
+                                                                          words.end()};
     }
     return invocation;
 }

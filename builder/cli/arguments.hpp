@@ -10,6 +10,9 @@ struct Invocation {
     std::string text; ///< the help or the version
 };
 
+/// Where the words of another program begin, which must not be parsed: at its name, or at `--`.
+Strings::const_iterator end_of_own_words(const Strings& words, const std::vector<Command>& commands);
+
 /// `words` is the command line without the program's name. Every command also takes `common`.
 Invocation parse_arguments(const Strings& words, const std::vector<Command>& commands,
                            const std::vector<Option>& common);

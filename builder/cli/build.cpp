@@ -5,6 +5,7 @@
 #include "cli/render.hpp"
 #include "cli/settings.hpp"
 #include "cli/stamp.hpp"
+#include "common/kernel.hpp"
 #include "image/tar.hpp"
 #include "support/json.hpp"
 
@@ -26,6 +27,7 @@ driver::Outputs outputs_of(const Arguments& arguments) {
     driver::Outputs outputs{arguments.one("--image"), arguments.one("--layer"), arguments.one("--pack"),
                             !arguments.has("--no-bytecode")};
     outputs.time = outputs.any() ? source_date() : 0;
+    outputs.force = arguments.has("--force");
     return outputs;
 }
 
@@ -45,6 +47,10 @@ std::string describe(const driver::Shipped& shipped) {
                             format_bytes(size_of(*image)), image->layers.size(),
                             shipped.pushed ? ", " + format_bytes(*shipped.pushed) + " new" : "",
                             image::oci_digest(image->manifest.digest));
+        if (!shipped.layout_tag.empty() && shipped.layout_tag != image->name.tag) {
+            text += fmt::format("  tag:       {}, since another image there has `{}`\n", shipped.layout_tag,
+                                image->name.tag);
+        }
     }
     for (const auto& written : {shipped.layer, shipped.pack}) {
         if (written) {
@@ -60,6 +66,7 @@ void add_shipped_fields(const driver::Shipped& shipped, Json& json) {
         json["image"] = {{"digest", image::oci_digest(image->manifest.digest)},
                          {"name", image->name.str()},
                          {"output", shipped.image_output},
+                         {"tag", shipped.layout_tag.empty() ? image->name.tag : shipped.layout_tag},
                          {"size", size_of(*image)},
                          {"layers", image->layers.size()},
                          {"pushed", shipped.pushed ? Json(*shipped.pushed) : Json()}};
@@ -94,22 +101,58 @@ Report built_report(const driver::Built& built) {
     return report;
 }
 
+void add_kernel(const fs::path& prefix, const fs::path& kernel, Report& report) {
+    failing_as("no-ipykernel", [&] { common::require_ipykernel(prefix); });
+    failing_as("disk", [&] { common::register_kernel(prefix, kernel); });
+    report.text += fmt::format("  kernel:    {}\n", kernel.string());
+    report.add_fields = [common = report.add_fields, kernel](Json& json) {
+        common(json);
+        json["kernel"] = kernel.string();
+    };
+}
+
+Report build_prefix(driver::Workspace& workspace, const driver::BuildRequest& request,
+                    const Arguments& arguments) {
+    const fs::path wanted = arguments.one("--prefix");
+    fs::path kernel;
+    if (request.for_kernel) {
+        const auto name = !arguments.one("--kernel").empty() ? arguments.one("--kernel")
+                          : wanted.empty()                   ? workspace.recipe().name
+                                                             : full_path(wanted).filename().string();
+        kernel = failing_as("bad-output",
+                            [&] { return common::kernel_folder(name, variable, arguments.has("--force")); });
+    }
+    Stamp stamp(workspace, request, arguments.has("--rebuild"));
+    std::optional<Report> report;
+    driver::Site site(workspace.recipe(), wanted, workspace.progress, [&](const fs::path& prefix) {
+        return (report = stamp.earlier_report(prefix)).has_value();
+    });
+    if (site.needs_build()) {
+        const auto built = driver::build(workspace, request, &site);
+        report = built_report(built);
+        stamp.write(site.prefix(), *report);
+        append(report->findings, built.upkeep);
+    }
+    append(report->findings, site.leave());
+    if (request.for_kernel) {
+        add_kernel(site.prefix(), kernel, *report);
+    }
+    return std::move(*report);
+}
+
 Report run(const Context& context) {
     const auto& arguments = context.arguments;
     driver::Workspace workspace(context.settings(), arguments.one("recipe"), context.console);
     const driver::BuildRequest request{{.locked = arguments.has("--locked")},
-                                       arguments.one("--prefix"),
                                        certify::parse_level(arguments.one("--certify")),
                                        own_probe(),
                                        all_variables(),
-                                       outputs_of(arguments)};
-    if (auto earlier = arguments.has("--rebuild") ? std::nullopt : stamped_report(workspace, request)) {
-        return std::move(*earlier);
-    }
+                                       outputs_of(arguments),
+                                       arguments.has("--kernel")};
     try {
-        auto report = built_report(driver::build(workspace, request));
-        stamp(workspace, request, report);
-        return report;
+        return arguments.has("--prefix") || request.for_kernel || !request.outputs.any()
+                   ? build_prefix(workspace, request, arguments)
+                   : built_report(driver::build(workspace, request, nullptr));
     } catch (const driver::NotCertified& failure) {
         return {
             certificate_table(failure.certificate) + "The prefix and the lock are as they were.\n",
@@ -131,6 +174,9 @@ Command build_command() {
           Option::Takes::one, "OUT"},
          {"--layer", "Write the environment alone, for ADD in a Dockerfile", Option::Takes::one, "FILE"},
          {"--pack", "Write one file that unpacks anywhere with `sh FILE DIR`", Option::Takes::one, "FILE"},
+         {"--force", "Replace a file or a kernel that gpuenv did not make"},
+         {"--kernel", "Register the prefix with Jupyter, by default under its name", Option::Takes::attached,
+          "[=NAME]"},
          {"--no-bytecode", "Leave Python's bytecode out of images, layers and packs"},
          {"--rebuild", "Make the prefix anew even if nothing has changed"},
          {"--locked", "Fail if the lock is missing or stale"},

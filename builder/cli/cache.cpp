@@ -3,6 +3,7 @@
 #include "cli/command.hpp"
 #include "cli/render.hpp"
 #include "driver/verify.hpp"
+#include "prefix/staging.hpp"
 #include "support/json.hpp"
 
 #include <fmt/format.h>
@@ -33,8 +34,9 @@ Report info(const fs::path& cache) {
 Report prune(const fs::path& cache, std::uint64_t days) {
     const auto removed = store::prune(cache, std::chrono::days(days));
     return {
-        fmt::format("Removed {} entries ({}). Prefixes keep the files that they share.\n", removed.entries,
-                    format_bytes(removed.bytes)),
+        fmt::format("Removed {} entries, and what ended builds had left ({} in all). Prefixes keep the files "
+                    "that they share.\n",
+                    removed.entries, format_bytes(removed.bytes)),
         [removed](Json& json) { json["removed"] = {{"entries", removed.entries}, {"size", removed.bytes}}; }};
 }
 
@@ -63,6 +65,9 @@ Report run(const Context& context) {
         settings.read_only_cache.empty() || action == "prune" ? settings.cache : settings.read_only_cache;
     if (action == "info") {
         return info(cache);
+    }
+    for (const auto& known : action == "prune" ? store::known_prefixes(cache) : std::vector<fs::path>()) {
+        context.console.show(prefix::tidy(known, {}));
     }
     const auto turn = store::lock_cache(cache, store::Access::exclusive, [&] {
         context.console.step("Waiting for the builds that use the cache");

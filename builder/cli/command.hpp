@@ -8,15 +8,18 @@
 namespace gpuenv::cli {
 
 struct Option {
-    /// `optional` is for a positional argument; `repeated` takes one value each time it is given; `rest` is
-    /// all that follows `--`, untouched.
-    enum class Takes { nothing, one, optional, many, repeated, rest };
+    /// `optional` is for a positional argument; `attached` is a flag that may end in `=VALUE`; `repeated`
+    /// takes one value each time it is given; `rest` is another program's name and all that follows it,
+    /// untouched.
+    enum class Takes { nothing, attached, one, optional, many, repeated, rest };
 
     std::string name; ///< "--locked", or "recipe" for a positional argument
     std::string help;
     Takes takes = Takes::nothing;
     std::string value_name = {};
     Strings choices = {};
+
+    bool takes_next_word() const { return takes != Takes::nothing && takes != Takes::attached; }
 };
 
 class Arguments {

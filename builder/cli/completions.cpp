@@ -55,9 +55,9 @@ std::string for_zsh() {
         names += "\n        " + shell_quote(command.name + ":" + command.summary);
         cases += fmt::format("    {}) _arguments", command.name);
         for (const auto& option : options_of(command)) {
-            const auto value = option.takes == Option::Takes::nothing ? ""
-                               : option.choices.empty() ? ":value:_files"
-                                                        : ":value:(" + join(option.choices, " ") + ")";
+            const auto value = !option.takes_next_word() ? ""
+                               : option.choices.empty()  ? ":value:_files"
+                                                         : ":value:(" + join(option.choices, " ") + ")";
             const auto help = replace_all(replace_all(option.help, "]", "\\]"), ":", "\\:");
             for (const auto& name : split(option.name, ',')) {
                 cases += " \\\n        " +
@@ -90,7 +90,7 @@ std::string for_fish() {
             for (const auto& name : is_flag(option) ? split(option.name, ',') : Strings()) {
                 line += name.starts_with("--") ? " -l " + name.substr(2) : " -s " + name.substr(1);
             }
-            line += is_flag(option) && option.takes != Option::Takes::nothing ? " -r" : "";
+            line += is_flag(option) && option.takes_next_word() ? " -r" : "";
             line += option.choices.empty() ? "" : " -f -a " + shell_quote(join(option.choices, " "));
             if (!line.empty()) {
                 text += fmt::format("complete -c gpuenv -n '__fish_seen_subcommand_from {}'{} -d {}\n",

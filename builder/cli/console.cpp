@@ -142,6 +142,12 @@ void Console::download_ended(const std::string& file, bool succeeded) {
     print(std::exchange(all_succeeded_, true) && verbosity_ != Verbosity::quiet ? summary : "");
 }
 
+void Console::show(const std::vector<Finding>& findings) {
+    for (const auto& finding : findings) {
+        show(finding);
+    }
+}
+
 void Console::show(const Finding& finding) {
     if ((finding.severity == Severity::note && verbosity_ != Verbosity::verbose) ||
         (finding.severity == Severity::warning && verbosity_ == Verbosity::quiet)) {

@@ -25,6 +25,7 @@ public:
 
     /// Notes are shown only when verbose.
     void show(const Finding& finding);
+    void show(const std::vector<Finding>& findings);
 
 private:
     using Clock = std::chrono::steady_clock;

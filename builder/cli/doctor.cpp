@@ -71,7 +71,8 @@ Report run(const Context& context) {
         try {
             auto draft = driver::nearest_recipe(installed, diagnosis, context.settings(), context.console);
             draft.target = target;
-            replace_file(fs::absolute(recipe_file), exports::to_text(draft));
+            make_folders(recipe_file.parent_path());
+            write_new_file(recipe_file, exports::to_text(draft));
             report.text += fmt::format("Wrote {}\n  next:      gpuenv build {}\n", recipe_file.string(),
                                        shell_word(recipe_file.string()));
         } catch (Error& error) { // the diagnosis is still worth having

@@ -41,9 +41,11 @@ std::string format_of(const Arguments& arguments) {
 
 /// The user's own requirements file is an input, and easy to name by mistake.
 void refuse_to_overwrite(const fs::path& output) {
-    if (const auto text = try_read_file(output); text && !text->empty() &&
-                                                 !text->starts_with("# Exported by gpuenv") &&
-                                                 !contains(text->substr(0, 64), "CycloneDX")) {
+    const auto start =
+        fs::is_regular_file(output) ? std::optional(File::open(output).read_at(0, 512)) : std::nullopt;
+    const bool is_own = start && (start->empty() || start->starts_with("# Exported by gpuenv") ||
+                                  (contains(*start, "CycloneDX") && contains(*start, R"("name": "gpuenv")")));
+    if (path_exists(output) && !is_own) {
         throw Error(Fault::input, "bad-output",
                     fmt::format("{} is in the way, and gpuenv did not export it", output.string()),
                     "name another file, or remove that one");
@@ -77,7 +79,8 @@ Report run(const Context& context) {
         : format == "pylock" ? exports::pylock_toml(lock, addresses)
                              : exports::requirements_txt(lock, addresses);
     if (!output.empty()) {
-        replace_file(fs::absolute(output), exported.text);
+        refuse_to_overwrite(output);
+        replace_file(full_path(output), exported.text);
     }
     return {output.empty() ? exported.text : fmt::format("Wrote {}\n", output.string()),
             [=](Json& json) {

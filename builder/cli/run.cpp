@@ -7,7 +7,7 @@ Report run(const Context& context) {
     const auto command = context.arguments.all("command");
     if (command.empty()) {
         throw Error(Fault::input, "bad-usage", "there is no command to run",
-                    "put it after `--`, as in `gpuenv run recipe.yaml -- python train.py`");
+                    "put it last, as in `gpuenv run recipe.yaml python train.py`");
     }
     return enter(context, command);
 }
@@ -17,7 +17,7 @@ Report run(const Context& context) {
 Command run_command() {
     auto options = sandbox_options();
     options.push_back(
-        {"command", "After `--`: the program and its arguments", Option::Takes::rest, "-- COMMAND..."});
+        {"command", "The program, and all that follows it", Option::Takes::rest, "[--] COMMAND..."});
     return {"run", "Run a command in an environment's sandbox",
             "gpuenv run recipe.yaml --bind /data:ro -- python train.py", options, run};
 }

@@ -1,5 +1,6 @@
 #include "cli/settings.hpp"
 
+#include "store/cache.hpp"
 #include "support/encoding.hpp"
 #include "support/ini.hpp"
 #include "support/toml.hpp"
@@ -142,14 +143,9 @@ fs::path cache_folder() {
 
 /// A cache that a site provides, or that is mounted read-only, still gives what it has.
 void stand_in_for_read_only_cache(driver::Settings& settings) {
-    const auto is_read_only = [](fs::path folder) {
-        while (!path_exists(folder)) {
-            folder = folder.parent_path();
-        }
-        return ::access(folder.c_str(), W_OK) != 0;
-    };
     if (const fs::path own = home_folder("XDG_CACHE_HOME", "/.cache") + "/gpuenv";
-        path_exists(settings.cache / "store") && is_read_only(settings.cache) && !is_read_only(own)) {
+        path_exists(settings.cache / "store") && !store::is_writable(settings.cache) &&
+        store::is_writable(own)) {
         settings.read_only_cache = std::exchange(settings.cache, own);
     }
 }

@@ -1,5 +1,6 @@
 #include "cli/stamp.hpp"
 
+#include "driver/freshness.hpp"
 #include "prefix/contents.hpp"
 #include "prefix/record.hpp"
 #include "recipe/requirements_file.hpp"
@@ -9,12 +10,6 @@
 
 namespace gpuenv::cli {
 namespace {
-
-fs::path prefix_of(const driver::Workspace& workspace, const driver::BuildRequest& request) {
-    std::error_code ignored;
-    return fs::canonical(request.prefix.empty() ? driver::default_prefix(workspace.recipe()) : request.prefix,
-                         ignored);
-}
 
 /// pip changes these names whatever it installs or removes.
 std::string installed_packages(const fs::path& prefix) {
@@ -32,45 +27,51 @@ std::string installed_packages(const fs::path& prefix) {
     return join({names.begin(), names.end()}, " ");
 }
 
-/// Empty when the build depends on what no digest covers: the user's code and knowledge, or a run on the GPU.
-std::string key_of(const driver::Workspace& workspace, const driver::BuildRequest& request) {
+/// Whether the build depends on what no digest covers: the user's code and knowledge.
+bool is_open_ended(const driver::Workspace& workspace) {
     const auto& recipe = workspace.recipe();
-    const bool has_folder = std::ranges::any_of(recipe.packages, [](const auto& package) {
-        return recipe::local_path(package.value.url, {}) && recipe::archive_name(package.value.url).empty();
-    });
-    const auto folder = prefix_of(workspace, request);
-    if (request.outputs.any() || request.level == certify::Level::gpu || has_folder ||
-        !recipe.check_commands.empty() || !workspace.settings().knowledge_folders.empty() || folder.empty()) {
-        return {};
-    }
-    // What was loaded, or run on a GPU, holds only for this host as it is now.
-    const auto host = request.level == certify::Level::linked
-                          ? ""
-                          : try_read_file("/proc/sys/kernel/random/boot_id").value_or("") +
-                                value_of(request.caller, "CUDA_VISIBLE_DEVICES") + " " +
-                                value_of(request.caller, "LD_LIBRARY_PATH");
-    std::error_code ignored;
-    const auto time_of = [&](const fs::path& program) {
-        return fs::last_write_time(program, ignored).time_since_epoch().count();
-    };
-    return Sha256::of(fmt::format("{} {} {} {} {} {} {} {}\n{}", time_of("/proc/self/exe"),
-                                  time_of(request.probe), request.level ? to_string(*request.level) : "",
-                                  folder.string(), fs::absolute(recipe.file).lexically_normal().string(),
-                                  recipe.name, recipe.digest().hex(), prefix::settings_digest(recipe),
-                                  try_read_file(recipe.lock_file()).value_or("") +
-                                      try_read_file(folder / prefix::record_file).value_or("") +
-                                      installed_packages(folder) + host))
-        .hex();
+    return !recipe.check_commands.empty() || !workspace.settings().knowledge_folders.empty() ||
+           std::ranges::any_of(recipe.packages, [](const auto& package) {
+               return recipe::local_path(package.value.url, {}) &&
+                      recipe::archive_name(package.value.url).empty();
+           });
 }
 
 } // namespace
 
-std::optional<Report> stamped_report(const driver::Workspace& workspace,
-                                     const driver::BuildRequest& request) {
-    const auto key = key_of(workspace, request);
-    const auto json = Json::parse(
-        try_read_file(prefix_of(workspace, request) / prefix::stamp_file).value_or(""), nullptr, false);
-    if (key.empty() || string_at(json, "key") != key) {
+/// What was loaded, or run on a GPU, holds only for this host as it is now.
+std::string Stamp::host() const {
+    return request_.level == certify::Level::linked
+               ? ""
+               : Sha256::of(try_read_file("/proc/sys/kernel/random/boot_id").value_or("") +
+                            value_of(request_.caller, "CUDA_VISIBLE_DEVICES") + " " +
+                            value_of(request_.caller, "LD_LIBRARY_PATH"))
+                     .hex();
+}
+
+std::string Stamp::key_of(const fs::path& prefix) const {
+    const auto& recipe = workspace_.recipe();
+    std::error_code ignored;
+    const auto time_of = [&](const fs::path& program) {
+        return fs::last_write_time(program, ignored).time_since_epoch().count();
+    };
+    return Sha256::of(fmt::format("{} {} {} {} {} {} {} {}", time_of("/proc/self/exe"),
+                                  time_of(request_.probe), request_.level ? to_string(*request_.level) : "",
+                                  full_path(recipe.file).string(), recipe.name,
+                                  prefix::to_text(recipe.sandbox),
+                                  try_read_file(prefix / prefix::record_file).value_or(""),
+                                  installed_packages(prefix)))
+        .hex();
+}
+
+std::optional<Report> Stamp::earlier_report(const fs::path& prefix) {
+    const auto json = Json::parse(try_read_file(prefix / prefix::stamp_file).value_or(""), nullptr, false);
+    const auto build = string_at(json, "build");
+    const bool is_new = first_seen_.try_emplace(prefix, build).first->second != build;
+    const bool repeats = !rebuild_ && !is_open_ended(workspace_) && string_at(json, "host") == host();
+    if (request_.outputs.any() || request_.level == certify::Level::gpu || !(repeats || is_new) ||
+        string_at(json, "key") != key_of(prefix) ||
+        !driver::is_current(workspace_.recipe(), prefix, request_.caller)) {
         return std::nullopt;
     }
     Report report{"Unchanged: " + std::string(cut(string_at(json, "text"), " ").second),
@@ -85,16 +86,20 @@ std::optional<Report> stamped_report(const driver::Workspace& workspace,
     return report;
 }
 
-void stamp(const driver::Workspace& workspace, const driver::BuildRequest& request, const Report& report) {
-    Json json{{"key", key_of(workspace, request)}, {"text", report.text}, {"findings", Json::array()}};
-    if (string_at(json, "key").empty()) {
+void Stamp::write(const fs::path& prefix, const Report& report) const {
+    if (request_.outputs.any()) {
         return;
     }
+    Json json{{"key", key_of(prefix)},
+              {"host", host()},
+              {"build", random_suffix()},
+              {"text", report.text},
+              {"findings", Json::array()}};
     report.add_fields(json["fields"]);
     for (const auto& [severity, code, message, file, hint] : report.findings) {
         json["findings"].push_back(Json::array({severity, code, message, file, hint}));
     }
-    replace_file(prefix_of(workspace, request) / prefix::stamp_file, to_text(json, false));
+    replace_file(prefix / prefix::stamp_file, to_text(json, false));
 }
 
 } // namespace gpuenv::cli

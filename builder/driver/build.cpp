@@ -1,7 +1,9 @@
 #include "driver/build.hpp"
 
 #include "certify/probe_files.hpp"
+#include "common/kernel.hpp"
 #include "driver/drift.hpp"
+#include "driver/freshness.hpp"
 #include "driver/trial.hpp"
 #include "prefix/contents.hpp"
 #include "prefix/inventory.hpp"
@@ -27,16 +29,15 @@ std::optional<Finding> missing_probe(const BuildRequest& request) {
     return finding;
 }
 
-bool keeps_prefix(const BuildRequest& request) {
-    return !request.prefix.empty() || !request.outputs.any();
-}
-
 /// What is shipped is first tried as a prefix, which is thrown away unless it was asked for.
-void install(const Workspace& workspace, const BuildRequest& request, Shipper& shipper, Built& built) {
+void install(Workspace& workspace, const BuildRequest& request, const Site* site, Shipper& shipper,
+             Built& built) {
     const auto& recipe = workspace.recipe();
     auto& settled = built.settled;
     const auto& environment = *settled.environment;
-    const prefix::Location location{built.prefix.string(), environment.lock.python()};
+    const prefix::Location location{built.prefix.string(), environment.lock.python(),
+                                    prefix::Location::Use::here,
+                                    site != nullptr && site->prefix() != site->base()};
     auto items = prefix::list_contents(environment, settled.linked.plan, recipe, location);
     auto warning = missing_probe(request);
     if (!warning) {
@@ -46,27 +47,33 @@ void install(const Workspace& workspace, const BuildRequest& request, Shipper& s
         settled.findings.push_back(*warning);
     }
 
-    prefix::Staging staging(built.prefix);
-    if (keeps_prefix(request) || request.level != certify::Level::linked) {
+    prefix::Staging staging(site != nullptr ? site->base() : built.prefix, built.prefix);
+    if (site != nullptr || request.level != certify::Level::linked) {
         prefix::write_items(items, location, staging.folder());
+        staging.mark_disposable(site != nullptr && site->is_default());
         prefix::write_inventory(items, staging.folder());
+        note_sources(workspace.builds(), environment.lock, staging.folder());
+        staging.check_room();
+    }
+    if (request.for_kernel) {
+        failing_as("no-ipykernel", [&] { common::require_ipykernel(staging.folder()); });
     }
     certify_staged(workspace, request, staging, built);
     built.shipped = shipper.ship(settled);
     append(settled.findings, built.shipped.findings);
-    if (keeps_prefix(request)) {
+    if (site != nullptr) {
         store::note_prefix(workspace.settings().cache, built.prefix);
         staging.swap_in();
     } else {
         built.prefix.clear();
     }
     save_lock(workspace, settled);
-    staging.keep();
+    built.upkeep = staging.keep();
 }
 
 /// Builds again with older dependencies, or throws `failure`, with what was tried.
-Built repair_drift(Workspace& workspace, const BuildRequest& request, Shipper& shipper, const Built& broken,
-                   NotCertified failure) {
+Built repair_drift(Workspace& workspace, const BuildRequest& request, const Site* site, Shipper& shipper,
+                   const Built& broken, NotCertified failure) {
     const auto& checks = failure.certificate.checks;
     const auto import = std::ranges::find(checks, "import-failed", &certify::Check::code);
     if (import == checks.end() || workspace.recipe().as_of || request.policy.locked) {
@@ -84,7 +91,7 @@ Built repair_drift(Workspace& workspace, const BuildRequest& request, Shipper& s
             Built built{settle(workspace, policy), broken.prefix};
             const auto& repaired = built.settled.environment->lock;
             if (const auto moves = moved_pins(lock, repaired); repaired.repaired_as_of && !moves.empty()) {
-                install(workspace, request, shipper, built);
+                install(workspace, request, site, shipper, built);
                 built.settled.findings.push_back(
                     {Severity::warning, "drift-repaired",
                      fmt::format(
@@ -108,46 +115,21 @@ Built repair_drift(Workspace& workspace, const BuildRequest& request, Shipper& s
 
 } // namespace
 
-fs::path default_prefix(const recipe::Recipe& recipe) {
-    return recipe.file.parent_path() / ".gpuenv" / recipe.name;
-}
-
-bool is_current(const Workspace& workspace, const fs::path& prefix) {
-    const auto& recipe = workspace.recipe();
-    const auto lock = workspace.existing_lock();
-    // A folder's code is not in the lock, so only a build can tell whether it has changed.
-    const auto is_folder = [](const resolve::Pin& pin) {
-        return !pin.artifact.is_archive() && pin.artifact.commit.empty();
-    };
-    if (!lock || lock->recipe_digest != recipe.digest() || std::ranges::any_of(lock->pins, is_folder)) {
-        return false;
-    }
-    try {
-        const auto record = prefix::read_record(prefix);
-        return record.lock == prefix::lock_digest(*lock) &&
-               record.settings == prefix::settings_digest(recipe) && record.root == fs::canonical(prefix);
-    } catch (const Error&) {
-        return false; // building either mends it or says what is in the way
-    }
-}
-
-Built build(Workspace& workspace, BuildRequest request) {
+Built build(Workspace& workspace, BuildRequest request, const Site* site) {
     request.policy.for_image = !request.outputs.image.empty();
-    std::optional<TempFolder> trial;
-    const auto destination = prefix::claim_destination(
-        !keeps_prefix(request)
-            ? trial.emplace(workspace.settings().cache / "tmp", "").path() / workspace.recipe().name
-        : request.prefix.empty() ? default_prefix(workspace.recipe())
-                                 : request.prefix);
+    const auto trial =
+        site == nullptr ? std::optional(store::scratch_folder(workspace.settings().cache)) : std::nullopt;
+    const auto destination =
+        site != nullptr ? site->prefix() : full_path(trial->path() / workspace.recipe().name);
     missing_probe(request); // refuses before the downloads
     Shipper shipper(workspace, request.outputs, request.probe);
 
     Built built{settle(workspace, request.policy), destination};
     try {
-        install(workspace, request, shipper, built);
+        install(workspace, request, site, shipper, built);
         return built;
     } catch (const NotCertified& failure) {
-        return repair_drift(workspace, request, shipper, built, failure);
+        return repair_drift(workspace, request, site, shipper, built, failure);
     }
 }
 

@@ -3,17 +3,18 @@
 #include "certify/certificate.hpp"
 #include "driver/settle.hpp"
 #include "driver/ship.hpp"
+#include "driver/site.hpp"
 
 namespace gpuenv::driver {
 
 struct BuildRequest {
     LockPolicy policy;
-    fs::path prefix; ///< empty: none beside other outputs, else .gpuenv/NAME beside the recipe
     /// The level that must be reached, and where to stop. Without one: as far as this machine allows.
     std::optional<certify::Level> level;
     fs::path probe;
     Variables caller;
     Outputs outputs = {};
+    bool for_kernel = false; ///< it must be able to serve as Jupyter's
 };
 
 struct Built {
@@ -22,6 +23,7 @@ struct Built {
     std::optional<certify::Certificate> certificate = {}; ///< absent at level `linked`
     std::string stopped_because = {};                     ///< empty at level `gpu`
     Shipped shipped = {};
+    std::vector<Finding> upkeep = {}; ///< about the prefix that it replaced
 };
 
 /// The environment links, and failed a check.
@@ -33,12 +35,8 @@ public:
     certify::Certificate certificate;
 };
 
-fs::path default_prefix(const recipe::Recipe& recipe);
-
-/// Whether `prefix` is what building the recipe with its present lock would give.
-bool is_current(const Workspace& workspace, const fs::path& prefix);
-
-/// The whole pipeline. When it throws, the prefix and the lock are as they were.
-Built build(Workspace& workspace, BuildRequest request);
+/// The whole pipeline. Without a site, only the outputs are kept. When it throws, the prefix and the lock are
+/// as they were.
+Built build(Workspace& workspace, BuildRequest request, const Site* site);
 
 } // namespace gpuenv::driver

@@ -333,7 +333,7 @@ bool save_lock(const Workspace& workspace, const Lock& lock) {
     if (try_read_file(file) == text) {
         return false;
     }
-    replace_file(file, text);
+    replace_file(full_path(file), text); // through a link, which is the user's
     workspace.progress.step("Wrote " + file.string());
     return true;
 }

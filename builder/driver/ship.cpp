@@ -2,10 +2,12 @@
 
 #include "driver/layers.hpp"
 #include "image/contents.hpp"
+#include "image/earlier_output.hpp"
 #include "image/minimal.hpp"
 #include "image/output.hpp"
 #include "image/user_files.hpp"
 #include "prefix/contents.hpp"
+#include "store/cache.hpp"
 
 #include <fmt/format.h>
 
@@ -19,10 +21,6 @@ using Use = prefix::Location::Use;
 
 constexpr std::string_view push_scheme = "docker://";
 constexpr std::size_t pack_budget = 64;
-
-fs::path full_path(const fs::path& path) {
-    return normal_path(fs::weakly_canonical(fs::absolute(path)).string());
-}
 
 Compression compression_of(const fs::path& file) {
     const auto ending = lower(file.extension().string());
@@ -142,21 +140,24 @@ Shipper::Shipper(Workspace& workspace, Outputs outputs, fs::path probe)
                     "name a file that ends in .tar");
     }
     std::set<fs::path> taken{full_path(workspace.recipe().file), full_path(workspace.recipe().lock_file())};
-    const auto claim = [&](const fs::path& given, bool is_file) {
+    const auto claim = [&](const fs::path& given) {
         auto path = full_path(given);
         if (!taken.insert(path).second) {
             throw Error(Fault::input, "bad-output",
                         fmt::format("{} is the recipe, its lock or another output", given.string()),
                         "give each output a name of its own");
         }
-        is_file ? image::claim_file(path) : image::claim_layout(path);
         return path;
     };
     for (auto* file : {&outputs_.layer, &outputs_.pack}) {
         if (!file->empty()) {
-            *file = claim(*file, true);
+            *file = claim(*file);
         }
     }
+    if (!outputs_.image.empty() && !pushes) {
+        outputs_.image = claim(outputs_.image);
+    }
+    claim_files();
     if (outputs_.image.empty()) {
         return;
     }
@@ -164,7 +165,6 @@ Shipper::Shipper(Workspace& workspace, Outputs outputs, fs::path probe)
     image::name_of(workspace.recipe());
     image::check_user_files(workspace.recipe());
     if (!pushes) {
-        outputs_.image = claim(outputs_.image, outputs_.image.ends_with(".tar"));
         return;
     }
     const auto name = image::Reference::parse(outputs_.image.substr(push_scheme.size()));
@@ -176,6 +176,16 @@ Shipper::Shipper(Workspace& workspace, Outputs outputs, fs::path probe)
     }
     registry_.emplace(workspace.client(), name, image::Registry::Access::push, workspace.settings().caller)
         .connect();
+}
+
+void Shipper::claim_files() const {
+    image::claim_file(outputs_.layer, image::OutputKind::layer, outputs_.force);
+    image::claim_file(outputs_.pack, image::OutputKind::pack, outputs_.force);
+    if (!outputs_.image.starts_with(push_scheme)) {
+        outputs_.image.ends_with(".tar")
+            ? image::claim_file(outputs_.image, image::OutputKind::image, outputs_.force)
+            : image::claim_layout(outputs_.image);
+    }
 }
 
 image::Image Shipper::make_image(const Settled& settled, const fs::path& scratch,
@@ -236,7 +246,8 @@ Shipped Shipper::ship(const Settled& settled) {
     if (!outputs_.any()) {
         return shipped;
     }
-    const TempFolder scratch(workspace_.settings().cache / "tmp", "");
+    claim_files(); // a long build leaves time for something to appear there
+    const auto scratch = store::scratch_folder(workspace_.settings().cache);
     if (!outputs_.image.empty()) {
         const auto& image =
             shipped.image.emplace(make_image(settled, scratch.path() / "image", shipped.findings));
@@ -246,7 +257,9 @@ Shipped Shipper::ship(const Settled& settled) {
         } else if (outputs_.image.ends_with(".tar")) {
             image::write_image_archive(image, outputs_.time, outputs_.image);
         } else {
-            image::write_layout(image, outputs_.image);
+            const auto& recipe = workspace_.recipe();
+            shipped.layout_tag = image::write_layout(
+                image, recipe.image.tag.empty() ? recipe.file : fs::path(), outputs_.image);
         }
     }
     if (!outputs_.layer.empty()) {

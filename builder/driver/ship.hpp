@@ -13,6 +13,7 @@ struct Outputs {
     fs::path pack;
     bool bytecode = true;
     Timestamp time = 0; ///< of every file in them
+    bool force = false; ///< replace files that are no earlier output
 
     bool any() const { return !image.empty() || !layer.empty() || !pack.empty(); }
 };
@@ -20,6 +21,7 @@ struct Outputs {
 struct Shipped {
     std::optional<image::Image> image;
     std::string image_output;
+    std::string layout_tag;              ///< what a layout calls the image
     std::optional<std::uint64_t> pushed; ///< bytes that the registry lacked
     std::optional<image::Written> layer;
     std::optional<image::Written> pack;
@@ -36,6 +38,7 @@ public:
 
 private:
     fs::path unpacker() const { return probe_.parent_path() / "gpuenv-unpack"; }
+    void claim_files() const;
     image::Image make_image(const Settled& settled, const fs::path& scratch, std::vector<Finding>& findings);
     image::Written make_layer(const Settled& settled, const fs::path& scratch) const;
     image::Written make_pack(const Settled& settled, const fs::path& scratch) const;

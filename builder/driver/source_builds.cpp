@@ -100,10 +100,14 @@ fs::path SourceBuilds::call(const std::string& hook, Pin& pin, const recipe::Tar
     }
     const auto variables = install_tools(workspace_, pin, target, bench);
     try {
+        const pybuild::OpenWatch watch(source.tree, bench.folder("source"));
         if (const auto result = bench.call(hook, source.project, variables, root / (key + ".log"));
             hook == "wheel") {
             write_new_file(bench.folder("out") / "sha256",
                            digest_of(bench.folder("out") / RelativePath::parse(result).str()).hex());
+            if (const auto opened = watch.opened()) {
+                write_new_file(bench.folder("out") / "opened", join(*opened, {"\0", 1}));
+            }
         }
     } catch (const Error& error) {
         throw error.code() == "build-failed" ? build_failure(error, pin.artifact) : error;
@@ -182,12 +186,22 @@ void SourceBuilds::plan(const resolve::Problem& problem, resolve::Lock& lock) {
 sources::Artifact SourceBuilds::wheel_of(Pin& pin, const recipe::Target& target) {
     const auto folder = call("wheel", pin, target);
     const auto file = read_file(folder / "result");
+    if (pin.artifact.is_folder()) {
+        auto& source = open(pin.artifact);
+        const auto opened = try_read_file(folder / "opened");
+        source.inputs =
+            pybuild::Inputs::of(source.tree, opened ? std::optional(split(*opened, '\0')) : std::nullopt);
+    }
     return {.name = pin.artifact.name,
             .version = pin.artifact.version,
             .index = {},
             .file = file,
             .sha256 = Sha256::parse(read_file(folder / "sha256")),
             .url = fetch::Url::of_file(folder / file).str()};
+}
+
+const pybuild::Inputs& SourceBuilds::inputs_of(const sources::Artifact& folder) const {
+    return sources_.at(key_of(folder)).inputs;
 }
 
 bool SourceBuilds::corrects(const sources::Artifact& source, std::string_view wheel_metadata) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "driver/build_tools.hpp"
+#include "pybuild/inputs.hpp"
 
 #include <deque>
 
@@ -22,6 +23,9 @@ public:
     /// Returns whether the wheel requires other things than were assumed, which are then replaced.
     bool corrects(const sources::Artifact& source, std::string_view wheel_metadata);
 
+    /// Of a folder whose wheel has been asked for.
+    const pybuild::Inputs& inputs_of(const sources::Artifact& folder) const;
+
     const std::vector<Finding>& findings() const { return findings_; }
 
 private:
@@ -29,6 +33,7 @@ private:
         pybuild::Tree tree;
         pybuild::Project project;
         const pypi::Metadata* metadata = nullptr;
+        pybuild::Inputs inputs = {};
     };
 
     Source& open(sources::Artifact& artifact);

@@ -19,17 +19,14 @@ using Inodes = std::set<std::pair<dev_t, ino_t>>;
 /// build may have replaced the store's copy already.
 Strings changed_files(const fs::path& prefix, const Inodes& damaged) {
     Strings changed;
-    for (const auto& line : split(try_read_file(prefix / prefix::inventory_file).value_or(""), '\n')) {
-        const auto fields = split(line, '\t');
+    const auto inventory = failing_as("bad-prefix", [&] { return common::read_inventory(prefix); });
+    for (const auto& [path, entry] : inventory.value_or(common::Inventory())) {
         struct stat status{};
-        if (fields.size() != 5 || fields[0] != "f" || contains(fields[4], "/__pycache__/") ||
-            ::lstat((prefix / fields[4]).c_str(), &status) != 0) {
-            continue;
-        }
-        const auto modified = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
-        if (damaged.contains({status.st_dev, status.st_ino}) || fields[1] != std::to_string(status.st_size) ||
-            fields[2] != std::to_string(modified)) {
-            changed.push_back(fields[4]);
+        if (!entry.is_link && !contains(path, "/__pycache__/") &&
+            ::lstat((prefix / path).c_str(), &status) == 0 &&
+            (damaged.contains({status.st_dev, status.st_ino}) || !entry.has_size_of(status) ||
+             !entry.has_time_of(status))) {
+            changed.push_back(path);
         }
     }
     return changed;
@@ -38,13 +35,17 @@ Strings changed_files(const fs::path& prefix, const Inodes& damaged) {
 Strings damage_in(const fs::path& entry) {
     if (entry.parent_path().parent_path().filename() == "store") {
         const auto contents = store::read_entry(entry);
-        auto paths =
-            contents ? damaged_members(*contents, store::Scrutiny::every_byte) : Strings{"its manifest"};
-        return paths;
+        return contents ? damaged_members(*contents, store::Scrutiny::every_byte) : Strings{"its manifest"};
     }
     const auto digest = try_read_file(entry / "digests").value_or(entry.filename().string()).substr(0, 64);
-    return image::is_sealed(entry / "blob") && digest_of(entry / "blob").hex() == digest ? Strings()
-                                                                                         : Strings{"a layer"};
+    if (!path_exists(entry / "blob") || digest_of(entry / "blob").hex() != digest) {
+        return {"a layer"};
+    }
+    // A copy of a cache has new times, which builds would take for changes.
+    if (!image::is_sealed(entry / "blob") && ::access(entry.c_str(), W_OK) == 0) {
+        image::seal(entry / "blob");
+    }
+    return {};
 }
 
 } // namespace

@@ -2,6 +2,7 @@
 
 #include "image/registry.hpp"
 #include "sources/tar.hpp"
+#include "store/cache.hpp"
 #include "support/json.hpp"
 #include "support/workers.hpp"
 
@@ -224,7 +225,7 @@ Base read_local(const fs::path& path, const std::string& tag, const fs::path& ca
     if (fs::is_directory(path)) {
         return Folder(path, {}, store).read(tag);
     }
-    const TempFolder unpacked(cache / "tmp", "");
+    const auto unpacked = store::scratch_folder(cache);
     sources::TreeWriter tree(unpacked.path());
     FileStream archive(path);
     sources::unpack_tar(archive, tree);

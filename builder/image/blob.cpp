@@ -44,7 +44,7 @@ void seal(const fs::path& file) {
     auto opened = File::open(file);
     opened.set_mode(0444);
     opened.set_modified(1); // no write can leave this time behind
-    write_new_file(file.string() + ".seal", size_and_time(file));
+    replace_file(file.string() + ".seal", size_and_time(file));
 }
 
 bool is_sealed(const fs::path& file) {

@@ -1,5 +1,6 @@
 #include "image/output.hpp"
 
+#include "image/earlier_output.hpp"
 #include "support/json.hpp"
 #include "support/workers.hpp"
 
@@ -13,6 +14,8 @@ namespace {
 
 constexpr const char* tag_key = "org.opencontainers.image.ref.name";
 constexpr const char* name_key = "io.containerd.image.name";
+/// The recipe's path from the layout, for an image that is named after it.
+constexpr const char* recipe_key = "gpuenv.recipe";
 constexpr std::string_view layout_marker = R"({"imageLayoutVersion":"1.0.0"})";
 constexpr unsigned parallel_pushes = 4;
 
@@ -90,7 +93,33 @@ void reach(const Json& descriptor, const fs::path& folder, std::set<std::string>
     }
 }
 
-void update_layout(const Image& image, const fs::path& folder, const fs::path& staging) {
+std::string note_of(const Json& entry, const char* key) {
+    return string_at(entry.value("annotations", Json::object()), key);
+}
+
+/// Two projects may each have a recipe.yaml, whose images then have one name.
+bool is_earlier_build(const Json& entry, const Image& image, const std::string& recipe,
+                      const fs::path& folder) {
+    const auto theirs = note_of(entry, recipe_key);
+    const auto digest = Sha256::try_parse(cut(string_at(entry, "digest"), ":").second);
+    return note_of(entry, name_key) == image.name.str() && digest &&
+           is_own_manifest(try_read_file(folder / path_of(*digest)).value_or("")) &&
+           (recipe.empty() || theirs.empty() || theirs == recipe || !path_exists(folder / theirs));
+}
+
+std::string free_tag(const Image& image, const Json& others) {
+    const auto name = base_name(image.name.repository);
+    auto tag = image.name.tag;
+    for (unsigned number = 1;
+         std::ranges::any_of(others, [&](const Json& entry) { return note_of(entry, tag_key) == tag; });
+         ++number) {
+        tag = fmt::format("{}{}:{}", name, number == 1 ? "" : fmt::format("-{}", number), image.name.tag);
+    }
+    return tag;
+}
+
+std::string update_layout(const Image& image, const std::string& recipe, const fs::path& folder,
+                          const fs::path& staging) {
     make_folders(folder / "blobs/sha256");
     for (const auto& blob : blobs_of(image)) {
         place(blob, folder, staging);
@@ -100,15 +129,23 @@ void update_layout(const Image& image, const fs::path& folder, const fs::path& s
     auto index = read_index(folder);
     std::set<std::string> replaced;
     auto others = Json::array();
+    std::string tag;
     for (const auto& entry : index["manifests"]) {
-        if (string_at(entry.value("annotations", Json::object()), tag_key) == image.name.tag) {
+        if (is_earlier_build(entry, image, recipe, folder)) {
             reach(entry, folder, replaced, true);
+            tag = note_of(entry, tag_key);
         } else {
             others.push_back(entry);
         }
     }
+    tag = tag.empty() ? free_tag(image, others) : tag;
     index["manifests"] = others;
     index = index_with(image, index);
+    auto& notes = index["manifests"].back()["annotations"];
+    notes[tag_key] = tag;
+    if (!recipe.empty()) {
+        notes[recipe_key] = recipe;
+    }
     replace_file(folder / "index.json", to_text(index, false));
 
     std::set<std::string> used;
@@ -120,51 +157,52 @@ void update_layout(const Image& image, const fs::path& folder, const fs::path& s
             ::unlink((folder / path).c_str());
         }
     }
+    return tag;
 }
 
-} // namespace
+File lock_folder(const fs::path& folder) {
+    auto turn = File::open(folder);
+    ::flock(turn.descriptor(), LOCK_EX);
+    return turn;
+}
 
-void claim_layout(const fs::path& folder) {
-    std::error_code failed;
+void check_layout(const fs::path& folder) {
     if (path_exists(folder / "oci-layout")) {
         read_index(folder);
-    } else if (path_exists(folder) && !(fs::is_directory(folder, failed) && fs::is_empty(folder, failed))) {
+    } else if (!fs::is_directory(folder) ||
+               children_of(folder).size() != children_of(folder, {".gpuenv-staging-*"}).size()) {
         throw Error(Fault::input, "bad-output",
                     fmt::format("{} is in the way, and is not an OCI layout", folder.string()),
                     "name a new folder, a file that ends in .tar, or docker://REGISTRY/NAME:TAG");
     }
 }
 
-void claim_file(const fs::path& file) {
-    if (path_exists(file) && !fs::is_regular_file(file)) {
-        throw Error(Fault::input, "bad-output",
-                    fmt::format("{} is in the way, and is not a file", file.string()), "name a file");
+} // namespace
+
+void claim_layout(const fs::path& folder) {
+    if (path_exists(folder)) {
+        const auto turn = fs::is_directory(folder) ? std::optional(lock_folder(folder)) : std::nullopt;
+        check_layout(folder);
     }
 }
 
-void write_layout(const Image& image, const fs::path& folder) {
-    claim_layout(folder);
+std::string write_layout(const Image& image, const fs::path& recipe_file, const fs::path& folder) {
+    const auto recipe = recipe_file.empty() ? "" : full_path(recipe_file).lexically_relative(folder).string();
+    make_folders(folder);
+    const auto turn = lock_folder(folder);
+    check_layout(folder);
+    const TempFolder staging(folder, ".gpuenv-staging-");
     if (path_exists(folder / "oci-layout")) {
-        const auto turn = File::open(folder);
-        ::flock(turn.descriptor(), LOCK_EX);
-        const TempFolder staging(folder, ".gpuenv-staging-");
-        update_layout(image, folder, staging.path());
-        return;
+        return update_layout(image, recipe, folder, staging.path());
     }
-    // An empty folder may be a mount point, which cannot be replaced, so that is filled from within.
-    const bool exists = path_exists(folder);
-    const TempFolder staging(exists ? folder : folder.parent_path(), ".gpuenv-staging-");
     const auto fresh = staging.path() / "layout";
     replace_file(fresh / "index.json", "{}");
-    update_layout(image, fresh, staging.path());
+    auto tag = update_layout(image, recipe, fresh, staging.path());
     write_new_file(fresh / "oci-layout", layout_marker);
-    if (!exists) {
-        rename_path(fresh, folder);
-        return;
-    }
     for (const auto* name : {"blobs", "index.json", "oci-layout"}) {
         rename_path(fresh / name, folder / name);
     }
+    return tag;
 }
 
 void write_image_archive(const Image& image, Timestamp time, const fs::path& file) {

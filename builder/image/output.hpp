@@ -9,11 +9,11 @@ namespace gpuenv::image {
 
 /// Refuses a path that holds anything but a layout or an empty folder.
 void claim_layout(const fs::path& folder);
-/// Refuses a path that holds a folder, a device or the like.
-void claim_file(const fs::path& file);
 
-/// Replaces the layout's image of the same tag, and keeps the others.
-void write_layout(const Image& image, const fs::path& folder);
+/// Replaces gpuenv's earlier image of this name, and keeps all others. Where the name is only that of the
+/// recipe, `recipe_file` tells recipes apart. Returns what the layout calls the image: its tag, or its name
+/// too where another has that tag.
+std::string write_layout(const Image& image, const fs::path& recipe_file, const fs::path& folder);
 
 /// An OCI layout in a tar file, with the manifest.json that `docker load` reads.
 void write_image_archive(const Image& image, Timestamp time, const fs::path& file);

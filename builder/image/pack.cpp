@@ -26,10 +26,12 @@ std::string cksum(std::string bytes) {
 std::string relocation(const prefix::Item& item) {
     using Rewrite = sources::Placement::Rewrite;
     if (item.node == nullptr) {
-        const auto* kind = item.path == "bin/activate"    ? "shell"
+        const auto* kind = item.path.starts_with("bin/")  ? "shell"
                            : item.path.ends_with(".json") ? "json"
                                                           : "text";
-        return contains(item.bytes, pack_placeholder) ? fmt::format("{}\t{}", kind, pack_placeholder) : "";
+        return !item.run_path && contains(item.bytes, pack_placeholder)
+                   ? fmt::format("{}\t{}", kind, pack_placeholder)
+                   : "";
     }
     if (item.is_link() || item.node->placement->rewrite == Rewrite::none ||
         contains(item.path, "/__pycache__/")) {
@@ -37,7 +39,7 @@ std::string relocation(const prefix::Item& item) {
     }
     const auto& placement = *item.node->placement;
     if (placement.rewrite == Rewrite::shebang) {
-        return "text\t" + pack_placeholder;
+        return "shell\t" + pack_placeholder;
     }
     if (placement.rewrite == Rewrite::binary_placeholder) {
         return "binary\t" + placement.placeholder;

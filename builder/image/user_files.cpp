@@ -12,7 +12,8 @@ Error bad_file(const recipe::Copy& copy, const std::string& problem, std::string
 
 bool is_leftover(const fs::path& path, const std::vector<fs::path>& left_out) {
     return any_glob_matches({".git", ".gpuenv", ".gpuenv-*", "__pycache__"}, path.filename().string()) ||
-           has(left_out, path) || path_exists(path / "oci-layout") || path_exists(path / prefix::record_file);
+           has(left_out, path) || path_exists(path / "oci-layout") || prefix::is_prefix(path) ||
+           common::has_mark(path, ".gitignore");
 }
 
 void add_tree(const recipe::Copy& copy, const fs::path& source, const std::string& path,

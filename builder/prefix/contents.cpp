@@ -10,14 +10,7 @@ namespace gpuenv::prefix {
 namespace {
 
 void check_root(const link::Environment& environment, const std::string& root) {
-    const std::string hint = "choose another place with --prefix";
-    // PATH and $ORIGIN are split at colons, and scripts name the root within one line.
-    if (root.find_first_of(":\n\r") != std::string::npos) {
-        throw Error(Fault::input, "bad-prefix",
-                    fmt::format("the path {} holds a colon or a line break, which search paths cannot",
-                                double_quote(root)),
-                    hint);
-    }
+    failing_as("bad-prefix", [&] { relocate::check_root(root); });
     for (const auto& node : environment.tree.nodes()) {
         if (node.placement != nullptr &&
             node.placement->rewrite == sources::Placement::Rewrite::binary_placeholder &&
@@ -25,7 +18,7 @@ void check_root(const link::Environment& environment, const std::string& root) {
             throw Error(Fault::input, "bad-prefix",
                         fmt::format("the prefix's path is {} bytes long, and {} has room for {}", root.size(),
                                     node.package->title(), node.placement->placeholder.size()),
-                        hint);
+                        "choose another place with --prefix");
         }
     }
 }
@@ -62,10 +55,15 @@ std::string lock_digest(const resolve::Lock& lock) {
 }
 
 std::string settings_digest(const recipe::Recipe& recipe) {
-    const Json settings{{"env", recipe.env},
-                        {"strict", recipe.run_path == recipe::RunPathMode::strict},
-                        {"imports", recipe.check_imports},
-                        {"run", recipe.check_commands}};
+    Json settings{{"env", recipe.env},
+                  {"strict", recipe.run_path == recipe::RunPathMode::strict},
+                  {"imports", recipe.check_imports},
+                  {"run", recipe.check_commands}};
+    for (const auto& [name, build] : recipe.builds) {
+        if (!build.env.empty()) {
+            settings["build"][name] = build.env;
+        }
+    }
     return "sha256:" + Sha256::of(gpuenv::to_text(settings)).hex();
 }
 
@@ -106,11 +104,15 @@ std::vector<Item> list_contents(const link::Environment& environment, const link
         location.use == Location::Use::here ? recipe_folder.lexically_relative(location.root).string() : ".",
         recipe.env,
         cuda_patterns(environment.knowledge.cuda),
-        environment.knowledge.driver_libraries};
+        environment.knowledge.driver_libraries,
+        location.use == Location::Use::here ? recipe.sandbox : recipe::SandboxChoice(),
+        location.spare,
+        environment.lock.recipe_digest.hex()};
     items.push_back({.path = join_path(own_folder, "lock"), .bytes = to_text(environment.lock)});
     items.push_back(
         {.path = join_path(own_folder, "edits.json"), .bytes = gpuenv::to_text(edits_of(environment))});
-    items.push_back({.path = record_file, .bytes = to_text(record)});
+    items.push_back({.path = std::string(record_file), .bytes = to_text(record)});
+    items.push_back({.path = std::string(common::root_file), .bytes = location.root});
     return items;
 }
 

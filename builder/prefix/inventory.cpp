@@ -42,4 +42,35 @@ void write_inventory(const std::vector<Item>& items, const fs::path& folder) {
     write_new_file(folder / inventory_file, text);
 }
 
+bool is_whole(const fs::path& prefix) {
+    struct stat listed{};
+    if (::stat((prefix / inventory_file).c_str(), &listed) != 0) {
+        return false;
+    }
+    const auto time_of = [](const struct stat& status) {
+        return std::pair(status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    };
+    const auto top = File::open(prefix);
+    const MappedFile inventory(prefix / inventory_file);
+    std::string folder = "/";
+    bool changed = false;
+    for (auto rest = inventory.bytes(); !rest.empty();) {
+        const auto [line, more] = cut(rest, "\n");
+        rest = more;
+        const auto path = line.substr(line.rfind('\t') + 1);
+        struct stat status{};
+        if (dir_name(path) != folder) {
+            folder = dir_name(path);
+            changed = base_name(folder) != "__pycache__" &&
+                      (::fstatat(top.descriptor(), folder.c_str(), &status, AT_EMPTY_PATH) != 0 ||
+                       time_of(status) >= time_of(listed));
+        }
+        if (changed &&
+            ::fstatat(top.descriptor(), std::string(path).c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 } // namespace gpuenv::prefix

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/inventory.hpp"
 #include "link/environment.hpp"
 
 namespace gpuenv::prefix {
@@ -29,8 +30,12 @@ struct Location {
     std::string root;
     std::string python; ///< "3.11"; empty without an interpreter
     Use use = Use::here;
+    bool spare = false;
 
     std::string interpreter() const { return root + "/bin/python" + python; }
+    relocate::Mobility mobility() const {
+        return use == Use::image ? relocate::Mobility::fixed : relocate::Mobility::movable;
+    }
     /// A pack keeps conda's placeholders, which have room for a longer root than its own.
     bool rewrites(const sources::Placement& placement) const {
         using Rewrite = sources::Placement::Rewrite;
@@ -39,8 +44,7 @@ struct Location {
     }
 };
 
-/// gpuenv's own folder in a prefix.
-constexpr std::string_view own_folder = ".gpuenv";
+using common::own_folder;
 /// Without it, the next build makes the prefix anew.
 constexpr std::string_view stamp_file = ".gpuenv/stamp";
 

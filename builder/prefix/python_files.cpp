@@ -1,7 +1,7 @@
 #include "prefix/python_files.hpp"
 
+#include "common/relocate.hpp"
 #include "prefix/relocate.hpp"
-#include "relocate/relocate.hpp"
 #include "sources/pypi/metadata.hpp"
 #include "support/workers.hpp"
 
@@ -73,8 +73,8 @@ void add_stand_in(const link::Package& package, const std::string& name, const s
 std::string entry_point_script(const sources::EntryPoint& point, const Location& location) {
     return fmt::format(
         "{}import sys\n\nfrom {} import {}\n\nif __name__ == \"__main__\":\n    sys.exit({}())\n",
-        relocate::python_shebang(location.interpreter()), point.module, cut(point.attribute, ".").first,
-        point.attribute);
+        relocate::python_shebang(location.interpreter(), {}, location.mobility()), point.module,
+        cut(point.attribute, ".").first, point.attribute);
 }
 
 void add_installer_files(const link::Environment& environment, const Location& location,

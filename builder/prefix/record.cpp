@@ -8,7 +8,51 @@ namespace {
 
 constexpr unsigned format = 1;
 
+Json to_json(const recipe::SandboxChoice& sandbox) {
+    Json json{{"off", sandbox.off}, {"bind", Json::array()}, {"env", Json::array()}};
+    for (const auto& bind : sandbox.binds) {
+        json["bind"].push_back(bind.str());
+    }
+    for (const auto& variable : sandbox.variables) {
+        json["env"].push_back(variable.str());
+    }
+    return json;
+}
+
+recipe::SandboxChoice sandbox_from(const Json& json) {
+    recipe::SandboxChoice sandbox{json.value("off", false)};
+    for (const auto& text : json.value("bind", Strings())) {
+        sandbox.binds.push_back(recipe::BindChoice::parse(text));
+    }
+    for (const auto& text : json.value("env", Strings())) {
+        sandbox.variables.push_back(recipe::VariableChoice::parse(text));
+    }
+    return sandbox;
+}
+
 } // namespace
+
+bool is_prefix(const fs::path& folder) {
+    return path_exists(folder / record_file);
+}
+
+bool is_in_place(const fs::path& folder, const Record& record) {
+    std::error_code absent;
+    return fs::equivalent(record.root, folder, absent);
+}
+
+void require_in_place(const fs::path& folder, const Record& record) {
+    if (!is_in_place(folder, record)) {
+        throw Error(
+            Fault::environment, "moved-prefix",
+            fmt::format("{} was moved or copied from {}, and works only there", folder.string(), record.root),
+            "run `gpuenv build` on its recipe again, or unpack its pack here");
+    }
+}
+
+std::string to_text(const recipe::SandboxChoice& sandbox) {
+    return gpuenv::to_text(to_json(sandbox));
+}
 
 std::string to_text(const Record& record) {
     return gpuenv::to_text(Json{{"format", format},
@@ -19,7 +63,10 @@ std::string to_text(const Record& record) {
                                 {"recipe_folder", record.recipe_folder},
                                 {"env", record.env},
                                 {"cuda_patterns", record.cuda_patterns},
-                                {"driver_patterns", record.driver_patterns}});
+                                {"driver_patterns", record.driver_patterns},
+                                {"sandbox", to_json(record.sandbox)},
+                                {"spare", record.spare},
+                                {"recipe", record.recipe}});
 }
 
 Record read_record(const fs::path& folder) {
@@ -33,9 +80,17 @@ Record read_record(const fs::path& folder) {
     try {
         const auto json = Json::parse(*text);
         check_format(file.string(), json.at("format"), format);
-        return {json.at("name"),          json.at("root"),           json.at("lock"),
-                json.at("settings"),      json.at("recipe_folder"),  json.at("env"),
-                json.at("cuda_patterns"), json.at("driver_patterns")};
+        return {json.at("name"),
+                json.at("root"),
+                json.at("lock"),
+                json.at("settings"),
+                json.at("recipe_folder"),
+                json.at("env"),
+                json.at("cuda_patterns"),
+                json.at("driver_patterns"),
+                sandbox_from(json.value("sandbox", Json::object())),
+                json.value("spare", false),
+                json.value("recipe", "")};
     } catch (const Json::exception& error) {
         throw Error(Fault::input, "bad-prefix", fmt::format("{} is damaged\n{}", file.string(), error.what()),
                     "build the prefix again");

@@ -1,11 +1,13 @@
 // The record marks a folder as gpuenv's, and holds what is needed to use it without its recipe.
 #pragma once
 
+#include "common/inventory.hpp"
+#include "recipe/sandbox.hpp"
 #include "support/process.hpp"
 
 namespace gpuenv::prefix {
 
-constexpr const char* record_file = ".gpuenv/prefix.json";
+using common::record_file;
 
 struct Record {
     std::string name;
@@ -16,8 +18,19 @@ struct Record {
     Variables env;
     Strings cuda_patterns;
     Strings driver_patterns;
+    recipe::SandboxChoice sandbox = {};
+    bool spare = false;      ///< it stands in for the default prefix, and goes when that is free again
+    std::string recipe = {}; ///< the lock's digest of its recipe
 };
 
+/// Whether gpuenv made this folder.
+bool is_prefix(const fs::path& folder);
+/// Whether the prefix is at the path that it was made for.
+bool is_in_place(const fs::path& folder, const Record& record);
+/// Refuses one that is not.
+void require_in_place(const fs::path& folder, const Record& record);
+
+std::string to_text(const recipe::SandboxChoice& sandbox);
 std::string to_text(const Record& record);
 /// Refuses a folder that gpuenv did not make.
 Record read_record(const fs::path& folder);

@@ -1,6 +1,6 @@
 #include "prefix/relocate.hpp"
 
-#include "relocate/relocate.hpp"
+#include "common/relocate.hpp"
 #include "support/files.hpp"
 
 namespace gpuenv::prefix {
@@ -8,11 +8,15 @@ namespace gpuenv::prefix {
 std::string relocate_text(std::string_view text, const sources::Placement& placement,
                           const Location& location) {
     if (placement.rewrite != sources::Placement::Rewrite::shebang) {
-        return relocate::text(text, placement.placeholder, location.root);
+        return failing_as("bad-prefix", [&] {
+            return relocate::text(placement.path, text, placement.placeholder, location.root,
+                                  location.mobility());
+        });
     }
     const relocate::Script script(text);
     return script.program.starts_with("python")
-               ? relocate::python_shebang(location.interpreter(), script.arguments) + std::string(script.body)
+               ? relocate::python_shebang(location.interpreter(), script.arguments, location.mobility()) +
+                     std::string(script.body)
                : std::string(text);
 }
 

@@ -1,42 +1,54 @@
 #pragma once
 
+#include "support/error.hpp"
 #include "support/files.hpp"
-
-#include <vector>
 
 namespace gpuenv::prefix {
 
-/// Whether gpuenv made this folder.
-bool is_prefix(const fs::path& folder);
+// All here but tidy() is for the holder of the base's Turn.
 
-/// The absolute path at which a prefix may be built. Refuses a folder that gpuenv did not make,
-/// unless it is empty, and one that a later release made.
-fs::path claim_destination(const fs::path& wanted);
+/// Refuses a folder that gpuenv did not make, unless it is empty, and one that a later release made.
+void claim_destination(const fs::path& destination);
+/// Refuses a prefix that a job without a sandbox is running in.
+void refuse_in_use(const fs::path& destination);
 
-/// A prefix being built beside its destination. Unless keep() is called, the destination and the
-/// folders above it end up as they were.
+/// A prefix being built beside its destination. Unless keep() is called, the destination ends up as it was.
 class Staging {
 public:
-    explicit Staging(const fs::path& destination);
+    Staging(const fs::path& base, fs::path destination);
     Staging(const Staging&) = delete;
     Staging& operator=(const Staging&) = delete;
     ~Staging();
 
     /// Where the new prefix is now.
-    fs::path folder() const { return swapped_in_ ? destination_ : aside(); }
+    fs::path folder() const { return swap_ == Swap::none ? work_ / "new" : destination_; }
+    /// Has git pass the new prefix over, and backups too where its place is only ever gpuenv's. The marks go
+    /// again if the user's files turn out to be there.
+    void mark_disposable(bool is_cache) const;
+    /// Refuses a new prefix that has a file where the user has one.
+    void check_room() const;
     /// Puts the new prefix at the destination, if it is not there yet.
     void swap_in();
-    /// Makes swap_in() final; the old prefix is removed with this object.
-    void keep() { kept_ = true; }
+    /// Makes swap_in() final, and tells what became of the files that gpuenv had not put in the old prefix.
+    std::vector<Finding> keep();
 
 private:
-    fs::path aside() const { return temporary_->path() / "prefix"; }
+    enum class Swap { none, moved, exchanged, by_entries };
 
+    void swap_back();
+
+    fs::path base_;
     fs::path destination_;
-    std::vector<fs::path> absent_; ///< the destination and its parents, where they did not exist
-    std::optional<TempFolder> temporary_;
-    bool swapped_in_ = false;
+    fs::path work_;
+    std::optional<File> in_use_;
+    Swap swap_ = Swap::none;
     bool kept_ = false;
 };
+
+/// Finishes what killed builds began, and removes the old prefixes whose jobs have ended.
+std::vector<Finding> collect(const fs::path& base);
+/// The same, and removes the spares that have no job, where another place is `in_use`. Does nothing while a
+/// build runs.
+std::vector<Finding> tidy(const fs::path& base, const fs::path& in_use);
 
 } // namespace gpuenv::prefix

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::string_view activate_template =
     R"sh(# Source this file from sh, bash or zsh to use the environment; `deactivate` undoes it.
-if [ -n "${GPUENV_PREFIX-}" ] && command -v deactivate >/dev/null 2>&1; then deactivate; fi
+@guard@if [ -n "${GPUENV_PREFIX-}" ] && command -v deactivate >/dev/null 2>&1; then deactivate; fi
 
 deactivate() {
 @restore@    unset -f deactivate
@@ -17,11 +17,46 @@ deactivate() {
 @set@hash -r 2>/dev/null || true
 )sh";
 
+constexpr std::string_view guard_template = R"sh(
+# The shell has this file open, or knows its name, and so can tell whether it is still the prefix's own.
+_gpuenv_moved() {
+    [ -f "$1/bin/activate" ] || return 0
+    for _gpuenv_file in "${BASH_SOURCE-}" /proc/self/fd/10 /proc/self/fd/11 /proc/self/fd/12 /proc/self/fd/13; do
+        if [ -f "$_gpuenv_file" ] && ! [ "$_gpuenv_file" -ef "$1/bin/activate" ]; then
+            { _gpuenv_file=$(readlink /proc/self/fd/0) || :; } <"$_gpuenv_file"
+            if [ -f "${_gpuenv_file%/bin/activate}/.gpuenv/root" ]; then return 0; fi
+        fi
+    done
+    return 1
+}
+if _gpuenv_moved @root@; then
+    printf 'error: this prefix was moved or copied from %s, and works only there\n' @root@ >&2
+    echo 'hint: run `gpuenv build` on its recipe again, or unpack its pack here' >&2
+    unset -f _gpuenv_moved
+    unset _gpuenv_file
+    return 1
+fi
+unset -f _gpuenv_moved
+unset _gpuenv_file
+
+)sh";
+
 constexpr std::string_view hook_template =
     R"py("""Run by gpuenv.pth, so that this interpreter needs no activation."""
 
 import os
 import sys
+
+try:
+    with open(os.path.join(sys.prefix, ".gpuenv", "root"), "rb") as _file:
+        _home = os.fsdecode(_file.read())
+except OSError:
+    _home = sys.prefix
+if not (os.path.exists(_home) and os.path.samefile(_home, sys.prefix)):
+    sys.stderr.write(
+        "warning: %s was moved or copied from %s, where its packages still look for files\n"
+        "hint: run `gpuenv build` on its recipe again, or unpack its pack here\n" % (sys.prefix, _home)
+    )
 
 for _name, _value in {@env@}.items():
     os.environ.setdefault(_name, _value)
@@ -38,6 +73,16 @@ if _flags:
     if not _path.startswith(_tools + os.pathsep):
         os.environ["PATH"] = _tools + os.pathsep + _path
 )py";
+
+/// In one pass, so that a value which looks like an @name@ stays as it is.
+std::string fill(std::string_view pattern, const std::map<std::string, std::string>& values) {
+    const auto parts = split(pattern, '@');
+    std::string text;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+        text += i % 2 == 0 ? parts[i] : values.at(parts[i]);
+    }
+    return text;
+}
 
 std::string activate_script(const link::Environment& environment, const recipe::Recipe& recipe,
                             const Location& location) {
@@ -59,7 +104,10 @@ std::string activate_script(const link::Environment& environment, const recipe::
                                "{0}=\"$_gpuenv_old_{0}\"; else unset {0}; fi\n    unset _gpuenv_old_{0}\n",
                                name);
     }
-    return replace_all(replace_all(activate_template, "@restore@", restore), "@set@", set);
+    const auto guard = location.mobility() == relocate::Mobility::movable
+                           ? fill(guard_template, {{"root", shell_quote(location.root)}})
+                           : "";
+    return fill(activate_template, {{"guard", guard}, {"restore", restore}, {"set", set}});
 }
 
 std::string python_pairs(const std::map<std::string, std::string>& pairs) {
@@ -111,16 +159,10 @@ void add_startup_files(const link::Environment& environment, const link::Plan& p
             flags.insert(package.facts.env.begin(), package.facts.env.end());
         }
     }
-    if (!flags.empty() || !recipe.env.empty()) {
-        pth += "import _gpuenv_startup\n";
-        add(site + "/_gpuenv_startup.py",
-            replace_all(replace_all(replace_all(hook_template, "@cuda-root@", link::cuda_root), "@flags@",
-                                    python_pairs(flags)),
-                        "@env@", python_pairs(recipe.env)));
-    }
-    if (!pth.empty()) {
-        add(site + "/gpuenv.pth", pth);
-    }
+    add(site + "/_gpuenv_startup.py", fill(hook_template, {{"cuda-root", std::string(link::cuda_root)},
+                                                           {"flags", python_pairs(flags)},
+                                                           {"env", python_pairs(recipe.env)}}));
+    add(site + "/gpuenv.pth", pth + "import _gpuenv_startup\n");
 }
 
 } // namespace gpuenv::prefix

@@ -1,5 +1,6 @@
 #include "pybuild/bench.hpp"
 
+#include "store/cache.hpp"
 #include "support/relative_path.hpp"
 #include "support/workers.hpp"
 
@@ -27,7 +28,7 @@ std::string last_lines(std::string_view log) {
 
 Bench::Bench(const Tree& tree, const fs::path& cache, const Variables& caller,
              const sandbox::LibraryNames& names)
-    : scratch_(cache / "tmp", ""), project_(join_path("source", tree.project)) {
+    : scratch_(store::scratch_folder(cache)), project_(join_path("source", tree.project)) {
     copy_tree(tree, folder("source"));
     for (const auto* name : {"python", "tools", "out", "tmp"}) {
         make_folders(folder(name));

@@ -1,17 +1,22 @@
 #include "pybuild/tree.hpp"
 
+#include "common/inventory.hpp"
+#include "support/error.hpp"
 #include "support/relative_path.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 namespace gpuenv::pybuild {
 namespace {
 
-bool is_leftover(const fs::path& path) {
-    return any_glob_matches({".git", ".gpuenv", ".gpuenv-*", "__pycache__", "*.egg-info", "*.gpuenv.lock"},
-                            path.filename().string()) ||
-           std::ranges::any_of(Strings{"pyvenv.cfg", "conda-meta", "oci-layout", ".gpuenv/prefix.json"},
-                               [&](const std::string& mark) { return path_exists(path / mark); });
+const Strings leftover_names{".git", ".gpuenv", ".gpuenv-*", "__pycache__", "*.egg-info", "*.gpuenv.lock"};
+
+bool is_environment(const fs::path& folder) {
+    return common::has_mark(folder, ".gitignore") ||
+           std::ranges::any_of(
+               Strings{"pyvenv.cfg", "conda-meta", "oci-layout", std::string(common::record_file)},
+               [&](const std::string& mark) { return path_exists(folder / mark); });
 }
 
 /// A recipe's lock and its pack change with every build, and often lie in the project's folder.
@@ -20,36 +25,84 @@ bool is_output(const fs::path& file) {
     return start.starts_with("# Written by gpuenv") || start.starts_with("#!/bin/sh\n# A gpuenv pack");
 }
 
-void add_members(const fs::path& root, const std::string& path, std::vector<sources::Member>& members) {
-    const auto file = root / path;
-    const auto status = fs::symlink_status(file);
-    if (!path.empty() && is_leftover(file)) {
-        return;
-    }
-    if (fs::is_symlink(status)) {
-        members.push_back({.path = path, .link = fs::read_symlink(file).string()});
-    } else if (fs::is_regular_file(status) && !is_output(file)) {
-        members.push_back(
-            {path, fs::file_size(file), (status.permissions() & fs::perms::owner_exec) != fs::perms::none});
-    } else if (fs::is_directory(status)) {
-        for (const auto& child : fs::directory_iterator(file)) {
-            add_members(root, join_path(path, child.path().filename().string()), members);
+void walk(const fs::path& root, const std::string& folder, Strings& paths) {
+    std::error_code ignored;
+    for (const auto& entry : fs::directory_iterator(root / folder, ignored)) {
+        const auto name = entry.path().filename().string();
+        if (any_glob_matches(leftover_names, name)) {
+            continue;
+        }
+        if (entry.is_symlink(ignored) || !entry.is_directory(ignored)) {
+            paths.push_back(join_path(folder, name));
+        } else if (!is_environment(entry.path())) {
+            walk(root, join_path(folder, name), paths);
         }
     }
 }
 
-Strings paths_in(const fs::path& folder, const Variables& caller) {
-    const auto listed =
-        run_to_end({{"git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"}, caller, folder});
-    auto paths = split(listed.output, '\0');
-    std::erase(paths, "");
-    for (auto& path : paths) {
-        path = normal_path(path);
+/// Nothing outside a repository. A submodule is one of the paths.
+Strings known_to_git(const fs::path& folder, const Variables& caller) {
+    Strings command{"git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"};
+    for (const auto& name : leftover_names) {
+        command.push_back("--exclude=" + name);
     }
-    return listed.status == 0 && !paths.empty() ? paths : Strings{""};
+    const auto listed = run_to_end({command, caller, folder});
+    auto paths = split(listed.status == 0 ? listed.output : "", '\0');
+    std::erase(paths, "");
+    return paths;
 }
 
 } // namespace
+
+std::string status_of(const fs::path& file) {
+    struct stat status{};
+    return ::lstat(file.c_str(), &status) != 0
+               ? ""
+               : fmt::format("{} {} {}.{} {}.{}", status.st_size, status.st_mode, status.st_mtim.tv_sec,
+                             status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
+FileState state_of(const fs::path& file) {
+    FileState state{status_of(file), {}}; // first, so that an edit while it is read does not go unseen
+    if (const auto status = fs::symlink_status(file); fs::is_symlink(status)) {
+        state.digest = "false " + fs::read_symlink(file).string();
+    } else if (fs::is_regular_file(status)) {
+        state.digest = fmt::format("{} {}", (status.permissions() & fs::perms::owner_exec) != fs::perms::none,
+                                   digest_of(file).hex());
+    }
+    return state;
+}
+
+Strings list_folder(const fs::path& folder, const Variables& caller) {
+    std::map<std::string, bool, std::less<>> left_out{{"", false}};
+    const std::function<bool(std::string_view)> is_left_out = [&](std::string_view path) {
+        if (!left_out.contains(path)) {
+            left_out.emplace(path, is_left_out(dir_name(path)) ||
+                                       any_glob_matches(leftover_names, base_name(path)) ||
+                                       is_environment(folder / path));
+        }
+        return left_out.find(path)->second;
+    };
+    const auto known = known_to_git(folder, caller);
+    Strings paths;
+    if (known.empty()) {
+        walk(folder, "", paths);
+    }
+    for (const auto& listed : known) {
+        const auto path = normal_path(listed);
+        if (is_left_out(dir_name(path)) || any_glob_matches(leftover_names, base_name(path))) {
+            continue;
+        }
+        if (!is_real_folder(folder / path)) {
+            paths.push_back(path);
+        } else if (!is_left_out(path)) {
+            walk(folder, path, paths);
+        }
+    }
+    std::ranges::sort(paths);
+    paths.erase(std::ranges::unique(paths).begin(), paths.end());
+    return paths;
+}
 
 std::optional<std::string> Tree::read(std::string_view name) const {
     return try_read_file(root / project / name);
@@ -66,17 +119,26 @@ Tree archive_tree(const sources::Unpacked& unpacked, const Sha256& digest, const
 
 Tree folder_tree(const fs::path& folder, const std::string& subdirectory, const Variables& caller) {
     Tree tree{fs::canonical(folder), {}, {}, subdirectory};
-    for (const auto& path : paths_in(tree.root, caller)) {
-        add_members(tree.root, path, tree.members);
-    }
-    std::ranges::sort(tree.members, {}, &sources::Member::path);
-    tree.members.erase(std::ranges::unique(tree.members, {}, &sources::Member::path).begin(),
-                       tree.members.end());
     Hasher hasher;
-    for (const auto& member : tree.members) {
-        hasher.update(
-            fmt::format("{} {} {}\n", double_quote(member.path), member.executable,
-                        member.link.empty() ? digest_of(tree.root / member.path).hex() : member.link));
+    for (const auto& path : list_folder(tree.root, caller)) {
+        const auto file = tree.root / path;
+        try {
+            const auto state = tree.states[path] = state_of(file);
+            if (fs::is_symlink(file)) {
+                tree.members.push_back({.path = path, .link = fs::read_symlink(file).string()});
+            } else if (fs::is_regular_file(file) && !is_output(file)) {
+                tree.members.push_back(
+                    {path, fs::file_size(file),
+                     (fs::status(file).permissions() & fs::perms::owner_exec) != fs::perms::none});
+            } else {
+                continue;
+            }
+            hasher.update(fmt::format("{} {}\n", double_quote(path), state.digest));
+        } catch (const std::exception&) {
+            if (path_exists(file)) {
+                throw;
+            }
+        }
     }
     tree.identity = hasher.finish().hex() + subdirectory;
     return tree;
@@ -90,7 +152,12 @@ void copy_tree(const Tree& tree, const fs::path& to) {
             make_symlink(member.link, path);
             continue;
         }
-        fs::copy_file(tree.root / member.path, path);
+        if (std::error_code failed; !fs::copy_file(tree.root / member.path, path, failed)) {
+            if (!tree.states.empty() && !path_exists(tree.root / member.path)) {
+                continue;
+            }
+            throw fs::filesystem_error("cannot copy", tree.root / member.path, path, failed);
+        }
         auto copy = File::open(path);
         copy.set_mode(member.executable ? 0755 : 0644);
         copy.set_modified(build_time);

@@ -208,20 +208,46 @@ std::vector<KnowledgeFile> files_below(const fs::path& folder) {
     return files;
 }
 
-} // namespace
-
-std::unique_ptr<Knowledge> load_knowledge(const std::vector<fs::path>& folders) {
+std::vector<KnowledgeFile> all_files(const std::vector<fs::path>& folders) {
     auto texts = built_in_knowledge();
-    const auto built_in = texts.size();
     for (const auto& folder : folders) {
         append(texts, files_below(folder));
     }
+    return texts;
+}
 
+} // namespace
+
+const Knowledge& LazyKnowledge::get() const {
+    if (known_ == nullptr) {
+        own_ = load_knowledge(folders_);
+        known_ = own_.get();
+    }
+    return *known_;
+}
+
+PassedVariables load_passed_variables(const std::vector<fs::path>& folders) {
+    PassedVariables passed;
+    for (const auto& [name, text] : all_files(folders)) {
+        if (name.starts_with("recipes/") && !contains(text, "sandbox:")) {
+            continue;
+        }
+        const auto node = Yaml::parse(text, name, "bad-knowledge")["sandbox"];
+        node.allow_keys({"pass", "never", "files"});
+        append(passed.pass, node["pass"].texts());
+        append(passed.never, node["never"].texts());
+        append(passed.files, node["files"].texts());
+    }
+    return passed;
+}
+
+std::unique_ptr<Knowledge> load_knowledge(const std::vector<fs::path>& folders) {
+    const auto built_in = built_in_knowledge().size();
     std::vector<Yaml> files;
-    for (const auto& [name, text] : texts) {
+    for (const auto& [name, text] : all_files(folders)) {
         const auto& file = files.emplace_back(Yaml::parse(text, name, "bad-knowledge"));
         file.allow_keys({"sources", "cuda", "libraries", "gpus", "hosts", "indexes", "system", "faults",
-                         "packages", "building", "conda"});
+                         "packages", "building", "conda", "sandbox"});
         // `sources` says where each fact comes from; the built-in files must have it.
         (files.size() <= built_in ? file.require("sources") : file["sources"]).entries();
     }

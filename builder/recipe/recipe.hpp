@@ -2,6 +2,7 @@
 
 #include "recipe/image.hpp"
 #include "recipe/knowledge.hpp"
+#include "recipe/sandbox.hpp"
 #include "sources/conda/match_spec.hpp"
 #include "support/error.hpp"
 #include "support/timestamp.hpp"
@@ -75,6 +76,7 @@ struct Recipe {
     Strings check_imports;
     Strings check_commands;
     Image image;
+    SandboxChoice sandbox;
     std::vector<Finding> remarks; ///< on what was read otherwise than pip would
 
     bool wants_python() const { return !python.value.empty() || !packages.empty(); }

@@ -113,7 +113,7 @@ Strings read_names(const Yaml& list, std::string (*parser)(const std::string&)) 
     return names;
 }
 
-CudaChoice read_cuda(const Yaml& node, const Knowledge& knowledge) {
+CudaChoice read_cuda(const Yaml& node, const LazyKnowledge& knowledge) {
     CudaChoice cuda;
     cuda.where = node.where();
     if (node.is_map()) {
@@ -137,7 +137,7 @@ CudaChoice read_cuda(const Yaml& node, const Knowledge& knowledge) {
             throw item.error(fmt::format("`{}` is part of the driver, which belongs to the host", name),
                              "remove it; name the hosts' driver under `target`");
         }
-        for (const auto& build : knowledge.cuda.builds()) {
+        for (const auto& build : knowledge.get().cuda.builds()) {
             if (build.ecosystem == Ecosystem::redist && build.packages.front() == name &&
                 build.library->tools.empty()) {
                 name = build.library->name;
@@ -219,7 +219,7 @@ Target read_target(const Yaml& node, const Knowledge& knowledge) {
     return target;
 }
 
-Recipe parse_recipe(std::string_view text, const fs::path& file, const Knowledge& knowledge,
+Recipe parse_recipe(std::string_view text, const fs::path& file, const LazyKnowledge& knowledge,
                     const Variables& variables) {
     const auto root = Yaml::parse(text, file.string(), "bad-recipe");
     if (root.is_map() && !root["dependencies"].is_null()) {
@@ -228,7 +228,8 @@ Recipe parse_recipe(std::string_view text, const fs::path& file, const Knowledge
             fmt::format("run `gpuenv init {}` to make a recipe from it", file.string()));
     }
     root.allow_keys({"name", "python", "packages", "system", "cuda", "target", "as-of", "indexes",
-                     "overrides", "exclude", "runpath", "env", "check", "image", "requirements", "build"});
+                     "overrides", "exclude", "runpath", "env", "check", "image", "requirements", "build",
+                     "sandbox"});
     Recipe recipe;
     recipe.file = file;
     recipe.name = root["name"].maybe(parse_name).value_or(file.stem().string());
@@ -246,7 +247,7 @@ Recipe parse_recipe(std::string_view text, const fs::path& file, const Knowledge
     }
     recipe.system = read_specs<conda::MatchSpec>(root["system"], conda::MatchSpec::parse);
     recipe.cuda = read_cuda(root["cuda"], knowledge);
-    recipe.target = read_target(root["target"], knowledge);
+    recipe.target = root["target"].is_null() ? Target() : read_target(root["target"], knowledge.get());
     recipe.as_of = root["as-of"].maybe(parse_date);
     for (const auto& item : root["indexes"].items()) {
         recipe.indexes.push_back(read_index(item));
@@ -263,6 +264,7 @@ Recipe parse_recipe(std::string_view text, const fs::path& file, const Knowledge
     recipe.check_imports = read_names(root["check"]["imports"], parse_module);
     recipe.check_commands = root["check"]["run"].texts();
     recipe.image = read_image(root["image"]);
+    recipe.sandbox = read_sandbox(root["sandbox"]);
 
     for (const auto& package : recipe.packages) {
         if (has(recipe.exclude, package.value.name)) {
@@ -277,7 +279,7 @@ Recipe parse_recipe(std::string_view text, const fs::path& file, const Knowledge
     return recipe;
 }
 
-Recipe read_recipe(const fs::path& file, const Knowledge& knowledge, const Variables& variables) {
+Recipe read_recipe(const fs::path& file, const LazyKnowledge& knowledge, const Variables& variables) {
     if (is_requirements_file(file)) {
         Recipe recipe;
         recipe.file = file;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "recipe/knowledge_reader.hpp"
 #include "recipe/recipe.hpp"
 #include "support/process.hpp"
 #include "support/yaml.hpp"
@@ -7,8 +8,8 @@
 namespace gpuenv::recipe {
 
 /// A requirements file is read as a recipe that names it and nothing else. `variables` are for such files.
-Recipe read_recipe(const fs::path& file, const Knowledge& knowledge, const Variables& variables = {});
-Recipe parse_recipe(std::string_view text, const fs::path& file, const Knowledge& knowledge,
+Recipe read_recipe(const fs::path& file, const LazyKnowledge& knowledge, const Variables& variables = {});
+Recipe parse_recipe(std::string_view text, const fs::path& file, const LazyKnowledge& knowledge,
                     const Variables& variables = {});
 
 /// A host's name, or `{gpus, driver, glibc}`. `host` is not detected here: only its name is set.

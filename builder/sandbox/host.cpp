@@ -12,13 +12,6 @@ constexpr std::string_view driver_soname = "libcuda.so.1";
 constexpr std::string_view usual_driver_folders =
     "/usr/lib64-nvidia:/usr/local/nvidia/lib64:/usr/local/nvidia/lib:/usr/lib/wsl/lib:/run/opengl-driver/lib";
 
-/// Empty for a path that leads nowhere.
-fs::path real_path(const fs::path& path) {
-    std::error_code ignored;
-    return fs::canonical(path, ignored);
-}
-
-/// Not directory_iterator, which makes a path of each of some thousand names on every start.
 fs::path first_with_driver(const Strings& folders) {
     for (const auto& folder : folders) {
         const auto file = real_path(fs::path(folder) / driver_soname);
@@ -99,8 +92,9 @@ Strings cached_libraries() {
     return paths;
 }
 
-bool is_within(const fs::path& path, const fs::path& folder) {
-    return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
+fs::path real_path(const fs::path& path) {
+    std::error_code ignored;
+    return fs::canonical(path, ignored);
 }
 
 bool in_base_system(const fs::path& path) {

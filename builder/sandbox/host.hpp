@@ -24,7 +24,8 @@ struct Host {
 /// The folders that make up the base system. /usr/local is not part of it.
 inline const Strings base_folders{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/sys"};
 
-bool is_within(const fs::path& path, const fs::path& folder);
+/// Empty for a path that leads nowhere.
+fs::path real_path(const fs::path& path);
 bool in_base_system(const fs::path& path);
 /// The paths in ld.so.cache, in its order.
 Strings cached_libraries();

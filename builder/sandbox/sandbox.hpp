@@ -2,29 +2,11 @@
 // accidents, not against hostile code. docs/sandbox.md lists what is inside.
 #pragma once
 
-#include "sandbox/host.hpp"
 #include "sandbox/namespaces.hpp"
+#include "sandbox/request.hpp"
 #include "support/error.hpp"
 
 namespace gpuenv::sandbox {
-
-struct Bind {
-    fs::path source;
-    fs::path target;
-    bool writable = true;
-};
-
-struct Request {
-    Bind prefix; ///< the source differs from the target for a staged one
-    fs::path folder;
-    Variables caller;
-    LibraryNames names;
-    Variables variables = {}; ///< set inside, over the few that are kept of the caller's
-    std::vector<Bind> binds = {};
-    bool network = true;
-    bool devices = true;
-    fs::path bytecode = {}; ///< a folder that takes what Python cannot write into the prefix
-};
 
 class Sandbox {
 public:
@@ -32,6 +14,7 @@ public:
     explicit Sandbox(const Request& request);
 
     bool isolated() const { return namespaces_.has_value(); }
+    const Variables& variables() const { return variables_; }
     /// A warning that says why it is not isolated, and what follows from that.
     Finding obstacle(std::string_view consequence) const;
     /// The result must not outlive this object.

@@ -32,6 +32,7 @@ struct Artifact {
     bool is_source() const { return ecosystem == Ecosystem::pypi && !file.ends_with(".whl"); }
     /// A repository or a folder has no file, size or SHA-256.
     bool is_archive() const { return !file.empty(); }
+    bool is_folder() const { return !is_archive() && !url.starts_with("git+"); }
 };
 
 /// An archive as it lies unpacked in the store.

@@ -80,9 +80,9 @@ void TreeWriter::add_file(const RelativePath& path, Stream& contents, bool execu
     for (auto chunk = contents.next(); !chunk.empty(); chunk = contents.next()) {
         count(0, chunk.size());
         if (written_ += chunk.size();
-            bytes_read_ && written_ > bytes_at_any_ratio + max_ratio * bytes_read_()) {
+            archive_size_ && written_ > std::max(bytes_at_any_ratio, max_ratio * archive_size_())) {
             throw over_limit(
-                fmt::format("the archive unpacks to more than the limit of {} and {} times its size",
+                fmt::format("the archive unpacks to more than {}, and past the limit of {} times its size",
                             format_bytes(bytes_at_any_ratio), max_ratio));
         }
         magic += chunk.substr(0, 4 - magic.size());

@@ -23,9 +23,9 @@ struct Member {
 /// and no member may lie below one. A path given twice keeps its last contents.
 class TreeWriter {
 public:
-    /// `bytes_read` tells how much of the archive has arrived, which bounds what it may have unpacked to.
-    explicit TreeWriter(fs::path root, std::function<std::uint64_t()> bytes_read = {})
-        : root_(std::move(root)), bytes_read_(std::move(bytes_read)) {}
+    /// `archive_size` bounds what it may unpack to. Where no index gives that, it is what has arrived so far.
+    explicit TreeWriter(fs::path root, std::function<std::uint64_t()> archive_size = {})
+        : root_(std::move(root)), archive_size_(std::move(archive_size)) {}
 
     /// For an entry that is left out: reading past it takes time too.
     void skip(std::uint64_t size);
@@ -44,7 +44,7 @@ private:
     Member& add(const RelativePath& path);
 
     fs::path root_;
-    std::function<std::uint64_t()> bytes_read_;
+    std::function<std::uint64_t()> archive_size_;
     std::map<std::string, Member, std::less<>> members_;
     std::set<std::string, std::less<>> folders_;
     std::uint64_t total_bytes_ = 0;

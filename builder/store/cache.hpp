@@ -14,6 +14,9 @@ enum class Access { shared, exclusive };
 /// Held until the file is closed. Nothing where the cache cannot be locked.
 std::optional<File> lock_cache(const fs::path& cache, Access access, const std::function<void()>& on_wait);
 
+/// For what one command needs while it runs.
+TempFolder scratch_folder(const fs::path& cache);
+
 /// Keeps an entry from being pruned for its age.
 void mark_used(const fs::path& entry);
 
@@ -31,7 +34,10 @@ Usage prune(const fs::path& cache, std::chrono::seconds unused_for);
 void note_prefix(const fs::path& cache, const fs::path& prefix);
 std::vector<fs::path> known_prefixes(const fs::path& cache);
 
-/// The entries of a part such as "store/v1".
+/// Whether this user can add to every part that the cache has.
+bool is_writable(const fs::path& cache);
+
+/// The entries of a part such as "store/v1", without whatever else someone has put there.
 std::vector<fs::path> entries_of(const fs::path& cache, std::string_view part);
 
 } // namespace gpuenv::store

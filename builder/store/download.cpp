@@ -19,7 +19,8 @@ Download::Download(fetch::Client& client, const fetch::Url& url, const sources::
     const bool resumable =
         artifact.sha256 && !url.is_file() && (artifact.size == 0 || artifact.size >= worth_resuming);
     std::error_code absent;
-    if (const auto size = fs::file_size(spool_path_, absent); resumable && !absent && size != 0) {
+    if (const auto size = fs::file_size(spool_path_, absent);
+        resumable && !absent && size != 0 && ::access(spool_path_.c_str(), W_OK) == 0) {
         response_ = client.open({.url = url, .start = size});
         resumed_ = response_->status == 200;
         spooled_ = resumed_ ? size : 0;

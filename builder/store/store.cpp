@@ -202,7 +202,7 @@ std::shared_ptr<const Contents> Store::unpack(const Wanted& wanted, Stream& byte
     const TempFolder staging(root_ / "partial", "");
     const auto entry = staging.path() / "entry";
     Verified stream(bytes, artifact, progress_, give_up);
-    sources::TreeWriter tree(entry / "files", [&] { return stream.size(); });
+    sources::TreeWriter tree(entry / "files", [&] { return std::max(artifact.size, stream.size()); });
     try {
         wanted.source->unpack(artifact, stream, tree);
     } catch (Error& error) {

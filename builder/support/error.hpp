@@ -1,5 +1,7 @@
 #pragma once
 
+#include "common/failure.hpp"
+
 #include <fmt/core.h>
 
 #include <cstdint>
@@ -60,6 +62,16 @@ Error archive_error(std::string message);
 
 /// Refuses a file of gpuenv's own whose format is past the `known` one.
 void check_format(std::string_view file, std::uint64_t format, std::uint64_t known);
+
+/// Runs code of runtime/common/, whose failure becomes an Error under `code`.
+template <class Work>
+decltype(auto) failing_as(const std::string& code, Work&& work) {
+    try {
+        return work();
+    } catch (const common::Failure& failure) {
+        throw Error(static_cast<Fault>(failure.status), code, failure.what(), failure.hint);
+    }
+}
 
 /// Runs `work`, adding `context` to any Error that it throws.
 template <class Work>

@@ -13,14 +13,33 @@
 
 #include <array>
 #include <chrono>
+#include <mutex>
 #include <random>
+#include <shared_mutex>
 
 namespace gpuenv {
 namespace {
 
-std::string random_suffix() {
-    std::random_device device;
-    return fmt::format("{:08x}{:08x}", device(), device());
+/// False with `errno` set when it fails.
+bool make_folder(const fs::path& path) {
+    static std::shared_mutex modes; // no thread may see a parent before it has its mode
+    const auto above = path.has_parent_path() ? path.parent_path() : ".";
+    struct stat parent{};
+    if (const std::shared_lock lock(modes); ::stat(above.c_str(), &parent) != 0) {
+        return false;
+    }
+    if ((parent.st_mode & (S_IWGRP | S_ISVTX)) != S_IWGRP) {
+        return ::mkdir(path.c_str(), 0777) == 0 || errno == EEXIST;
+    }
+    const std::scoped_lock lock(modes);
+    struct stat made{};
+    if (::mkdir(path.c_str(), 0777) != 0 || ::stat(path.c_str(), &made) != 0) {
+        return errno == EEXIST;
+    }
+    const bool in_group = made.st_gid == parent.st_gid || ::chown(path.c_str(), -1, parent.st_gid) == 0;
+    const mode_t shared = (parent.st_mode & S_IWOTH) != 0 ? S_IRWXG | S_IRWXO : in_group ? S_IRWXG : 0;
+    ::chmod(path.c_str(), made.st_mode | (parent.st_mode & shared));
+    return true;
 }
 
 /// The age keeps us off a folder in the moment between its creation and its lock.
@@ -76,10 +95,22 @@ File File::create(const fs::path& path, unsigned mode) {
     return file;
 }
 
-File File::lock(const fs::path& path) {
-    File file(path, O_RDWR | O_CREAT, 0666, "create");
+File File::lock(const fs::path& path, const std::function<void()>& on_wait) {
+    File file(path, O_RDWR | O_CREAT, 0666, "");
+    if (file.descriptor_ >= 0) {
+        file.set_mode(0666); // NFS locks only what is open for writing
+    } else if (errno != EACCES || !path_exists(path)) {
+        throw system_error("create", path.string());
+    } else {
+        file = open(path);
+    }
     // Some cluster file systems have no locks. They only spare repeated work, so go on without.
-    while (::flock(file.descriptor_, LOCK_EX) != 0 && errno == EINTR) {
+    if (::flock(file.descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        if (on_wait) {
+            on_wait();
+        }
+        while (::flock(file.descriptor_, LOCK_EX) != 0 && errno == EINTR) {
+        }
     }
     return file;
 }
@@ -113,6 +144,13 @@ std::uint64_t File::size() const {
         throw system_error("examine", path_);
     }
     return status.st_size;
+}
+
+bool File::is_in_place() const {
+    struct stat opened{};
+    struct stat named{};
+    return ::fstat(descriptor_, &opened) == 0 && ::stat(path_.c_str(), &named) == 0 &&
+           opened.st_ino == named.st_ino && opened.st_dev == named.st_dev;
 }
 
 std::string File::read_at(std::uint64_t offset, std::size_t count) const {
@@ -247,7 +285,13 @@ std::vector<fs::path> children_of(const fs::path& folder, const Strings& pattern
 }
 
 void write_new_file(const fs::path& path, std::string_view bytes, unsigned mode) {
-    File::create(path, mode).write(bytes);
+    auto file = File::create(path, mode);
+    try {
+        file.write(bytes);
+    } catch (const Error&) {
+        ::unlink(path.c_str());
+        throw;
+    }
 }
 
 void replace_file(const fs::path& path, std::string_view bytes) {
@@ -263,12 +307,12 @@ void replace_file(const fs::path& path, std::string_view bytes) {
 }
 
 void make_folders(const fs::path& path) {
-    if (path.empty() || ::mkdir(path.c_str(), 0777) == 0 || errno == EEXIST) {
+    if (path.empty() || make_folder(path.has_filename() ? path : path.parent_path())) {
         return;
     }
     if (errno == ENOENT && path.has_relative_path()) {
         make_folders(path.parent_path());
-        if (::mkdir(path.c_str(), 0777) == 0 || errno == EEXIST) {
+        if (!path.has_filename() || make_folder(path)) {
             return;
         }
     }
@@ -292,11 +336,10 @@ void swap_into_place(const fs::path& from, const fs::path& to) {
         rename_path(from, to);
         return;
     }
-    constexpr unsigned exchange = 2; // RENAME_EXCHANGE, which older C libraries do not declare
-    if (::syscall(SYS_renameat2, AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), exchange) == 0) {
+    if (try_exchange(from, to)) {
         return;
     }
-    // NFS and Lustre cannot exchange, so there `to` is absent between two renames.
+    // Here `to` is absent between two renames.
     const fs::path aside = from.string() + ".old";
     rename_path(to, aside);
     try {
@@ -308,9 +351,22 @@ void swap_into_place(const fs::path& from, const fs::path& to) {
     rename_path(aside, from);
 }
 
-bool path_exists(const fs::path& path) {
-    struct stat status{};
-    return ::lstat(path.c_str(), &status) == 0;
+bool try_exchange(const fs::path& first, const fs::path& second) {
+    constexpr unsigned exchange = 2; // RENAME_EXCHANGE, which older C libraries do not declare
+    return ::syscall(SYS_renameat2, AT_FDCWD, first.c_str(), AT_FDCWD, second.c_str(), exchange) == 0;
+}
+
+bool is_within(const fs::path& path, const fs::path& folder) {
+    return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
+}
+
+fs::path full_path(const fs::path& path) {
+    return normal_path(fs::weakly_canonical(fs::absolute(path)).string());
+}
+
+std::string random_suffix() {
+    std::random_device device;
+    return fmt::format("{:08x}{:08x}", device(), device());
 }
 
 Sha256 digest_of(const fs::path& file) {

@@ -1,11 +1,13 @@
 #pragma once
 
+#include "common/files.hpp"
 #include "support/sha256.hpp"
 #include "support/stream.hpp"
 #include "support/text.hpp"
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -52,7 +54,7 @@ public:
     /// A new file with exactly `mode`, whatever the umask. It never replaces or follows anything.
     static File create(const fs::path& path, unsigned mode);
     /// Waits for an exclusive lock on `path`, which is held until the file is closed.
-    static File lock(const fs::path& path);
+    static File lock(const fs::path& path, const std::function<void()>& on_wait = {});
     /// Locks an existing file or folder unless another holds it.
     static std::optional<File> try_lock(const fs::path& path);
 
@@ -62,6 +64,8 @@ public:
 
     int descriptor() const { return descriptor_; }
     std::uint64_t size() const;
+    /// Whether its path still leads to it.
+    bool is_in_place() const;
     /// Up to `count` bytes; fewer only at the end of the file.
     std::string read_at(std::uint64_t offset, std::size_t count) const;
     void write(std::string_view bytes);
@@ -107,8 +111,9 @@ private:
 class TempFolder {
 public:
     TempFolder(const fs::path& parent, std::string_view stem);
-    TempFolder(const TempFolder&) = delete;
-    TempFolder& operator=(const TempFolder&) = delete;
+    TempFolder(TempFolder&& other) noexcept
+        : path_(std::exchange(other.path_, {})), in_use_(std::move(other.in_use_)) {}
+    TempFolder& operator=(TempFolder&&) = delete;
     ~TempFolder();
 
     const fs::path& path() const { return path_; }
@@ -125,16 +130,27 @@ std::optional<std::string> try_read_file(const fs::path& path);
 std::optional<std::string> try_read_input(const fs::path& path, const std::string& code = "bad-recipe");
 /// What lies in a folder under a name like one of `patterns`, sorted; nothing when it cannot be read.
 std::vector<fs::path> children_of(const fs::path& folder, const Strings& patterns = {"*"});
+/// A write that fails leaves no file.
 void write_new_file(const fs::path& path, std::string_view bytes, unsigned mode = 0644);
 /// Readers see the old contents or the new, never a mix. Missing folders are made.
 void replace_file(const fs::path& path, std::string_view bytes);
+/// Whoever may write to the parent may write to a new folder too, whatever the umask, so that a group's cache
+/// stays the group's. They could replace the folder in any case.
 void make_folders(const fs::path& path);
 void make_symlink(const std::string& target, const fs::path& link);
 void rename_path(const fs::path& from, const fs::path& to);
 /// Moves the folder `from` to `to`; whatever was at `to` ends up at `from`.
 void swap_into_place(const fs::path& from, const fs::path& to);
-/// Whether anything, a dangling link included, is at `path`.
-bool path_exists(const fs::path& path);
+/// Swaps two folders in one step. NFS and Lustre cannot.
+bool try_exchange(const fs::path& first, const fs::path& second);
+using common::is_real_folder;
+using common::path_exists;
+/// Whether `path` is `folder` or lies below it, going by their names alone.
+bool is_within(const fs::path& path, const fs::path& folder);
+/// Absolute, and with every link followed as far as the path exists.
+fs::path full_path(const fs::path& path);
+/// Hex digits for a name that no other process will choose.
+std::string random_suffix();
 
 Sha256 digest_of(const fs::path& file);
 

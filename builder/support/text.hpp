@@ -1,6 +1,6 @@
 #pragma once
 
-#include "relocate/relocate.hpp"
+#include "common/relocate.hpp"
 
 #include <algorithm>
 #include <cstdint>

@@ -13,6 +13,7 @@ struct Cure {
 
 constexpr auto cures = std::to_array<Cure>({
     {"bad-arguments", "see `gpuenv-probe --help`"},
+    {"bad-output", "name another file, or remove that one"},
     {"bad-plan", "run the probe in the prefix's own bin/, name the prefix with --prefix, or rebuild it"},
     {"check-failed", "read the check's last output above; if it names a package, pin another release of it"},
     {"driver-failed", "run `nvidia-smi` and read `dmesg`; a machine with NVSwitch also needs its fabric "
@@ -28,6 +29,7 @@ constexpr auto cures = std::to_array<Cure>({
     {"import-failed", "pin releases that work together, or set `as-of` to a date when they did"},
     {"import-order", "use these packages in separate processes, or pin other releases"},
     {"library-failed", "rebuild the environment; `gpuenv why RECIPE SONAME` shows who provides a library"},
+    {"moved-prefix", "run `gpuenv build` on its recipe again, or unpack its pack here"},
     {"no-device", "attach a GPU (a GPU runtime in a notebook, `--gpus all` for a container), and check "
                   "CUDA_VISIBLE_DEVICES"},
     {"no-driver", "install the NVIDIA driver; start a container with `--gpus all`, or give a notebook a GPU "

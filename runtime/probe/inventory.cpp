@@ -1,17 +1,16 @@
 #include "probe/inventory.hpp"
 
+#include "common/failure.hpp"
 #include "probe/errors.hpp"
 
-#include <sys/stat.h>
-
-#include <array>
 #include <set>
 
 namespace gpuenv::probe {
 namespace {
 
 bool is_ignored(const std::string& path) {
-    return (path + "/").starts_with(".gpuenv/") || after("/" + path + "/", "/__pycache__/");
+    return (path + "/").starts_with(".gpuenv/") || after("/" + path + "/", "/__pycache__/") ||
+           common::disposable_marks.contains(path);
 }
 
 void list_files(const fs::path& prefix, const std::string& folder, std::set<std::string>& files) {
@@ -38,42 +37,20 @@ std::string top_folder(const std::string& path) {
 } // namespace
 
 Inventory Inventory::read(const fs::path& prefix) {
-    const fs::path file = prefix / ".gpuenv/files.tsv";
-    const auto text = read_file(file);
-    Inventory inventory;
-    inventory.recorded_ = text.has_value();
-    for (const std::string& line : split(text.value_or(""), "\n")) {
-        // Not split(): the package may be empty, and the path may hold a tab.
-        std::array<std::string, 4> fields;
-        std::string rest = line;
-        for (std::string& field : fields) {
-            field = rest.substr(0, rest.find('\t'));
-            rest = after(rest, "\t").value_or("");
-        }
-        const auto size = parse_integer(fields[1]);
-        const auto mtime = parse_integer(fields[2]);
-        if ((fields[0] != "f" && fields[0] != "l") || !size || !mtime || rest.empty()) {
-            throw Error("bad-plan", file.string() + " has a malformed line: " + line);
-        }
-        inventory.entries_[rest] = {fields[0] == "l", *size, *mtime, fields[3]};
+    try {
+        auto entries = common::read_inventory(prefix);
+        Inventory inventory;
+        inventory.recorded_ = entries.has_value();
+        inventory.entries_ = std::move(entries).value_or(common::Inventory());
+        return inventory;
+    } catch (const common::Failure& failure) {
+        throw Error("bad-plan", failure.what());
     }
-    return inventory;
 }
 
 std::string Inventory::package_of(const std::string& path) const {
     const auto found = entries_.find(path);
     return found == entries_.end() ? "" : found->second.package;
-}
-
-bool Inventory::Entry::describes(const fs::path& file) const {
-    struct stat status{};
-    if (lstat(file.c_str(), &status) != 0 || S_ISLNK(status.st_mode) != symlink || status.st_size != size) {
-        return false;
-    }
-    constexpr long long second = 1'000'000'000;
-    // Archives and some file systems keep whole seconds only.
-    return mtime_ns == 0 || (status.st_mtim.tv_sec == mtime_ns / second &&
-                             (status.st_mtim.tv_nsec == 0 || status.st_mtim.tv_nsec == mtime_ns % second));
 }
 
 std::string Inventory::summarise(const Changes& changes) const {

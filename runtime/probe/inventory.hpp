@@ -1,7 +1,6 @@
-// The builder's record of a prefix's files, .gpuenv/files.tsv. Sizes and times are compared rather than
-// hashes: the aim is to notice a later `pip install` without reading gigabytes, not to catch tampering.
 #pragma once
 
+#include "common/inventory.hpp"
 #include "probe/certificate.hpp"
 
 namespace gpuenv::probe {
@@ -17,19 +16,10 @@ public:
     void compare(const fs::path& prefix, Certificate& certificate) const;
 
 private:
-    struct Entry {
-        bool symlink = false;
-        long long size = 0;
-        long long mtime_ns = 0;
-        std::string package;
-
-        [[nodiscard]] bool describes(const fs::path& file) const;
-    };
-
     [[nodiscard]] std::string summarise(const Changes& changes) const;
 
     bool recorded_ = false;
-    std::map<std::string, Entry> entries_;
+    common::Inventory entries_;
 };
 
 } // namespace gpuenv::probe

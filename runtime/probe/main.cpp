@@ -57,6 +57,14 @@ Certificate certify(const Plan& plan, const Options& options) {
     certificate.prefix = plan.prefix;
     certificate.lock = plan.lock;
 
+    if (const auto origin = options.system ? std::nullopt : common::moved_from(plan.prefix)) {
+        certificate.level = Level::Linked;
+        certificate.add(
+            Finding{Severity::Error, "moved-prefix",
+                    plan.prefix.string() + " was moved or copied from " + *origin + ", and works only there",
+                    plan.prefix});
+        return certificate;
+    }
     const Inventory inventory = options.system ? Inventory() : Inventory::read(plan.prefix);
     if (!options.system && !options.skip_files) {
         inventory.compare(plan.prefix, certificate);
@@ -111,6 +119,18 @@ bool save(const fs::path& path, const std::string& text) {
     return saved;
 }
 
+void refuse_to_overwrite(const fs::path& output) {
+    if (std::error_code absent; !fs::is_regular_file(output, absent) || fs::is_empty(output, absent) ||
+                                output.string().starts_with("/dev/std")) {
+        return;
+    }
+    std::string start(512, '\0');
+    std::ifstream(output).read(start.data(), static_cast<std::streamsize>(start.size()));
+    if (!start.starts_with("{\n  \"format\": ") || !after(start, "\n  \"level\": ")) {
+        throw Error("bad-output", output.string() + " is in the way, and is not a certificate");
+    }
+}
+
 int run(const Options& options) {
     if (options.help) {
         std::fputs(std::string(usage()).c_str(), stdout);
@@ -119,6 +139,9 @@ int run(const Options& options) {
     const Plan plan = options.system
                           ? system_plan(current_environment())
                           : read_plan(options.prefix.value_or(own_path().parent_path().parent_path()));
+    if (options.output) {
+        refuse_to_overwrite(*options.output);
+    }
     catch_interrupts();
     Certificate certificate = certify(plan, options);
     int status = certificate.ok ? 0 : 1;

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <fstream>
-#include <sstream>
 
 namespace gpuenv::probe {
 
@@ -68,16 +66,6 @@ std::optional<long long> parse_integer(std::string_view text) {
 bool matches_any(const Strings& patterns, const std::string& name) {
     return std::ranges::any_of(
         patterns, [&](const std::string& pattern) { return fnmatch(pattern.c_str(), name.c_str(), 0) == 0; });
-}
-
-std::optional<std::string> read_file(const fs::path& path) {
-    const std::ifstream file(path, std::ios::binary);
-    if (!file) {
-        return std::nullopt;
-    }
-    std::ostringstream text;
-    text << file.rdbuf();
-    return text.str();
 }
 
 } // namespace gpuenv::probe

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "common/files.hpp"
+
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -23,6 +25,6 @@ std::optional<std::string> after(std::string_view text, std::string_view marker)
 std::optional<long long> parse_integer(std::string_view text);
 /// Whether `name` matches one of the shell-style `patterns`.
 bool matches_any(const Strings& patterns, const std::string& name);
-std::optional<std::string> read_file(const fs::path& path);
+using common::read_file;
 
 } // namespace gpuenv::probe

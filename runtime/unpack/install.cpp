@@ -1,5 +1,7 @@
 #include "unpack/install.hpp"
 
+#include "common/hold.hpp"
+#include "common/inventory.hpp"
 #include "unpack/move.hpp"
 
 #include <fcntl.h>
@@ -19,64 +21,63 @@ bool holds_other_files(const fs::path& root) {
     });
 }
 
-/// What the environment that is there now brought. The user's own files beside it stay.
-Strings old_entries(const fs::path& root) {
-    Strings names;
-    for (const auto& line : probe::split(probe::read_file(root / ".gpuenv/files.tsv").value_or(""), "\n")) {
-        const auto path = line.substr(line.rfind('\t') + 1);
-        if (auto name = path.substr(0, path.find('/'));
-            !name.empty() && name != "." && name != ".." && std::ranges::find(names, name) == names.end()) {
-            names.push_back(std::move(name));
-        }
+/// Finishes a swap, one that was killed included, and removes the rest of the work.
+common::Rescued finish(const fs::path& staging, const fs::path& root) {
+    if (common::is_swapping(staging)) {
+        common::swap_entries(root, staging);
     }
-    return names;
+    common::Rescued rescued;
+    if (fs::exists(staging / "old")) {
+        rescued = common::rescue(staging / "old", root, root / "saved-by-gpuenv");
+        fs::rename(staging / "old", staging / "rescued");
+    }
+    fs::remove_all(staging);
+    return rescued;
 }
 
-void swap_in(const fs::path& staging, const fs::path& root) {
-    // With this mark, the next run knows the remains of an interrupted swap as its own.
-    write_file(staging / "swapping", "");
-    fs::remove(root / ".gpuenv/pack");
-    for (const auto& name : old_entries(root)) {
-        fs::remove_all(root / name);
+void refuse_to_replace(const fs::path& root, const fs::path& incoming) {
+    if (common::is_held(root, common::Hold::files)) {
+        throw Failure(Failure::input, "a job is running in " + root.string(),
+                      "wait for it to end, or name another folder");
     }
-    const std::vector<fs::path> entries(fs::directory_iterator(staging / "new"), {});
-    for (const auto& entry : entries) {
-        fs::remove_all(root / entry.filename());
-        fs::rename(entry, root / entry.filename());
+    if (const auto taken = common::clashes(root, incoming); !taken.empty()) {
+        throw Failure(Failure::input,
+                      "the pack would replace files that gpuenv did not make: " + probe::join(taken, ", "),
+                      "move them out of " + root.string() + ", or name another folder");
     }
 }
 
 } // namespace
 
-bool install(const Pack& pack, const fs::path& root) {
+std::optional<common::Rescued> install(const Pack& pack, const fs::path& root) {
     const Handle turn(root, O_RDONLY);
     ::flock(turn.descriptor(), LOCK_EX); // the tasks of one job often unpack to one folder
     const auto stamp = pack.id + " " + root.string() + "\n";
     if (probe::read_file(root / ".gpuenv/pack") == stamp) {
-        return false;
+        return std::nullopt;
     }
 
     const auto staging = root / staging_name;
-    const bool torn = fs::exists(staging / "swapping");
-    if (!torn && !fs::exists(root / ".gpuenv/prefix.json") && holds_other_files(root)) {
+    finish(staging, root);
+    if (!fs::exists(root / common::record_file) && holds_other_files(root)) {
         throw Failure(Failure::input, root.string() + " is not empty, and holds no environment of gpuenv's",
                       "name a new folder, such as " + (root / "env").string());
     }
-    fs::remove_all(staging / "new");
     fs::create_directories(staging / "new");
     try {
         extract(pack, staging / "new");
         move_to(root.string(), staging / "new");
+        refuse_to_replace(root, staging / "new");
     } catch (const std::exception&) {
         std::error_code ignored;
-        fs::remove_all(torn ? staging / "new" : staging, ignored);
+        fs::remove_all(staging, ignored);
         throw;
     }
     fs::remove(staging / "new/.gpuenv/pack"); // the stamp is not written through a link
-    swap_in(staging, root);
-    fs::remove_all(staging);
+    common::swap_entries(root, staging);
+    auto rescued = finish(staging, root);
     write_file(root / ".gpuenv/pack", stamp);
-    return true;
+    return rescued;
 }
 
 } // namespace gpuenv::unpack

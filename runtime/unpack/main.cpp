@@ -1,12 +1,13 @@
 // The program inside a pack. header.sh starts it with: PACK ID OFFSETS DIR [OPTION...]
 
-#include "relocate/relocate.hpp"
+#include "common/kernel.hpp"
+#include "common/relocate.hpp"
 #include "unpack/install.hpp"
-#include "unpack/kernel.hpp"
 
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 
 namespace gpuenv::unpack {
 namespace {
@@ -14,12 +15,27 @@ namespace {
 constexpr std::size_t fixed_arguments = 4;
 
 struct Options {
-    std::optional<std::string> kernel;
+    fs::path kernel; ///< its folder; empty for none
     Strings for_probe;
 };
 
 void say(const std::string& line) {
     std::fprintf(stderr, "%s\n", line.c_str());
+}
+
+std::string variable(const std::string& name) {
+    const char* value = std::getenv(name.c_str());
+    return value != nullptr ? value : "";
+}
+
+void tell(const common::Rescued& rescued) {
+    if (!rescued.packages.empty()) {
+        say("warning: these packages, which pip had added, are gone: " + probe::join(rescued.packages, ", "));
+    }
+    if (!rescued.saved.empty()) {
+        say("warning: these files of yours are now in " + rescued.saved_in.string() + ": " +
+            probe::join(rescued.saved, ", "));
+    }
 }
 
 Options read_options(const Strings& words, const fs::path& root) {
@@ -31,7 +47,8 @@ Options read_options(const Strings& words, const fs::path& root) {
         }
         if (word == "--kernel" || word.starts_with("--kernel=")) {
             const auto name = probe::after(word, "=").value_or("");
-            options.kernel = kernel_name(name.empty() ? root.filename().string() : name);
+            options.kernel =
+                common::kernel_folder(name.empty() ? root.filename().string() : name, variable, false);
         } else if (probe::matches_any({"--certify=linked", "--certify=loaded", "--certify=gpu"}, word)) {
             options.for_probe.insert(options.for_probe.end(),
                                      {"--certify", probe::after(word, "=").value_or("")});
@@ -62,14 +79,14 @@ Options read_options(const Strings& words, const fs::path& root) {
     }
     const auto root = fs::canonical(words[3]);
     const auto options = read_options(words, root);
-    if (root.string().find_first_of(":\n\r") != std::string::npos) {
-        throw Failure(Failure::input,
-                      root.string() + " holds a colon or a line break, which search paths cannot",
-                      "name another folder");
-    }
-    say((install(pack, root) ? "Unpacked " : "Already unpacked: ") + root.string());
-    if (options.kernel) {
-        say("Registered the kernel " + register_kernel(root, *options.kernel).string());
+    relocate::check_root(root);
+    const auto rescued = install(pack, root);
+    say((rescued ? "Unpacked " : "Already unpacked: ") + root.string());
+    tell(rescued.value_or(common::Rescued()));
+    if (!options.kernel.empty()) {
+        common::require_ipykernel(root);
+        common::register_kernel(root, options.kernel);
+        say("Registered the kernel " + options.kernel.string());
     }
     say("Activate it with: . " + relocate::shell_quote((root / "bin/activate").string()));
     become_probe(root, options.for_probe);

@@ -1,6 +1,6 @@
 #include "unpack/move.hpp"
 
-#include "relocate/relocate.hpp"
+#include "common/relocate.hpp"
 
 #include <map>
 
@@ -17,17 +17,17 @@ fs::path own_file(const fs::path& folder, const std::string& name) {
     return path;
 }
 
-std::string moved(const std::string& kind, std::string bytes, const std::string& placeholder,
-                  const std::string& root) {
+std::string moved(const std::string& kind, const std::string& name, std::string bytes,
+                  const std::string& placeholder, const std::string& root) {
     if (kind == "shell") { // the placeholder stands between single quotes
         const auto quoted = relocate::shell_quote(root);
         return relocate::replace_all(bytes, placeholder, quoted.substr(1, quoted.size() - 2));
     }
     if (kind == "json") {
-        return relocate::replace_all(bytes, placeholder, json_escape(root));
+        return relocate::replace_all(bytes, placeholder, common::json_escape(root));
     }
     if (kind == "text") {
-        return relocate::text(bytes, placeholder, root);
+        return relocate::text(name, bytes, placeholder, root, relocate::Mobility::movable);
     }
     if (root.size() > placeholder.size()) {
         throw Failure(Failure::input,
@@ -60,7 +60,7 @@ void move_to(const std::string& root, const fs::path& folder) {
         const auto fields = probe::split(line, "\t");
         const auto& path = fields.at(2);
         const auto file = own_file(folder, path);
-        const auto bytes = moved(fields[0], read_file(file), fields[1], root);
+        const auto bytes = moved(fields[0], path, read_file(file), fields[1], root);
         write_file(file, bytes);
         sizes[path] = bytes.size();
     }

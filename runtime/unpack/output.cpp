@@ -3,9 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
-#include <cstdio>
 #include <cstring>
 
 namespace gpuenv::unpack {
@@ -48,18 +46,6 @@ std::string read_file(const fs::path& path) {
         throw disk_failure("read", path);
     }
     return std::move(*text);
-}
-
-std::string json_escape(std::string_view text) {
-    std::string result;
-    for (const char c : text) {
-        std::array<char, 8> code{c};
-        if (c == '"' || c == '\\' || static_cast<unsigned char>(c) < ' ') {
-            std::snprintf(code.data(), code.size(), "\\u%04x", c);
-        }
-        result += code.data();
-    }
-    return result;
 }
 
 } // namespace gpuenv::unpack

@@ -1,24 +1,14 @@
 #pragma once
 
+#include "common/failure.hpp"
 #include "probe/text.hpp"
-
-#include <stdexcept>
 
 namespace gpuenv::unpack {
 
 namespace fs = std::filesystem;
 using probe::Strings;
 
-struct Failure : std::runtime_error {
-    /// The exit statuses, which are gpuenv's.
-    enum Status { input = 2, transfer = 3 };
-
-    Failure(Status given_status, const std::string& message, std::string given_hint)
-        : std::runtime_error(message), status(given_status), hint(std::move(given_hint)) {}
-
-    Status status;
-    std::string hint;
-};
+using common::Failure;
 
 /// Explained from `errno`.
 Failure disk_failure(const std::string& action, const fs::path& path);
@@ -42,7 +32,5 @@ private:
 /// An existing file keeps its mode.
 void write_file(const fs::path& path, std::string_view bytes);
 std::string read_file(const fs::path& path);
-/// The text as it stands between the quotes of a JSON string.
-std::string json_escape(std::string_view text);
 
 } // namespace gpuenv::unpack

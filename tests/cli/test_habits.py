@@ -64,7 +64,7 @@ def test_the_schema_has_the_parsers_keys_and_accepts_every_example(project):
     jsonschema.Draft202012Validator.check_schema(schema)
     validator = jsonschema.Draft202012Validator(schema)
     maps = dict(maps_of(schema))
-    assert len(maps) == 7
+    assert len(maps) == 8
     for path, keys in maps.items():
         recipe = {"zzzzzzzzzzzz": 1}
         for key in reversed(path):

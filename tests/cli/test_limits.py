@@ -99,6 +99,17 @@ def test_an_archive(project, words):
     assert not list((project.cache / "store/v1/partial").iterdir())
 
 
+def test_an_archive_is_judged_by_its_whole_size_and_not_by_its_start(project):
+    zeros = zstandard.compress(header("zeros", size=33 << 25)) + zstandard.compress(bytes(1 << 25)) * 33
+    for noise, status in ((5 << 20, 3), (12 << 20, 0)):
+        content = zeros + zstandard.compress(header("noise", size=noise) + os.urandom(noise) + bytes(1024))
+        empty = conda.package("sparse", str(noise), {}, extension=".tar.bz2")
+        record = empty.record | {"sha256": hashlib.sha256(content).hexdigest(), "size": len(content)}
+        project.channel.add(replace(empty, content=content, record=record))
+        assert project.lock(f"system: [sparse={noise}]").status == status
+    project.gpuenv("cache", "prune", "--all").succeeded()
+
+
 def test_a_wheels_file_cannot_outgrow_its_header(shop):
     with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("zeros", bytes(size := 5_000_000))

@@ -20,7 +20,7 @@ def release(request):
 
 @pytest.fixture
 def as_released(project, release, namespaces):
-    """Runs gpuenv in the release's project, whose prefix and cache are at the paths that they were made at."""
+    """Runs gpuenv in the release's project, whose prefix and cache are where they were made."""
     (project.root / "srv").mkdir()
     project.execute("tar", "-xf", release / "project.tar.xz", "-C", project.root / "srv").succeeded()
     mounts = [

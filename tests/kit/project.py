@@ -67,6 +67,15 @@ class Result:
         return "\n".join(finding["hint"] for finding in self.findings("error"))
 
 
+def finish(process: subprocess.Popen) -> Result:
+    """Closes the process's input, and waits for it."""
+    try:
+        output, errors = process.communicate(timeout=300)
+    finally:
+        process.kill()
+    return Result(process.returncode, output.decode(), errors.decode(errors="replace"))
+
+
 class Project:
     def __init__(self, root: Path, server: Server):
         self.root, self.server = root, server
@@ -98,16 +107,17 @@ class Project:
         if recipe is not None:
             self.recipe.write_bytes(recipe.encode() if isinstance(recipe, str) else recipe)
 
-    def execute(self, *command, env=None) -> Result:
-        """In `env`, None removes a variable."""
+    def start(self, *command, env=None, cwd=None, **options) -> subprocess.Popen:
+        """In `env`, None removes a variable. `finish` waits for the result."""
         merged = {name: str(value) for name, value in (self.env | (env or {})).items() if value is not None}
-        done = subprocess.run(
-            command, cwd=self.folder, env=merged, stdin=subprocess.DEVNULL, capture_output=True, timeout=300
-        )
-        return Result(done.returncode, done.stdout.decode(), done.stderr.decode(errors="replace"))
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        return subprocess.Popen(command, cwd=cwd or self.folder, env=merged, **pipes, **options)
 
-    def gpuenv(self, *arguments, env=None) -> Result:
-        return self.execute(GPUENV, *arguments, env=env)
+    def execute(self, *command, **options) -> Result:
+        return finish(self.start(*command, **options))
+
+    def gpuenv(self, *arguments, **options) -> Result:
+        return self.execute(GPUENV, *arguments, **options)
 
     def _command(self, name, recipe, arguments, env) -> Result:
         self.write(recipe)

@@ -27,15 +27,6 @@ def built(tmp_path_factory):
         yield project
 
 
-@pytest.fixture
-def forbidden(tmp_path):
-    """Variables under which bubblewrap fails as it does in a container."""
-    program = tmp_path / "bwrap"
-    program.write_text("#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2\nexit 1\n")
-    program.chmod(0o755)
-    return {"PATH": f"{tmp_path}:/usr/bin:/bin"}
-
-
 def run(project, script, *options, env=None):
     return project.gpuenv("run", *options, project.prefix, "--", "sh", "-c", script, env=env)
 
@@ -96,10 +87,10 @@ def test_the_shell_has_the_terminal_and_ctrl_c_stops_only_its_job(built):
 
 
 @pytest.mark.parametrize("sandbox", [True, False])
-def test_variables_are_dropped_unless_passed(built, forbidden, sandbox):
+def test_variables_are_dropped_unless_passed(built, no_namespaces, sandbox):
     host = {"SECRET": "1", "PASSED": "2", "CUDA_HOME": "/opt/cuda", "PYTHONPATH": "/opt", "TERM": "vt100"}
     options = ["--env", "PASSED", "--env", "SET=a=b,c", "--env", "UNSET"]
-    inside = variables(built, *options, env=host if sandbox else host | forbidden)
+    inside = variables(built, *options, env=host if sandbox else host | no_namespaces)
     assert not {"SECRET", "CUDA_HOME", "PYTHONPATH", "UNSET"} & set(inside)
     assert [inside[name] for name in ("PASSED", "SET", "TERM", "FROM_RECIPE")] == [
         "2",
@@ -118,12 +109,13 @@ def test_gpus_chooses_what_cuda_sees_and_a_schedulers_choice_stays(built):
 
 
 @isolated
-def test_only_the_working_folder_is_written_to(built):
+def test_the_callers_home_is_hidden_and_the_prefix_and_the_system_are_read_only(built):
     (built.home / "private").write_text("")
-    run(built, 'test ! -e "$HOME/private" && touch "$HOME/scratch" result').succeeded()
+    run(built, f'test ! -e {built.home}/private && touch "$HOME/scratch" result').succeeded()
     assert (built.folder / "result").exists()
     assert not (built.home / "scratch").exists()
-    assert "Read-only file system" in run(built, f"touch {built.prefix}/bin/new").stderr
+    for path in ("bin/new", "new"):
+        assert "Read-only file system" in run(built, f"touch {built.prefix}/{path}").stderr
     assert run(built, "test -w /usr/lib || test -w /etc").status == 1
 
 
@@ -180,8 +172,8 @@ def test_cuda_libraries_among_the_base_systems_are_masked(project):
     assert run(project, read).stdout == ""
 
 
-def test_without_namespaces_it_says_so_and_runs(built, forbidden):
-    result = run(built, "echo ran", env=forbidden).succeeded()
+def test_without_namespaces_it_says_so_and_runs(built, no_namespaces):
+    result = run(built, "echo ran", env=no_namespaces).succeeded()
     assert result.stdout == "ran\n"
     assert "there is no sandbox here" in result.stderr
     assert "No permissions to create new namespace" in result.stderr
@@ -189,8 +181,8 @@ def test_without_namespaces_it_says_so_and_runs(built, forbidden):
 
 
 @pytest.mark.parametrize("options", [["--require-sandbox"], ["--no-network"], ["--bind", "app.yaml:ro"]])
-def test_without_namespaces_what_needs_them_is_refused(built, forbidden, options):
-    assert run(built, "echo ran", *options, env=forbidden).failed(1, options[0]).stdout == ""
+def test_without_namespaces_what_needs_them_is_refused(built, no_namespaces, options):
+    assert run(built, "echo ran", *options, env=no_namespaces).failed(1, options[0]).stdout == ""
 
 
 @pytest.mark.parametrize(

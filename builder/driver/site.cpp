@@ -1,0 +1,56 @@
+#include "driver/site.hpp"
+
+#include "common/hold.hpp"
+#include "prefix/places.hpp"
+#include "prefix/staging.hpp"
+
+namespace gpuenv::driver {
+
+fs::path default_prefix(const recipe::Recipe& recipe) {
+    return recipe.file.parent_path() / ".gpuenv" / recipe.name;
+}
+
+Site::Site(const recipe::Recipe& recipe, const fs::path& wanted, Progress& progress, const Suffices& suffices)
+    : is_default_(wanted.empty()), base_(full_path(is_default_ ? default_prefix(recipe) : wanted)) {
+    if (choose(suffices)) {
+        return;
+    }
+    failing_as("bad-prefix", [&] { relocate::check_root(base_); });
+    turn_.emplace(base_, [&] { progress.step("Waiting for another build of " + base_.string()); });
+    findings_ = prefix::collect(base_);
+    if (choose(suffices)) {
+        turn_.reset();
+        return;
+    }
+    prefix::claim_destination(prefix_);
+    prefix::refuse_in_use(prefix_);
+}
+
+bool Site::choose(const Suffices& suffices) {
+    for (unsigned number = 1;; ++number) {
+        prefix_ = prefix::place_of(base_, number);
+        if (suffices(prefix_)) {
+            return true;
+        }
+        if (!is_default_ || !common::is_held(prefix_, common::Hold::path)) {
+            return false;
+        }
+    }
+}
+
+std::vector<Finding> Site::leave() {
+    if (needs_build() && prefix_ != base_) {
+        findings_.push_back(
+            {Severity::warning, "prefix-in-use",
+             fmt::format("a job is running in {} without the sandbox, so the new prefix is {}",
+                         base_.string(), prefix_.string()),
+             prefix_.string(),
+             "`gpuenv run RECIPE` uses the new one; the first build after that job goes back to "
+             "the usual place"});
+    }
+    turn_.reset();
+    append(findings_, prefix::tidy(base_, prefix_));
+    return findings_;
+}
+
+} // namespace gpuenv::driver

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "sandbox/host.hpp"
+#include "sandbox/project.hpp"
+
+namespace gpuenv::sandbox {
+
+struct Bind {
+    fs::path source;
+    fs::path target;
+    bool writable = true;
+};
+
+struct Request {
+    Bind prefix; ///< the source differs from the target for a staged one
+    fs::path folder;
+    Variables caller;
+    LibraryNames names;
+    Variables variables = {}; ///< set inside, over the few that are kept of the caller's
+    Project project = {};
+    std::vector<Bind> binds = {};
+    std::vector<fs::path> files = {}; ///< that settings name, shown read-only
+    bool network = true;
+    bool devices = true;
+    fs::path bytecode = {}; ///< a folder that takes what Python cannot write into the prefix
+    fs::path home = "/tmp"; ///< $HOME; any other is the host's folder of that name, where there is one
+};
+
+} // namespace gpuenv::sandbox
