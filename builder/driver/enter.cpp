@@ -1,5 +1,6 @@
 #include "driver/enter.hpp"
 
+#include "common/ownership.hpp"
 #include "driver/use.hpp"
 #include "prefix/job.hpp"
 #include "prefix/places.hpp"
@@ -41,13 +42,31 @@ void add_binds(const std::vector<recipe::BindChoice>& choices, const fs::path& f
                sandbox::Request& request) {
     for (const auto& choice : choices) {
         auto bind = resolve(choice, folder, request.caller);
-        const bool is_linked_inside = std::ranges::any_of(
-            request.project.folders, [&](const fs::path& shown) { return is_within(bind.target, shown); });
-        if (choice.target.empty() && is_linked_inside) {
+        if (choice.target.empty()) {
             bind.target = sandbox::trace_links(bind.target, request.project.links);
         }
         request.binds.push_back(bind);
     }
+}
+
+/// A prefix that is also the project's folder is writable, but for what gpuenv put there.
+void open_shared_prefix(const fs::path& prefix, sandbox::Request& request) {
+    request.binds.push_back({prefix, prefix});
+    for (const auto& name : common::Ownership(prefix, prefix).top_names()) {
+        if (!fs::is_symlink(prefix / name)) {
+            request.binds.push_back({prefix / name, prefix / name, false});
+        }
+    }
+}
+
+/// A rebuild moves gpuenv's own folders aside, and would take with them what the job writes there.
+bool writes_into(const fs::path& prefix, const std::vector<sandbox::Bind>& binds) {
+    return std::ranges::any_of(binds, [&](const sandbox::Bind& bind) {
+        return bind.writable && is_within(bind.source, prefix) &&
+               (bind.source == prefix || common::Ownership(prefix, prefix)
+                                             .top_names()
+                                             .contains(*bind.source.lexically_relative(prefix).begin()));
+    });
 }
 
 void add_variables(const std::vector<recipe::VariableChoice>& choices, const Variables& caller,
@@ -171,6 +190,11 @@ int enter(const fs::path& prefix, const Entry& entry, Progress& progress,
     add_binds(choice.binds, recipe_folder(prefix, record), request);
     add_binds(entry.asked.binds, request.folder, request);
     const auto needed = needs_isolation(entry, request.binds);
+    if (recipe_folder(prefix, record) == prefix) {
+        const auto users = std::exchange(request.binds, {});
+        open_shared_prefix(prefix, request);
+        append(request.binds, users);
+    }
     request.files = pass_settings(entry.passed, request);
     request.network = entry.network;
     request.devices = entry.devices;
@@ -198,7 +222,7 @@ int enter(const fs::path& prefix, const Entry& entry, Progress& progress,
               links.front().string(), "bind the folder that they lead into, under `sandbox` in the recipe"});
     }
     list_dropped(entry.caller, sandbox.variables(), progress);
-    job.start(sandbox.isolated());
+    job.start(sandbox.isolated() && !writes_into(prefix, request.binds));
     return become(sandbox.launch(entry.command));
 }
 

@@ -42,8 +42,8 @@ std::vector<Finding> Site::leave() {
     if (needs_build() && prefix_ != base_) {
         findings_.push_back(
             {Severity::warning, "prefix-in-use",
-             fmt::format("a job is running in {} without the sandbox, so the new prefix is {}",
-                         base_.string(), prefix_.string()),
+             fmt::format("a job needs {} to stay as it is, so the new prefix is {}", base_.string(),
+                         prefix_.string()),
              prefix_.string(),
              "`gpuenv run RECIPE` uses the new one; the first build after that job goes back to "
              "the usual place"});

@@ -25,10 +25,10 @@ Job::Job(const fs::path& prefix) {
     require_in_place(prefix, record_);
 }
 
-void Job::start(bool isolated) {
+void Job::start(bool may_be_replaced) {
     const int record = hold_->descriptor();
     common::set_lock(record, Hold::files, Lock::shared);
-    common::set_lock(record, Hold::path, isolated ? Lock::none : Lock::shared);
+    common::set_lock(record, Hold::path, may_be_replaced ? Lock::none : Lock::shared);
     common::set_lock(record, Hold::gate, Lock::none);
     // This copy stays open across exec. Its number is far from those that scripts redirect.
     constexpr int lowest_number = 100;

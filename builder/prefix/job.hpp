@@ -5,7 +5,7 @@
 namespace gpuenv::prefix {
 
 /// A job's hold on the prefix that it starts in. No build swaps the prefix between this object's creation
-/// and start(), and none removes its files until the job and its children have ended.
+/// and start(), and none removes its files while the job, or a child that inherits its open files, runs.
 class Job {
 public:
     /// Refuses a folder that is no prefix, or one that was moved.
@@ -13,7 +13,7 @@ public:
 
     const Record& record() const { return record_; }
     /// Hands the hold on to the program that this process is about to become.
-    void start(bool isolated);
+    void start(bool may_be_replaced);
 
 private:
     std::optional<File> hold_;

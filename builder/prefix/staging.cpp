@@ -133,11 +133,11 @@ void claim_destination(const fs::path& destination) {
 
 void refuse_in_use(const fs::path& destination) {
     if (common::is_held(destination, Hold::path)) {
-        throw Error(
-            Fault::input, "prefix-in-use",
-            fmt::format("a job is running in {} without the sandbox, so a new prefix there would break it",
-                        destination.string()),
-            "wait for the job to end, or choose another place with --prefix");
+        throw Error(Fault::input, "prefix-in-use",
+                    fmt::format("a job is running in {} that a new prefix there would break: it has no "
+                                "sandbox, or may write there",
+                                destination.string()),
+                    "wait for the job to end, or choose another place with --prefix");
     }
 }
 

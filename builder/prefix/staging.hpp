@@ -9,7 +9,7 @@ namespace gpuenv::prefix {
 
 /// Refuses a folder that gpuenv did not make, unless it is empty, and one that a later release made.
 void claim_destination(const fs::path& destination);
-/// Refuses a prefix that a job without a sandbox is running in.
+/// Refuses a prefix that a job needs to stay where it is.
 void refuse_in_use(const fs::path& destination);
 
 /// A prefix being built beside its destination. Unless keep() is called, the destination ends up as it was.

@@ -15,11 +15,16 @@ namespace {
 const Strings source_endings{".py", ".pyi", ".pyx", ".pxd", ".c",  ".cc",   ".cpp", ".cu",
                              ".h",  ".hpp", ".cuh", ".rs",  ".in", ".toml", ".cfg"};
 
-/// Source files anywhere, and any file in or below a folder that the build read from, the top apart.
+/// Any file in or below a folder that the build read from, the top apart, and source files where a build
+/// looks for a new module or package: in a folder on the way to those, or one level down.
 std::string candidates_among(const Strings& paths, const std::map<std::string, FileState>& opened) {
     std::set<std::string_view> folders;
+    std::set<std::string_view> searched{""};
     for (const auto& [path, state] : opened) {
         folders.insert(dir_name(path));
+        for (auto above = dir_name(path); !above.empty();) {
+            searched.insert(above = dir_name(above));
+        }
     }
     Hasher hasher;
     for (const auto& path : paths) {
@@ -27,9 +32,9 @@ std::string candidates_among(const Strings& paths, const std::map<std::string, F
         while (!folder.empty() && !folders.contains(folder)) {
             folder = dir_name(folder);
         }
-        if (!folder.empty() || std::ranges::any_of(source_endings, [&](const std::string& ending) {
-                return path.ends_with(ending);
-            })) {
+        const bool is_source = std::ranges::any_of(
+            source_endings, [&](const std::string& ending) { return path.ends_with(ending); });
+        if (!folder.empty() || (is_source && searched.contains(dir_name(dir_name(path))))) {
             hasher.update(path + '\0');
         }
     }

@@ -30,8 +30,9 @@ VariableChoice VariableChoice::parse(const std::string& text) {
 
 SandboxChoice read_sandbox(const Yaml& node) {
     if (node.is_scalar()) {
-        // Programs that write YAML 1.1 turn `off` into `false`.
-        return {.off = has(Strings{"off", "false"}, node.choice({"off", "on", "false", "true"}))};
+        // Programs that write YAML 1.1 turn `off` into `false` or `no`.
+        return {.off = has(Strings{"off", "false", "no"},
+                           node.choice({"off", "on", "false", "true", "no", "yes"}))};
     }
     node.allow_keys({"bind", "env"});
     SandboxChoice choice;

@@ -91,10 +91,17 @@ void add_devices(Mounts& mounts, const Request& request, const Host& host) {
 
 void add_project(Mounts& mounts, const Request& request) {
     for (const auto& folder : request.project.folders) {
-        if (!is_within(folder, request.prefix.target)) {
+        const bool is_protected = std::ranges::any_of(request.binds, [&](const Bind& bind) {
+            return !bind.writable && is_within(folder, bind.target);
+        });
+        const bool is_own = folder == request.folder || folder == request.project.top;
+        if ((is_own || !is_protected) && !is_within(folder, request.prefix.target)) {
             mounts[folder] = {Kind::bind, folder};
         }
     }
+}
+
+void add_links(Mounts& mounts, const Request& request) {
     for (const auto& [place, target] : request.project.links) {
         if (!shows_the_host(mounts, place) && !is_within(place, request.prefix.target)) {
             mounts[place] = {Kind::link, target};
@@ -116,17 +123,22 @@ void add_prefix(Mounts& mounts, const Bind& prefix) {
     }
 }
 
-void add_users_binds(Mounts& mounts, const Request& request) {
+/// What is bound at ~/x is looked for under the job's own $HOME, with all that is mounted within it.
+void mirror_into_home(Mounts& mounts, const Request& request) {
     const auto own_home = real_home(request.caller);
-    for (const auto& bind : request.binds) {
-        // What is bound at ~/x is looked for under the job's own $HOME.
+    const auto shown = mounts;
+    for (const auto& bind : own_home.empty() ? std::vector<Bind>() : request.binds) {
         for (const auto& home : {own_home, fs::path(value_of(request.caller, "HOME"))}) {
-            const auto place = normal_path((request.home / bind.target.lexically_relative(home)).string());
-            if (!own_home.empty() && is_within(bind.target, home) && full_path(place) == place) {
-                add_bind(mounts, {bind.source, place, bind.writable});
+            const auto top = normal_path((request.home / bind.spelling.lexically_relative(home)).string());
+            if (!is_within(bind.spelling, home) || full_path(top) != top) {
+                continue;
+            }
+            for (const auto& [place, mount] : shown) {
+                if (is_within(place, bind.target)) {
+                    mounts[normal_path((top / place.lexically_relative(bind.target)).string())] = mount;
+                }
             }
         }
-        add_bind(mounts, bind);
     }
 }
 
@@ -160,7 +172,11 @@ Strings mount_options(const Request& request, const Host& host) {
         add_bind(mounts, {request.home, request.home});
     }
     add_prefix(mounts, request.prefix);
-    add_users_binds(mounts, request);
+    for (const auto& bind : request.binds) {
+        add_bind(mounts, bind);
+    }
+    add_links(mounts, request);
+    mirror_into_home(mounts, request);
     fence_scratch(mounts, request);
 
     Strings options;

@@ -157,6 +157,12 @@ Project survey_project(const fs::path& working_folder, const fs::path& recipe_fo
     for (const auto& top : tops) {
         follow_links(top, deepest_link, caller, project);
     }
+    // Jobs are given absolute paths that start as the caller's shell spells these.
+    for (const fs::path spelt : {value_of(caller, "PWD"), value_of(caller, "HOME")}) {
+        if (spelt.is_absolute() && !real_path(spelt).empty()) {
+            trace_links(spelt, project.links);
+        }
+    }
     if (working_folder == home) {
         follow_links(home, 1, caller, project);
     }

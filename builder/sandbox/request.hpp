@@ -9,6 +9,7 @@ struct Bind {
     fs::path source;
     fs::path target;
     bool writable = true;
+    fs::path spelling = target; ///< the target as the user wrote it, before links were followed
 };
 
 struct Request {

@@ -51,26 +51,43 @@ Variables variables_inside(const Request& request, const Host& host, bool isolat
     return variables;
 }
 
+std::variant<Namespaces, std::string> make_namespaces(const fs::path& bubblewrap, const Request& request,
+                                                      const Host& host) {
+    auto options = mount_options(request, host);
+    if (!request.network) {
+        options.emplace_back("--unshare-net");
+    }
+    auto made = Namespaces::make(bubblewrap, options);
+    // Root keeps its rights over other users' files unless it needs a user namespace, as in a container.
+    if (::geteuid() == 0 && std::holds_alternative<std::string>(made)) {
+        options.emplace_back("--unshare-user");
+        return Namespaces::make(bubblewrap, options);
+    }
+    return made;
+}
+
+/// A bind that cannot be made is the user's to mend, and no reason to run without the sandbox.
+void refuse_bad_binds(const fs::path& bubblewrap, Request request, const Host& host,
+                      const std::string& refusal) {
+    if (!std::exchange(request.binds, {}).empty() &&
+        std::holds_alternative<Namespaces>(make_namespaces(bubblewrap, request, host))) {
+        throw Error(Fault::environment, "no-sandbox", "a bind cannot be made in the sandbox\n" + refusal,
+                    "give --bind a target outside the prefix and the base system, which are read-only");
+    }
+}
+
 } // namespace
 
 Sandbox::Sandbox(const Request& request) : folder_(request.folder) {
     const auto host = survey_host(request.caller, request.names);
     const auto path = request.caller.contains("PATH") ? request.caller.at("PATH") : "/usr/bin:/bin";
     if (const auto bubblewrap = find_program("bwrap", path)) {
-        auto options = mount_options(request, host);
-        if (!request.network) {
-            options.emplace_back("--unshare-net");
-        }
-        auto made = Namespaces::make(*bubblewrap, options);
-        // Root keeps its rights over other users' files unless it needs a user namespace, as in a container.
-        if (::geteuid() == 0 && std::holds_alternative<std::string>(made)) {
-            options.emplace_back("--unshare-user");
-            made = Namespaces::make(*bubblewrap, options);
-        }
+        auto made = make_namespaces(*bubblewrap, request, host);
         if (auto* namespaces = std::get_if<Namespaces>(&made)) {
             namespaces_ = std::move(*namespaces);
         } else {
             refusal_ = std::get<std::string>(made);
+            refuse_bad_binds(*bubblewrap, request, host, refusal_);
         }
     }
     variables_ = variables_inside(request, host, isolated());
@@ -84,9 +101,7 @@ Finding Sandbox::obstacle(std::string_view consequence) const {
                         missing ? "bubblewrap (bwrap) is not on PATH" : refusal_),
             {},
             missing ? "install the bubblewrap package"
-            : contains(refusal_, "Read-only file system")
-                ? "give --bind a target outside the prefix and the base system, which are read-only"
-                : "allow unprivileged user namespaces; a container needs a profile that permits them"};
+                    : "allow unprivileged user namespaces; a container needs a profile that permits them"};
 }
 
 Launch Sandbox::launch(Strings command) const {

@@ -262,7 +262,8 @@ Error Yaml::wrong_kind(std::string_view expected) const {
                              key_.empty() ? "" : fmt::format(" for `{}`", key_), found),
                  is_map() ? "quote a value that holds a colon and a space"
                  : kind_ == Kind::scalar && contains(text_, ":") ? "put a space after the colon"
-                                                                 : "");
+                 : is_null() ? "YAML reads a bare `~` or `null` as nothing: put it in quotes"
+                             : "");
 }
 
 } // namespace gpuenv

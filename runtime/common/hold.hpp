@@ -10,7 +10,7 @@ namespace gpuenv::common {
 enum class Hold {
     gate,  ///< shared by the jobs that are starting; a swap takes it for itself
     files, ///< a job uses these files
-    path,  ///< it has no sandbox, so it needs them to stay where they are
+    path,  ///< it has no sandbox, or writes among them, so they must stay where they are
 };
 
 enum class Lock { none, shared, exclusive };

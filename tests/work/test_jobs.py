@@ -93,6 +93,36 @@ def test_links_that_the_user_made_are_followed_and_tracked_ones_are_not(app):
     assert run(app, "cat tracked/file", "--bind", "tracked").stdout == "private"
 
 
+def test_a_bind_may_go_through_a_link_that_the_project_uses_too(app):
+    for name in ("data", "ckpt"):
+        (app.root / "disk" / name).mkdir(parents=True)
+    (app.home / "work").symlink_to(app.root / "disk")
+    (app.folder / "data").symlink_to(app.home / "work/data")
+    script = f"touch ~/work/ckpt/a {app.home}/work/ckpt/b && ! touch ../outside"
+    run(app, script, "--bind", app.home / "work/ckpt").succeeded()
+    assert sorted(os.listdir(app.root / "disk/ckpt")) == ["a", "b"]
+
+
+def test_a_bind_that_cannot_be_made_is_an_error_and_never_drops_the_sandbox(app):
+    run(app, "touch ../outside", "--bind", f"{app.home}:/usr/absent").failed(1, "a bind cannot be made")
+    assert not (app.root / "outside").exists()
+
+
+def test_what_is_read_only_stays_so_through_a_link_and_through_the_home(app):
+    (app.root / "raw/coco").mkdir(parents=True)
+    (app.folder / "coco").symlink_to(app.root / "raw/coco")
+    binds = ["--bind", app.root, "--bind", f"{app.root}/raw:ro"]
+    for place in ("coco", "~/raw", "~/raw/coco", "~/project/.gpuenv/app/bin"):
+        assert "Read-only" in run(app, f"touch {place}/new", *binds, env={"HOME": app.root}).stderr, place
+    run(app, "touch ~/new ~/project/new", *binds, env={"HOME": app.root}).succeeded()
+
+
+def test_a_path_works_as_the_callers_shell_spells_it(app):
+    (app.root / "alias").symlink_to("project")
+    run(app, f"touch {app.root}/alias/result", env={"PWD": app.root / "alias"}).succeeded()
+    assert (app.folder / "result").exists()
+
+
 def test_past_a_limit_links_are_not_followed_and_that_is_said(app):
     for number in range(70):
         (app.home / str(number)).touch()
@@ -124,13 +154,14 @@ def test_a_change_to_the_sandbox_key_needs_no_build_and_a_bad_one_is_named(app):
     for value, words in {
         "{bind: absent}": "No such file",
         "{bind: 'a:b'}": "app.yaml:2",
+        "{bind: [~]}": "put it in quotes",
         "of": "off",
     }.items():
         app.write(f"packages: [app==1]\nsandbox: {value}")
         run(app, ":").failed(2, words)
 
 
-@pytest.mark.parametrize(("key", "options"), [("", ["--no-sandbox"]), ("sandbox: off", [])])
+@pytest.mark.parametrize(("key", "options"), [("", ["--no-sandbox"]), ("sandbox: off", []), ("sandbox: no", [])])
 def test_without_the_sandbox_a_job_has_the_activation_and_all_of_the_host(app, key, options):
     app.write(f"packages: [app]\nenv: {{A: recipe}}\n{key}")
     result = run(app, "touch ~/a ../b; echo $A $SECRET $PATH; app", *options, env={"SECRET": "s", "A": "x"})
@@ -213,6 +244,31 @@ def test_a_job_without_the_sandbox_keeps_its_place_and_the_new_prefix_gets_anoth
     assert sorted(os.listdir(app.prefix.parent)) == [".gitignore", "app", "app.home"]
 
 
+def test_a_prefix_that_a_job_writes_into_is_not_replaced_under_it(app):
+    (app.folder / "helper.py").touch()
+    app.build(None, "--prefix", "env").succeeded()
+    for folder in ("env/lib/out", "env/checkpoints"):
+        (app.folder / folder).mkdir()
+    job = start_job(app, "--bind", "env/lib/out", "env")
+    app.build("packages: [app==2]", "--prefix", "env").failed(2, code="prefix-in-use")
+    assert finish(job).succeeded().stdout == "1\n"
+    job = start_job(app, "--bind", "env/checkpoints", "env")
+    app.build(None, "--prefix", "env").succeeded()
+    assert finish(job).succeeded().stdout == "1\n"
+
+
+def test_a_project_that_is_its_own_prefix_is_writable_but_for_the_environment(app):
+    app.recipe.rename(app.root / "app.yaml")
+    app.gpuenv("build", "../app.yaml", "--prefix", ".").succeeded()
+    (app.folder / "helper.py").touch()
+    app.build("packages: [app==1]", "--prefix", ".").succeeded()
+    result = app.gpuenv("run", ".", "sh", "-c", "mkdir ckpt && touch ckpt/1 && ! touch bin/new").succeeded()
+    assert "Read-only" in result.stderr and (app.folder / "ckpt/1").exists()
+    job = start_job(app, ".")
+    app.build("packages: [app==2]", "--prefix", ".").failed(2, code="prefix-in-use")
+    assert finish(job).succeeded().stdout == "1\n"
+
+
 def test_a_pack_is_not_unpacked_over_a_running_job(app):
     (app.folder / "helper.py").touch()
     for version in "12":
@@ -248,6 +304,7 @@ def test_a_local_package_is_built_again_only_when_what_its_build_reads_has_chang
         ":",
         "echo 2 >>log.txt",
         "mkdir out; touch out/1.pt",
+        "mkdir -p runs/1; cp train.py runs/1/config.py",
         "echo >>train.py",
         "touch module.py",
     ):
@@ -257,6 +314,7 @@ def test_a_local_package_is_built_again_only_when_what_its_build_reads_has_chang
     assert after("printf c >data/c.txt") == [2, {"a.txt": "b", "c.txt": "c"}]
     assert after("rm data/a.txt") == [2, {"c.txt": "c"}]
     assert after("touch new_module.py")
+    assert after("mkdir package; touch package/__init__.py")
     assert not after(":")
 
 
