@@ -3,6 +3,8 @@ project(gpuenv VERSION 0.1.0 LANGUAGES CXX)
 
 option(GPUENV_BUILD_TESTS "Build the tests" OFF)
 option(GPUENV_PORTABLE "Ship the libraries beside gpuenv; release.sh sets it" OFF)
+# Most of the time goes on templates, which are then made once a folder. No two files of one may share a private name.
+option(GPUENV_UNITY "Compile each folder as one unit" ON)
 option(GPUENV_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -19,8 +21,8 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 add_compile_options(-Wall -Wextra -Wpedantic $<$<BOOL:${GPUENV_WERROR}>:-Werror>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  # GCC 12 reports overlaps and uninitialised reads inside std::string and std::optional that cannot happen.
-  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+  # GCC 12 reports overlaps, uninitialised reads and bad frees inside the standard library that cannot happen.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-free-nonheap-object)
 endif()
 
 add_subdirectory(builder)

@@ -59,9 +59,9 @@ install_packages() {
         fail "the packages could not be installed" "Debian 12 and Ubuntu 24.04 have them all: $*"
 }
 
-# A compiler takes up to 1 GB, and Ninja's default of more jobs than cores ignores that.
+# A compiler takes up to 2 GB, and Ninja's default of more jobs than cores ignores that.
 job_count() {
-    awk -v cores="$(nproc)" '/^MemAvailable:/ { fit = int($2 / 1000000) }
+    awk -v cores="$(nproc)" '/^MemAvailable:/ { fit = int($2 / 2000000) }
         END { print (fit < 1 ? 1 : fit < cores ? fit : cores) }' /proc/meminfo
 }
 

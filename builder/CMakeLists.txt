@@ -23,6 +23,12 @@ list(FILTER library_sources EXCLUDE REGEX "/cli/main\\.cpp$")
 add_library(gpuenv-builder STATIC ${library_sources} "${embedded_recipes}")
 embed_text(gpuenv-builder image/compile.py pybuild/hooks.py recipe/recipe.schema.json
            ../runtime/base.lock ../runtime/unpack/header.sh)
+foreach(source IN LISTS library_sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME folder)
+  set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${folder}")
+endforeach()
+set_target_properties(gpuenv-builder PROPERTIES UNITY_BUILD ${GPUENV_UNITY} UNITY_BUILD_MODE GROUP)
 target_include_directories(gpuenv-builder PUBLIC . ../runtime)
 target_compile_definitions(gpuenv-builder PUBLIC GPUENV_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gpuenv-builder

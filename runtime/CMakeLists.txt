@@ -10,9 +10,9 @@ endif()
 find_package(Threads REQUIRED)
 find_path(GPUENV_JSON_INCLUDE_DIR nlohmann/json.hpp PATHS /usr/include /usr/local/include REQUIRED
           DOC "The folder that holds nlohmann/")
-
+find_path(GPUENV_FMT_INCLUDE_DIR fmt/format.h PATHS /usr/include /usr/local/include REQUIRED)
 find_path(GPUENV_ZSTD_INCLUDE_DIR zstd.h PATHS /usr/include /usr/local/include REQUIRED)
-find_library(GPUENV_ZSTD_STATIC libzstd.a PATHS /usr/lib/x86_64-linux-gnu /usr/lib64 /usr/lib /usr/local/lib REQUIRED)
+find_library(GPUENV_ZSTD_STATIC libzstd.a PATHS /usr/lib/${CMAKE_SYSTEM_PROCESSOR}-linux-gnu /usr/lib64 /usr/lib /usr/local/lib REQUIRED)
 include(../cmake/Embed.cmake)
 include(../cmake/CompilerRunPath.cmake)
 
@@ -20,68 +20,46 @@ include(../cmake/CompilerRunPath.cmake)
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/borrowed-include")
 file(MAKE_DIRECTORY "${generated}")
 file(CREATE_LINK "${GPUENV_JSON_INCLUDE_DIR}/nlohmann" "${generated}/nlohmann" SYMBOLIC)
+file(CREATE_LINK "${GPUENV_FMT_INCLUDE_DIR}/fmt" "${generated}/fmt" SYMBOLIC)
 foreach(header IN ITEMS zstd.h zstd_errors.h)
     file(CREATE_LINK "${GPUENV_ZSTD_INCLUDE_DIR}/${header}" "${generated}/${header}" SYMBOLIC)
 endforeach()
 
-add_executable(gpuenv-probe
-    common/files.cpp
-    common/inventory.cpp
-    probe/certificate.cpp
-    probe/certificate_json.cpp
-    probe/cuda/device.cpp
-    probe/cuda/driver.cpp
-    probe/cuda/kernels.cpp
-    probe/cuda/lazy_parts.cpp
-    probe/cuda/library.cpp
-    probe/cuda/workloads.cpp
-    probe/gpu_level.cpp
-    probe/host.cpp
-    probe/inventory.cpp
-    probe/loaded_level.cpp
-    probe/main.cpp
-    probe/mappings.cpp
-    probe/options.cpp
-    probe/origins.cpp
-    probe/plan.cpp
-    probe/process.cpp
-    probe/runner.cpp
-    probe/soname.cpp
-    probe/system_plan.cpp
-    probe/table.cpp
-    probe/text.cpp
-    probe/worker.cpp)
+file(GLOB common_sources CONFIGURE_DEPENDS common/*.cpp)
+file(GLOB_RECURSE probe_sources CONFIGURE_DEPENDS probe/*.cpp)
+file(GLOB unpack_sources CONFIGURE_DEPENDS unpack/*.cpp)
+add_library(gpuenv-common STATIC ${common_sources})
+add_executable(gpuenv-probe ${probe_sources})
 embed_text(gpuenv-probe probe/agent.py probe/cuda/axpy.ptx)
 
-file(GLOB common_sources CONFIGURE_DEPENDS common/*.cpp)
-add_executable(gpuenv-unpack
-    ${common_sources}
-    probe/text.cpp
-    unpack/extract.cpp
-    unpack/install.cpp
-    unpack/main.cpp
-    unpack/move.cpp
-    unpack/output.cpp)
+add_executable(gpuenv-unpack ${unpack_sources})
 target_link_libraries(gpuenv-unpack PRIVATE "${GPUENV_ZSTD_STATIC}")
 
-foreach(program IN ITEMS gpuenv-probe gpuenv-unpack)
+foreach(program IN ITEMS gpuenv-common gpuenv-probe gpuenv-unpack)
     set_target_properties(${program} PROPERTIES
         CXX_STANDARD 20
         CXX_STANDARD_REQUIRED ON
         CXX_EXTENSIONS OFF
         CXX_SCAN_FOR_MODULES OFF
         RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}"
-        SKIP_BUILD_RPATH ON)
+        SKIP_BUILD_RPATH ON
+        UNITY_BUILD ON
+        UNITY_BUILD_BATCH_SIZE 12)
     target_include_directories(${program} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
     target_include_directories(${program} SYSTEM PRIVATE "${generated}")
+    # GCC finds overflows in the header-only fmt that cannot happen.
     target_compile_options(${program} PRIVATE
-        -Wall -Wextra -Wno-missing-field-initializers -ffunction-sections -fdata-sections
+        -Wall -Wextra -Wno-missing-field-initializers -Wno-array-bounds -Wno-stringop-overflow -ffunction-sections -fdata-sections
         "-ffile-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}=runtime"
         "-ffile-prefix-map=${CMAKE_CURRENT_BINARY_DIR}=build")
+    target_compile_definitions(${program} PRIVATE FMT_HEADER_ONLY)
+endforeach()
+
+foreach(program IN ITEMS gpuenv-probe gpuenv-unpack)
     # The static C++ runtime stays private: the libraries under test must bind to their own.
     target_link_options(${program} PRIVATE
         -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL LINKER:--gc-sections
         $<$<CONFIG:Release,MinSizeRel>:-s>)
-    target_link_libraries(${program} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+    target_link_libraries(${program} PRIVATE gpuenv-common Threads::Threads ${CMAKE_DL_LIBS})
     drop_compiler_run_path(${program})
 endforeach()

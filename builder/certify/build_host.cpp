@@ -7,20 +7,20 @@ namespace {
 
 std::optional<std::string> excuse(const Check& check, const Certificate& certificate,
                                   const recipe::Target& target, const link::Support& support) {
-    const auto& driver = certificate.driver;
+    const auto driver = Dotted::leading(certificate.host.driver.value().version);
     const auto oldest = std::max(target.driver, support.driver);
     if (!driver.empty() && driver < oldest) {
         return fmt::format("this host's driver is {}, and the environment is for {} or newer", driver.str(),
                            oldest.str());
     }
-    if (check.code == "driver-too-old" && (target.driver.empty() || driver.empty())) {
+    if (check.code == Code::driver_too_old && (target.driver.empty() || driver.empty())) {
         return "this host's driver is too old for the environment's CUDA";
     }
-    for (std::size_t i = 0; i < certificate.gpus.size(); ++i) {
-        const auto& gpu = certificate.gpus[i];
+    for (std::size_t i = 0; i < certificate.host.gpus.size(); ++i) {
+        const auto& gpu = certificate.host.gpus[i];
         const auto arch = recipe::parse_arch(gpu.capability).value_or(0);
         const bool wanted = target.gpus.empty()
-                                ? check.code != "no-kernel" && (!support.gpus || has(*support.gpus, arch))
+                                ? check.code != Code::no_kernel && (!support.gpus || has(*support.gpus, arch))
                                 : std::ranges::count(target.gpus, arch, &recipe::Gpu::arch) != 0;
         if (!wanted && check.gpu.value_or(i) == i) {
             return fmt::format("this host's {} is not a GPU that the environment is for",
@@ -45,7 +45,7 @@ std::optional<std::string> foreign_gpu(const Certificate& certificate, const rec
                                        const link::Support& support) {
     std::optional<std::string> reason;
     for (const auto& check : certificate.checks) {
-        if (!check.failed()) {
+        if (check.status != Status::failed) {
             continue;
         }
         reason = check.level == Level::gpu ? excuse(check, certificate, target, support) : std::nullopt;

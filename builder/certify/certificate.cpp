@@ -10,8 +10,8 @@ Finding read_finding(const Json& json) {
     return {severity == "error"     ? Severity::error
             : severity == "warning" ? Severity::warning
                                     : Severity::note,
-            string_at(json, "code"), string_at(json, "message"), string_at(json, "file"),
-            string_at(json, "hint")};
+            code_named(string_at(json, "code"), Code::check_failed), string_at(json, "message"),
+            string_at(json, "file"), string_at(json, "hint")};
 }
 
 Level level_at(const Json& json) {
@@ -26,18 +26,20 @@ Certificate read_certificate(const std::string& text) {
     certificate.text = text;
     certificate.ok = json.at("ok");
     certificate.level = level_at(json);
-    if (!host.at("driver").is_null()) {
-        certificate.driver = Dotted::leading(string_at(host.at("driver"), "version"));
-    }
+    certificate.host.driver.emplace().version = string_at(host.at("driver"), "version");
     for (const auto& gpu : host.at("gpus")) {
-        certificate.gpus.push_back({string_at(gpu, "name"), string_at(gpu, "capability")});
+        certificate.host.gpus.push_back(
+            {gpu.at("name"), gpu.at("capability"), gpu.at("memory_bytes"), gpu.at("selector")});
     }
     for (const auto& check : json.at("checks")) {
         const auto& gpu = check.at("gpu");
-        certificate.checks.push_back({level_at(check), string_at(check, "kind"), string_at(check, "name"),
-                                      string_at(check, "status"), string_at(check, "code"),
-                                      string_at(check, "detail"),
-                                      gpu.is_null() ? std::nullopt : std::optional(gpu.get<std::size_t>())});
+        const auto status =
+            std::ranges::find(probe::status_names, string_at(check, "status")) - probe::status_names.begin();
+        certificate.checks.push_back(
+            {level_at(check), check.at("kind"), check.at("name"), check.at("package"),
+             gpu.is_null() ? std::nullopt : std::optional(gpu.get<std::size_t>()),
+             static_cast<Status>(status), check.at("detail"),
+             code_named(string_at(check, "code"), Code::check_failed), check.at("hint"), ""});
     }
     for (const auto& finding : json.at("findings")) {
         certificate.findings.push_back(read_finding(finding));
@@ -46,16 +48,6 @@ Certificate read_certificate(const std::string& text) {
 }
 
 } // namespace
-
-std::string to_string(Level level) {
-    return level_names.at(static_cast<std::size_t>(level));
-}
-
-std::optional<Level> parse_level(std::string_view name) {
-    const auto found = std::ranges::find(level_names, name);
-    return found == level_names.end() ? std::nullopt
-                                      : std::optional(static_cast<Level>(found - level_names.begin()));
-}
 
 Strings probe_command(const fs::path& prefix, std::optional<Level> level) {
     Strings command{(prefix / "bin/gpuenv-probe").string(), "--json"};
@@ -71,11 +63,11 @@ Certificate run_probe(const Launch& launch) {
         return read_certificate(finished.output);
     } catch (const Json::exception&) {
         Certificate none;
-        none.findings.push_back(
-            {Severity::error, "probe-failed",
-             std::string(trim(fmt::format("the probe ended with status {} and gave no certificate\n{}",
-                                          finished.status, finished.errors))),
-             launch.arguments.front(), "build the prefix again, on a file system that lets programs run"});
+        none.findings.push_back(Finding::error(
+            Code::probe_failed,
+            std::string(trim(fmt::format("the probe ended with status {} and gave no certificate\n{}",
+                                         finished.status, finished.errors))),
+            "build the prefix again, on a file system that lets programs run", launch.arguments.front()));
         return none;
     }
 }

@@ -1,7 +1,6 @@
 #include "certify/plan.hpp"
 
 #include "elf/soname.hpp"
-#include "link/imports.hpp"
 #include "prefix/contents.hpp"
 #include "support/json.hpp"
 
@@ -19,7 +18,7 @@ bool is_framework(const link::Package& package) {
 
 /// Other dependencies are imported only as their users do it: many do not import alone.
 bool is_imported(const link::Package& package) {
-    return package.is(sources::Ecosystem::pypi) && !package.is_provider() &&
+    return package.is(Ecosystem::pypi) && !package.is_provider() &&
            (package.pin.is_direct() || is_framework(package));
 }
 
@@ -27,8 +26,8 @@ bool is_imported(const link::Package& package) {
 std::uint64_t native_size(const link::Environment& environment, const link::Package& package) {
     std::uint64_t largest = 0;
     for (const auto& other : environment.packages) {
-        const bool behind = other.is(sources::Ecosystem::pypi) && !other.is_provider() &&
-                            !is_imported(other) && has(other.pin.wanted_by(), package.pin.artifact.name);
+        const bool behind = other.is(Ecosystem::pypi) && !other.is_provider() && !is_imported(other) &&
+                            other.pin.is_wanted_by(package.pin);
         if (&other != &package && !behind) {
             continue;
         }
@@ -39,7 +38,7 @@ std::uint64_t native_size(const link::Environment& environment, const link::Pack
     return std::max(largest, is_framework(package) ? large_library : 0);
 }
 
-Json imports(const link::Environment& environment, const recipe::Recipe& recipe) {
+Json imports(const link::Environment& environment, const recipe::Setup& setup) {
     Json list = Json::array();
     Strings modules;
     const auto add = [&](const std::string& module, const std::string& package) {
@@ -62,7 +61,7 @@ Json imports(const link::Environment& environment, const recipe::Recipe& recipe)
     for (const auto& [size, index] : by_size) {
         list[index]["native"] = size >= large_library && ++native <= most_native;
     }
-    for (const auto& module : recipe.check_imports) {
+    for (const auto& module : setup.check_imports) {
         add(module, "");
     }
     return list;
@@ -106,17 +105,17 @@ bool uses_cuda(const link::Environment& environment, const link::Linked& linked)
 }
 
 std::string plan_text(const link::Environment& environment, const link::Linked& linked,
-                      const recipe::Recipe& recipe) {
-    Json plan{{"format", 1}, {"name", recipe.name}, {"lock", prefix::lock_digest(environment.lock)}};
+                      const recipe::Setup& setup) {
+    Json plan{{"format", 1}, {"name", setup.name}, {"lock", prefix::lock_digest(environment.lock)}};
     if (const auto* interpreter = environment.interpreter()) {
         plan["python"] = interpreter->path;
-    } else if (!recipe.check_imports.empty()) {
-        throw Error(Fault::input, "bad-recipe",
-                    fmt::format("{} has `check.imports`, but no Python to import with", recipe.file.string()),
+    } else if (!setup.check_imports.empty()) {
+        throw Error(Code::bad_recipe,
+                    fmt::format("{} has `check.imports`, but no Python to import with", setup.file.string()),
                     "add `python` or `packages`, or remove `check.imports`");
     }
-    plan["env"] = recipe.env;
-    plan["imports"] = imports(environment, recipe);
+    plan["env"] = setup.env;
+    plan["imports"] = imports(environment, setup);
     plan["libraries"] = Json::array();
     for (const auto& used : linked.libraries) {
         const auto* node = used.node;
@@ -142,7 +141,7 @@ std::string plan_text(const link::Environment& environment, const link::Linked& 
         }
         add("loaded_checks", package.facts.loaded_check);
     }
-    plan["run"] = recipe.check_commands;
+    plan["run"] = setup.check_commands;
     return to_text(plan);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "link/link.hpp"
+#include "prefix/item.hpp"
 
 namespace gpuenv::certify {
 
@@ -9,6 +10,12 @@ bool uses_cuda(const link::Environment& environment, const link::Linked& linked)
 
 /// What the probe is to check, as docs/probe.md describes it.
 std::string plan_text(const link::Environment& environment, const link::Linked& linked,
-                      const recipe::Recipe& recipe);
+                      const recipe::Setup& setup);
+
+/// Adds bin/gpuenv-probe, a copy of `probe` that finds libraries as the interpreter does, and its
+/// plan. Returns a warning when the probe could not start on every host of the target.
+std::optional<Finding> add_probe(const fs::path& probe, const link::Environment& environment,
+                                 const link::Linked& linked, const recipe::Setup& setup,
+                                 std::vector<prefix::Item>& items);
 
 } // namespace gpuenv::certify

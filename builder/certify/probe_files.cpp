@@ -1,7 +1,4 @@
-#include "certify/probe_files.hpp"
-
 #include "certify/plan.hpp"
-#include "elf/symbols.hpp"
 
 namespace gpuenv::certify {
 namespace {
@@ -17,12 +14,13 @@ Dotted glibc_needed(const elf::Object& program) {
 } // namespace
 
 std::optional<Finding> add_probe(const fs::path& probe, const link::Environment& environment,
-                                 const link::Linked& linked, const recipe::Recipe& recipe,
+                                 const link::Linked& linked, const recipe::Setup& setup,
                                  std::vector<prefix::Item>& items) {
     prefix::Item item{.path = "bin/gpuenv-probe", .bytes = read_file(probe), .executable = true};
     const auto program = elf::Object::try_parse(item.bytes);
     if (!program) {
-        throw Error(Fault::input, "no-probe", fmt::format("{} is not a program for x86-64", probe.string()),
+        throw Error(Code::no_probe,
+                    fmt::format("{} is not a program for {}", probe.string(), to_string(platform::native)),
                     "run setup.sh again");
     }
     const auto needed = glibc_needed(*program);
@@ -30,22 +28,23 @@ std::optional<Finding> add_probe(const fs::path& probe, const link::Environment&
     const auto* interpreter = environment.interpreter();
     item.run_path = link::reaching(interpreter != nullptr ? interpreter->run_path : elf::RunPath(), "bin",
                                    linked.plan.folders);
-    if (recipe.run_path == recipe::RunPathMode::overridable) {
+    if (setup.run_path == recipe::RunPathMode::overridable) {
         item.run_path->tag = elf::RunPath::Tag::runpath;
     }
     std::erase_if(items, [&](const prefix::Item& other) { return other.path == item.path; });
     items.push_back(std::move(item));
     items.push_back({.path = join_path(prefix::own_folder, "probe.json"),
-                     .bytes = plan_text(environment, linked, recipe)});
+                     .bytes = plan_text(environment, linked, setup)});
 
     const auto& glibc = environment.lock.target.glibc;
     if (needed <= glibc) {
         return std::nullopt;
     }
-    return Finding{Severity::warning, "probe-too-new",
-                   fmt::format("gpuenv-probe needs glibc {}, so it cannot check a host of the target with {}",
-                               needed.str(), glibc.str()),
-                   "bin/gpuenv-probe", "build gpuenv with setup.sh, whose probe needs only glibc 2.17"};
+    return Finding::warning(
+        Code::probe_too_new,
+        fmt::format("gpuenv-probe needs glibc {}, so it cannot check a host of the target with {}",
+                    needed.str(), glibc.str()),
+        "build gpuenv with setup.sh, whose probe needs only glibc 2.17", "bin/gpuenv-probe");
 }
 
 } // namespace gpuenv::certify

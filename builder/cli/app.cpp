@@ -24,7 +24,7 @@ Report dispatch(const Strings& words, const Defaults& defaults, Console& console
         auto read = read_settings(defaults);
         read.network.offline = arguments.has("--offline");
         if (arguments.has("--platform")) {
-            read.platform = sources::platform_named(arguments.one("--platform"));
+            read.platform = platform::named(arguments.one("--platform"));
         }
         return read;
     };
@@ -43,10 +43,10 @@ Report dispatch_or_explain(const Strings& words, const Defaults& defaults, Conso
     } catch (const Error& error) {
         return failure(error);
     } catch (const fs::filesystem_error& error) {
-        return failure({Fault::transfer, "disk", error.what(), "check the permissions and the free space"});
+        return failure({Code::disk, error.what(), "check the permissions and the free space"});
     } catch (const std::exception& error) {
-        return failure({Fault::transfer, "internal", error.what(),
-                        "this is a fault in gpuenv; please report it with the recipe"});
+        return failure(
+            {Code::internal, error.what(), "this is a fault in gpuenv; please report it with the recipe"});
     }
 }
 
@@ -58,7 +58,7 @@ std::string as_json(const Report& report) {
     auto& findings = json["findings"] = Json::array();
     for (const auto& finding : report.findings) {
         findings.push_back({{"severity", to_string(finding.severity)},
-                            {"code", finding.code},
+                            {"code", to_string(finding.code)},
                             {"message", finding.message},
                             {"file", finding.file},
                             {"hint", finding.hint}});

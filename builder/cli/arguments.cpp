@@ -51,17 +51,14 @@ bool is_option(const std::string& word) {
 }
 
 Error bad_usage(const std::string& message, const Strings& words, const std::vector<Command>& commands) {
-    Strings names;
-    for (const auto& command : commands) {
-        names.push_back(command.name);
-    }
+    auto names = mapped(commands, [](const auto& command) { return command.name; });
     const auto word = std::ranges::find_if_not(words, is_option);
     if (word == words.end() || has(names, *word)) {
-        return {Fault::input, "bad-usage", message,
+        return {Code::bad_usage, message,
                 fmt::format("see `gpuenv {}--help`", word == words.end() ? "" : *word + " ")};
     }
     const auto meant = nearest(*word, names);
-    return {Fault::input, "bad-usage", fmt::format("`{}` is not a command", *word),
+    return {Code::bad_usage, fmt::format("`{}` is not a command", *word),
             meant ? fmt::format("did you mean `{}`?", *meant) : "the commands are " + prose_list(names)};
 }
 

@@ -1,11 +1,10 @@
 #include "driver/build.hpp"
 
-#include "cli/certificate.hpp"
 #include "cli/command.hpp"
 #include "cli/render.hpp"
 #include "cli/settings.hpp"
-#include "cli/stamp.hpp"
 #include "common/kernel.hpp"
+#include "driver/freshness.hpp"
 #include "image/tar.hpp"
 #include "support/json.hpp"
 
@@ -16,7 +15,7 @@ Timestamp source_date() {
     const auto text = variable("SOURCE_DATE_EPOCH");
     const auto seconds = parse_number(text.empty() ? "0" : text);
     if (!seconds || *seconds > image::latest_time) {
-        throw Error(Fault::input, "bad-setting",
+        throw Error(Code::bad_setting,
                     fmt::format("SOURCE_DATE_EPOCH is {}, which is not a time", double_quote(text)),
                     "give the seconds since 1970, as `date +%s` prints them");
     }
@@ -79,11 +78,10 @@ void add_shipped_fields(const driver::Shipped& shipped, Json& json) {
     }
 }
 
-Report built_report(const driver::Built& built) {
+Report built_report(const driver::Built& built, const std::string& heading) {
     auto report = settled_report(built.settled);
     const auto prefix = built.prefix.string();
-    report.text = describe(built.shipped) + (prefix.empty() ? "" : fmt::format("Built {}\n", prefix)) +
-                  report.text + certificate_summary(built.certificate, built.stopped_because);
+    report.text = heading + report.text + certificate_summary(built.certificate, built.stopped_because);
     if (!prefix.empty()) {
         report.text += fmt::format("  activate:  . {}\n", shell_word(prefix + "/bin/activate"));
     }
@@ -102,8 +100,8 @@ Report built_report(const driver::Built& built) {
 }
 
 void add_kernel(const fs::path& prefix, const fs::path& kernel, Report& report) {
-    failing_as("no-ipykernel", [&] { common::require_ipykernel(prefix); });
-    failing_as("disk", [&] { common::register_kernel(prefix, kernel); });
+    common::require_ipykernel(prefix);
+    common::register_kernel(prefix, kernel);
     report.text += fmt::format("  kernel:    {}\n", kernel.string());
     report.add_fields = [common = report.add_fields, kernel](Json& json) {
         common(json);
@@ -111,48 +109,75 @@ void add_kernel(const fs::path& prefix, const fs::path& kernel, Report& report) 
     };
 }
 
-Report build_prefix(driver::Workspace& workspace, const driver::BuildRequest& request,
-                    const Arguments& arguments) {
+Json to_json(const Report& report) {
+    Json json{{"text", report.text}, {"findings", Json::array()}};
+    report.add_fields(json["fields"]);
+    for (const auto& [severity, code, message, file, hint] : report.findings) {
+        json["findings"].push_back(Json::array({severity, to_string(code), message, file, hint}));
+    }
+    return json;
+}
+
+Report unchanged_report(const Json& json, const fs::path& prefix) {
+    Report report{fmt::format("Unchanged: {}\n{}", prefix.string(), string_at(json, "text")),
+                  [fields = json.at("fields")](Json& into) {
+                      into.update(fields);
+                      into["changed"] = false;
+                  }};
+    for (const auto& each : json.at("findings")) {
+        report.findings.push_back(
+            {each.at(0), code_named(each.at(1).get<std::string>()), each.at(2), each.at(3), each.at(4)});
+    }
+    return report;
+}
+
+Report build_prefix(driver::Supplies& supplies, const recipe::Recipe& recipe,
+                    const driver::BuildRequest& request, const Arguments& arguments) {
     const fs::path wanted = arguments.one("--prefix");
     fs::path kernel;
-    if (request.for_kernel) {
+    if (request.checking.for_kernel) {
         const auto name = !arguments.one("--kernel").empty() ? arguments.one("--kernel")
-                          : wanted.empty()                   ? workspace.recipe().name
+                          : wanted.empty()                   ? recipe.setup.name
                                                              : full_path(wanted).filename().string();
-        kernel = failing_as("bad-output",
-                            [&] { return common::kernel_folder(name, variable, arguments.has("--force")); });
+        kernel = common::kernel_folder(name, request.checking.caller, arguments.has("--force"));
     }
-    Stamp stamp(workspace, request, arguments.has("--rebuild"));
+    driver::Stamp stamp(recipe, request.checking, arguments.has("--rebuild"));
     std::optional<Report> report;
-    driver::Site site(workspace.recipe(), wanted, workspace.progress, [&](const fs::path& prefix) {
-        return (report = stamp.earlier_report(prefix)).has_value();
+    driver::Site site(recipe, wanted, supplies.progress, [&](const fs::path& prefix) {
+        const auto earlier = request.outputs.any() ? std::nullopt : stamp.earlier_report(prefix);
+        report = earlier ? std::optional(unchanged_report(*earlier, prefix)) : std::nullopt;
+        return report.has_value();
     });
     if (site.needs_build()) {
-        const auto built = driver::build(workspace, request, &site);
-        report = built_report(built);
-        stamp.write(site.prefix(), *report);
+        const auto built = driver::build(supplies, recipe, request, &site);
+        if (!request.outputs.any()) {
+            stamp.write(site.prefix(), to_json(built_report(built, "")));
+        }
+        report =
+            built_report(built, describe(built.shipped) + fmt::format("Built {}\n", site.prefix().string()));
         append(report->findings, built.upkeep);
     }
     append(report->findings, site.leave());
-    if (request.for_kernel) {
+    if (request.checking.for_kernel) {
         add_kernel(site.prefix(), kernel, *report);
     }
     return std::move(*report);
 }
 
-Report run(const Context& context) {
+Report run_build(const Context& context) {
     const auto& arguments = context.arguments;
-    driver::Workspace workspace(context.settings(), arguments.one("recipe"), context.console);
-    const driver::BuildRequest request{{.locked = arguments.has("--locked")},
-                                       certify::parse_level(arguments.one("--certify")),
-                                       own_probe(),
-                                       all_variables(),
-                                       outputs_of(arguments),
-                                       arguments.has("--kernel")};
+    driver::Supplies supplies(context.settings(), context.console);
+    const auto recipe = supplies.open_recipe(arguments.one("recipe"));
+    const auto outputs = outputs_of(arguments);
+    const driver::Checking checking{certify::parse_level(arguments.one("--certify")), own_probe(),
+                                    all_variables(), arguments.has("--kernel")};
+    const driver::BuildRequest request{{.locked = arguments.has("--locked")}, checking, outputs};
     try {
-        return arguments.has("--prefix") || request.for_kernel || !request.outputs.any()
-                   ? build_prefix(workspace, request, arguments)
-                   : built_report(driver::build(workspace, request, nullptr));
+        if (arguments.has("--prefix") || arguments.has("--kernel") || !request.outputs.any()) {
+            return build_prefix(supplies, recipe, request, arguments);
+        }
+        const auto built = driver::build(supplies, recipe, request, nullptr);
+        return built_report(built, describe(built.shipped));
     } catch (const driver::NotCertified& failure) {
         return {
             certificate_table(failure.certificate) + "The prefix and the lock are as they were.\n",
@@ -182,7 +207,7 @@ Command build_command() {
          {"--locked", "Fail if the lock is missing or stale"},
          certify_option,
          offline_option},
-        run};
+        run_build};
 }
 
 } // namespace gpuenv::cli

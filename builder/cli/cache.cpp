@@ -49,7 +49,7 @@ Report verify(const fs::path& cache, Progress& progress) {
             verified.findings, verified.findings.empty() ? 0 : static_cast<int>(Fault::environment)};
 }
 
-Report run(const Context& context) {
+Report run_cache(const Context& context) {
     const auto& arguments = context.arguments;
     const auto action = arguments.one("action");
     const auto days = arguments.has("--all")    ? 0
@@ -57,7 +57,7 @@ Report run(const Context& context) {
                                                 : default_days;
     if (!days || *days > most_days ||
         (action != "prune" && (arguments.has("--all") || arguments.has("--days")))) {
-        throw Error(Fault::input, "bad-usage", "--days takes a whole number, and with --all is for `prune`",
+        throw Error(Code::bad_usage, "--days takes a whole number, and with --all is for `prune`",
                     "see `gpuenv cache --help`");
     }
     const auto settings = context.settings();
@@ -85,7 +85,7 @@ Command cache_command() {
         {{"action", "info, prune or verify", Option::Takes::one, "ACTION", {"info", "prune", "verify"}},
          {"--days", "Prune what was not used for so many days; by default 30", Option::Takes::one, "DAYS"},
          {"--all", "Prune everything"}},
-        run};
+        run_cache};
 }
 
 } // namespace gpuenv::cli

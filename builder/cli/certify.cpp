@@ -1,5 +1,5 @@
-#include "cli/certificate.hpp"
 #include "cli/command.hpp"
+#include "cli/render.hpp"
 #include "cli/settings.hpp"
 #include "driver/use.hpp"
 #include "support/json.hpp"
@@ -7,11 +7,11 @@
 namespace gpuenv::cli {
 namespace {
 
-Report run(const Context& context) {
+Report run_certify(const Context& context) {
     const auto& arguments = context.arguments;
     const auto timeout = parse_number(arguments.one("--timeout"));
     if (arguments.has("--timeout") && timeout.value_or(0) == 0) {
-        throw Error(Fault::input, "bad-usage",
+        throw Error(Code::bad_usage,
                     fmt::format("--timeout `{}` is not a number of seconds", arguments.one("--timeout")),
                     "give a whole number above 0, such as 600");
     }
@@ -35,7 +35,7 @@ Command certify_command() {
             {{"prefix", "A folder that gpuenv built", Option::Takes::one, "PREFIX"},
              certify_option,
              {"--timeout", "The limit of each check; by default 300", Option::Takes::one, "SECONDS"}},
-            run};
+            run_certify};
 }
 
 } // namespace gpuenv::cli

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/console.hpp"
-#include "driver/workspace.hpp"
+#include "driver/supplies.hpp"
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -57,8 +57,8 @@ struct Command {
 inline const Option recipe_argument{"recipe", "The recipe: a YAML file, or a requirements.txt",
                                     Option::Takes::one, "RECIPE"};
 inline const Option offline_option{"--offline", "Use only what is in the cache"};
-inline const Option platform_option{"--platform", "Whose pins: linux-x86_64, linux-aarch64 or windows-x86_64",
-                                    Option::Takes::one, "PLATFORM", sources::platform_names};
+inline const Option platform_option{"--platform", "Whose pins: " + prose_list(platform::names(), "or"),
+                                    Option::Takes::one, "PLATFORM", platform::names()};
 inline const Option certify_option{"--certify",
                                    "The level that must be reached, and where to stop: linked, loaded or gpu",
                                    Option::Takes::one,

@@ -101,7 +101,7 @@ std::string for_fish() {
     return text;
 }
 
-Report run(const Context& context) {
+Report run_completions(const Context& context) {
     const auto shell = context.arguments.one("shell");
     return text_report(shell == "bash" ? for_bash() : shell == "zsh" ? for_zsh() : for_fish());
 }
@@ -113,7 +113,7 @@ Command completions_command() {
             "Print a shell's completions",
             "source <(gpuenv completions bash)",
             {{"shell", "bash, zsh or fish", Option::Takes::one, "SHELL", {"bash", "zsh", "fish"}}},
-            run};
+            run_completions};
 }
 
 } // namespace gpuenv::cli

@@ -1,6 +1,6 @@
 #include "cli/console.hpp"
 
-#include "support/text.hpp"
+#include "common/text.hpp"
 
 #include <sys/ioctl.h>
 #include <unistd.h>

@@ -1,4 +1,3 @@
-#include "cli/certificate.hpp"
 #include "cli/command.hpp"
 #include "cli/render.hpp"
 #include "cli/settings.hpp"
@@ -13,7 +12,7 @@ namespace gpuenv::cli {
 namespace {
 
 recipe::Target target_of(const std::string& text, const recipe::Knowledge& knowledge) {
-    const auto node = Yaml::parse("target: " + text, "--target", "bad-usage")["target"];
+    const auto node = Yaml::parse("target: " + text, "--target", Code::bad_usage)["target"];
     auto target = recipe::read_target(node, knowledge);
     if (node.is_map() && node["glibc"].is_null()) {
         target.glibc = recipe::detect_host().glibc;
@@ -23,10 +22,7 @@ recipe::Target target_of(const std::string& text, const recipe::Knowledge& knowl
 
 std::string describe(const doctor::Installed& installed, const std::vector<Finding>& findings) {
     const auto& lock = installed.environment().lock;
-    Strings gpus;
-    for (const auto& gpu : lock.target.gpus) {
-        gpus.push_back(gpu.str());
-    }
+    auto gpus = mapped(lock.target.gpus, [](const auto& gpu) { return gpu.str(); });
     const auto errors = std::ranges::count(findings, Severity::error, &Finding::severity);
     const auto warnings = std::ranges::count(findings, Severity::warning, &Finding::severity);
     return fmt::format(
@@ -41,11 +37,11 @@ std::string describe(const doctor::Installed& installed, const std::vector<Findi
         errors, errors == 1 ? "" : "s", warnings, warnings == 1 ? "" : "s");
 }
 
-Report run(const Context& context) {
+Report run_doctor(const Context& context) {
     const auto& arguments = context.arguments;
     const fs::path recipe_file = arguments.one("--write-recipe");
     if (path_exists(recipe_file)) {
-        throw Error(Fault::input, "bad-output", fmt::format("{} exists already", recipe_file.string()),
+        throw Error(Code::bad_output, fmt::format("{} exists already", recipe_file.string()),
                     "name another file");
     }
     const auto caller = all_variables();
@@ -61,7 +57,7 @@ Report run(const Context& context) {
         certificate = driver::probe_installed(installed, own_probe(), caller);
         append(findings, certificate->findings);
     }
-    Report report{(certificate ? certificate_table(*certificate) : "") + describe(installed, findings),
+    Report report{(certificate ? render_checks(*certificate) : "") + describe(installed, findings),
                   {},
                   findings,
                   std::ranges::count(findings, Severity::error, &Finding::severity) == 0
@@ -72,7 +68,7 @@ Report run(const Context& context) {
             auto draft = driver::nearest_recipe(installed, diagnosis, context.settings(), context.console);
             draft.target = target;
             make_folders(recipe_file.parent_path());
-            write_new_file(recipe_file, exports::to_text(draft));
+            write_new_file(recipe_file, project::to_text(draft));
             report.text += fmt::format("Wrote {}\n  next:      gpuenv build {}\n", recipe_file.string(),
                                        shell_word(recipe_file.string()));
         } catch (Error& error) { // the diagnosis is still worth having
@@ -81,10 +77,8 @@ Report run(const Context& context) {
             report.status = static_cast<int>(error.fault());
         }
     }
-    std::vector<sources::Artifact> artifacts;
-    for (const auto& package : installed.environment().packages) {
-        artifacts.push_back(package.pin.artifact);
-    }
+    auto artifacts = mapped<sources::Artifact>(installed.environment().packages,
+                                               [](const auto& package) { return package.pin.artifact; });
     report.add_fields = [artifacts, place = installed.place, certificate](Json& json) {
         json.update({{"environment", place.root.string()},
                      {"python", place.python.empty() ? Json() : Json(place.python)}});
@@ -92,7 +86,7 @@ Report run(const Context& context) {
         for (const auto& artifact : artifacts) {
             packages.push_back({{"name", artifact.name},
                                 {"version", artifact.version},
-                                {"source", to_string(artifact.ecosystem)}});
+                                {"source", to_string(artifact.ecosystem())}});
         }
         if (certificate) {
             add_certificate_fields(certificate, json);
@@ -114,7 +108,7 @@ Command doctor_command() {
              {"--probe", "Also import its packages and try the GPU, which runs its code"},
              {"--write-recipe", "Write the nearest recipe that resolves", Option::Takes::one, "FILE"},
              offline_option},
-            run};
+            run_doctor};
 }
 
 } // namespace gpuenv::cli

@@ -1,8 +1,9 @@
-#include "cli/enter.hpp"
+// `run` and `shell`.
+#include "driver/enter.hpp"
 
+#include "cli/command.hpp"
 #include "cli/settings.hpp"
 #include "driver/build.hpp"
-#include "driver/enter.hpp"
 #include "driver/freshness.hpp"
 #include "prefix/staging.hpp"
 #include "recipe/knowledge_reader.hpp"
@@ -22,7 +23,7 @@ std::vector<Choice> parse_all(const Arguments& arguments, const std::string& opt
         try {
             choices.push_back(Choice::parse(text));
         } catch (const Error& error) {
-            throw Error(Fault::input, "bad-usage", option + " " + error.what(), error.hint());
+            throw Error(Code::bad_usage, option + " " + error.what(), error.hint());
         }
     }
     return choices;
@@ -36,7 +37,7 @@ std::vector<recipe::VariableChoice> choose_gpus(const std::string& text) {
         return {};
     }
     if (text != "none" && !std::ranges::all_of(split(text, ','), is_gpu)) {
-        throw Error(Fault::input, "bad-usage", fmt::format("--gpus `{}` is not a list of GPUs", text),
+        throw Error(Code::bad_usage, fmt::format("--gpus `{}` is not a list of GPUs", text),
                     "write all, none, or numbers or UUIDs from `nvidia-smi -L`, such as 0,2");
     }
     return {{"CUDA_VISIBLE_DEVICES", text == "none" ? "" : text},
@@ -45,7 +46,7 @@ std::vector<recipe::VariableChoice> choose_gpus(const std::string& text) {
 
 driver::Entry entry_of(const Arguments& arguments, const Strings& command, const Variables& variables) {
     if (arguments.has("--no-sandbox") && arguments.has("--require-sandbox")) {
-        throw Error(Fault::input, "bad-usage", "--no-sandbox forbids what --require-sandbox asks for",
+        throw Error(Code::bad_usage, "--no-sandbox forbids what --require-sandbox asks for",
                     "leave one of the two out");
     }
     driver::Entry entry{command, all_variables(), recipe::load_passed_variables(knowledge_folders())};
@@ -72,19 +73,21 @@ fs::path find_or_build(const Context& context, driver::Entry& entry) {
         context.console.show(prefix::tidy(prefix, {}));
         return prefix;
     }
-    const auto recipe = recipe::read_recipe(given, recipe::LazyKnowledge(knowledge_folders()), entry.caller);
-    entry.from_recipe = recipe.sandbox;
+    auto recipe = recipe::read_recipe(given, recipe::LazyKnowledge(knowledge_folders()), entry.caller);
+    recipe.setup.knowledge = recipe::digest_of_knowledge(knowledge_folders());
+    entry.from_recipe = recipe.setup.sandbox;
     if (entry.isolation == Isolation::required ||
-        (entry.isolation != Isolation::none && !recipe.sandbox.off)) {
+        (entry.isolation != Isolation::none && !recipe.setup.sandbox.off)) {
         driver::check_binds(entry.from_recipe->binds, fs::absolute(given).parent_path(), entry.caller);
     }
     driver::Site site(recipe, {}, context.console, [&](const fs::path& prefix) {
         return driver::is_current(recipe, prefix, entry.caller);
     });
     if (site.needs_build()) {
-        driver::Workspace workspace(context.settings(), given, context.console);
-        const auto built = driver::build(
-            workspace, {{.locked = arguments.has("--locked")}, {}, own_probe(), entry.caller}, &site);
+        driver::Supplies supplies(context.settings(), context.console);
+        const auto built =
+            driver::build(supplies, supplies.open_recipe(given),
+                          {{.locked = arguments.has("--locked")}, {{}, own_probe(), entry.caller}}, &site);
         context.console.show(built.settled.findings);
         context.console.show(built.upkeep);
         context.console.step("Built " + built.prefix.string());
@@ -92,8 +95,6 @@ fs::path find_or_build(const Context& context, driver::Entry& entry) {
     context.console.show(site.leave());
     return site.prefix();
 }
-
-} // namespace
 
 std::vector<Option> sandbox_options() {
     return {{"environment", "A prefix, or a recipe, which is built first if it must be", Option::Takes::one,
@@ -110,17 +111,50 @@ std::vector<Option> sandbox_options() {
             offline_option};
 }
 
-Report enter(const Context& context, const Strings& command, const Variables& variables) {
+/// Replaces this process with the command, so it returns only to report a failure.
+Report enter(const Context& context, const Strings& command, const Variables& variables = {}) {
     // Options are read first, so that a mistake in one does not cost a build.
     auto entry = entry_of(context.arguments, command, variables);
     const auto prefix = find_or_build(context, entry);
     const int cause = driver::enter(prefix, entry, context.console,
                                     [&](const Finding& finding) { context.console.show(finding); });
-    const Finding failure{
-        Severity::error, "cannot-run",
-        fmt::format("cannot run {}: {}", command.front(), std::strerror(cause)), command.front(),
-        "name a program of the prefix, the base system or the project, or --bind its folder"};
+    const auto failure = Finding::error(
+        Code::cannot_run, fmt::format("cannot run {}: {}", command.front(), std::strerror(cause)),
+        "name a program of the prefix, the base system or the project, or --bind its folder",
+        command.front());
     return {{}, {}, {failure}, cause == ENOENT ? 127 : 126};
+}
+
+Report run_job(const Context& context) {
+    const auto command = context.arguments.all("command");
+    if (command.empty()) {
+        throw Error(Code::bad_usage, "there is no command to run",
+                    "put it last, as in `gpuenv run recipe.yaml python train.py`");
+    }
+    return enter(context, command);
+}
+
+/// No start-up file is read: one that activates conda or adds a CUDA would undo the sandbox's work.
+Report shell(const Context& context) {
+    if (path_exists("/bin/bash")) {
+        return enter(context, {"/bin/bash", "--norc"}, {{"PS1", R"((${GPUENV_PREFIX##*/}) \w\$ )"}});
+    }
+    return enter(context, {"/bin/sh"}, {{"PS1", "(${GPUENV_PREFIX##*/}) $ "}});
+}
+
+} // namespace
+
+Command run_command() {
+    auto options = sandbox_options();
+    options.push_back(
+        {"command", "The program, and all that follows it", Option::Takes::rest, "[--] COMMAND..."});
+    return {"run", "Run a command in an environment's sandbox",
+            "gpuenv run recipe.yaml --bind /data:ro -- python train.py", options, run_job};
+}
+
+Command shell_command() {
+    return {"shell", "Start a shell in an environment's sandbox", "gpuenv shell recipe.yaml --gpus 0",
+            sandbox_options(), shell};
 }
 
 } // namespace gpuenv::cli

@@ -1,5 +1,6 @@
 #include "cli/command.hpp"
 #include "driver/base.hpp"
+#include "driver/converge.hpp"
 #include "export/pins.hpp"
 #include "recipe/requirements_file.hpp"
 #include "support/json.hpp"
@@ -9,10 +10,9 @@
 namespace gpuenv::cli {
 namespace {
 
-exports::Addresses addresses_of(const driver::Workspace& workspace, const fs::path& output) {
-    auto& indexes = workspace.catalog().indexes;
-    const auto local_path = [&workspace, output](const std::string& url) {
-        const auto path = recipe::local_path(url, fs::absolute(workspace.recipe().file).parent_path());
+exports::Addresses addresses_of(pypi::Indexes& indexes, const fs::path& folder, const fs::path& output) {
+    const auto local_path = [folder, output](const std::string& url) {
+        const auto path = recipe::local_path(url, fs::absolute(folder / "."));
         return path
                    ? "./" +
                          path->lexically_relative(
@@ -46,36 +46,40 @@ void refuse_to_overwrite(const fs::path& output) {
     const bool is_own = start && (start->empty() || start->starts_with("# Exported by gpuenv") ||
                                   (contains(*start, "CycloneDX") && contains(*start, R"("name": "gpuenv")")));
     if (path_exists(output) && !is_own) {
-        throw Error(Fault::input, "bad-output",
+        throw Error(Code::bad_output,
                     fmt::format("{} is in the way, and gpuenv did not export it", output.string()),
                     "name another file, or remove that one");
     }
 }
 
-Report run(const Context& context) {
+Report run_export(const Context& context) {
     const auto& arguments = context.arguments;
     const fs::path output = arguments.one("--output");
     refuse_to_overwrite(output);
-    driver::Workspace workspace(context.settings(), arguments.one("recipe"), context.console);
+    driver::Supplies supplies(context.settings(), context.console);
+    const auto recipe = supplies.open_recipe(arguments.one("recipe"));
     const auto format = format_of(arguments);
     const driver::LockPolicy policy{.locked = arguments.has("--locked")};
 
     // Only the binaries tell all that is needed, and only the archives their licences.
     std::vector<exports::Licence> licences;
-    const auto earlier = workspace.existing_lock();
-    const bool fresh = earlier && earlier->recipe_digest == workspace.recipe().digest();
-    if (workspace.settings().platform != sources::Platform::linux_x86_64) {
-        driver::save_lock(workspace, driver::settle_by_metadata(workspace, policy).lock);
+    const auto earlier = driver::read_lock(recipe.lock_file());
+    const bool fresh = earlier && earlier->recipe_digest == recipe.spec.digest();
+    if (supplies.settings().platform != platform::native) {
+        driver::save_lock(recipe.lock_file(), driver::preview(supplies, recipe, policy, true).lock,
+                          context.console);
     } else if (!fresh || format == "cyclonedx") {
-        const auto settled = driver::settle(workspace, policy);
-        driver::save_lock(workspace, settled);
+        const auto settled = driver::converge(supplies, driver::plan_course(supplies, recipe, policy));
+        if (!settled.from_lock) {
+            driver::save_lock(recipe.lock_file(), settled.environment->lock, context.console);
+        }
         licences = driver::licences_of(*settled.environment);
     }
-    const auto lock = workspace.existing_lock().value();
-    const auto addresses = addresses_of(workspace, output);
+    const auto lock = driver::read_lock(recipe.lock_file()).value();
+    const auto addresses = addresses_of(supplies.catalog().indexes, recipe.spec.folder, output);
     const auto exported =
         format == "cyclonedx"
-            ? exports::Exported{exports::cyclonedx(workspace.recipe().name, lock.pins, licences), {}}
+            ? exports::Exported{exports::cyclonedx(recipe.setup.name, lock.pins, licences), {}}
         : format == "pylock" ? exports::pylock_toml(lock, addresses)
                              : exports::requirements_txt(lock, addresses);
     if (!output.empty()) {
@@ -107,7 +111,7 @@ Command export_command() {
              {"--locked", "Fail if the lock is missing or stale"},
              platform_option,
              offline_option},
-            run};
+            run_export};
 }
 
 } // namespace gpuenv::cli

@@ -1,36 +1,40 @@
 #include "cli/command.hpp"
 #include "cli/render.hpp"
+#include "driver/converge.hpp"
 #include "support/json.hpp"
 
 namespace gpuenv::cli {
 namespace {
 
-Report run(const Context& context) {
+Report run_lock(const Context& context) {
     const auto& arguments = context.arguments;
     auto settings = context.settings();
     settings.revalidate = arguments.has("--upgrade");
-    driver::Workspace workspace(settings, arguments.one("recipe"), context.console);
+    driver::Supplies supplies(settings, context.console);
+    const auto recipe = supplies.open_recipe(arguments.one("recipe"));
     const auto names = arguments.all("--upgrade");
-    const auto earlier = workspace.existing_lock();
+    const auto earlier = driver::read_lock(recipe.lock_file());
     const driver::LockPolicy policy{arguments.has("--locked"), arguments.has("--upgrade") && names.empty(),
                                     names};
     Report report;
     bool changed = false;
-    if (settings.platform == sources::Platform::linux_x86_64) {
-        const auto settled = driver::settle(workspace, policy);
-        changed = driver::save_lock(workspace, settled);
+    if (settings.platform == platform::native) {
+        const auto settled = driver::converge(supplies, driver::plan_course(supplies, recipe, policy));
+        changed = !settled.from_lock &&
+                  driver::save_lock(recipe.lock_file(), settled.environment->lock, context.console);
         report = settled_report(settled);
     } else {
-        const auto resolution = driver::settle_by_metadata(workspace, policy);
-        changed = driver::save_lock(workspace, resolution.lock);
+        const auto resolution = driver::preview(supplies, recipe, policy, true);
+        changed = driver::save_lock(recipe.lock_file(), resolution.lock, context.console);
         report = {fmt::format("  holds:     {}\n  checked:   against metadata alone\n",
                               describe_contents(resolution.lock)),
                   [lock = resolution.lock](Json& json) { add_lock_fields(lock, json); }, resolution.findings};
     }
-    const auto file = workspace.recipe().lock_file().string();
-    report.text = fmt::format("{} {}\n{}{}", changed ? "Locked" : "Unchanged:", file,
-                              earlier ? describe_changes(*earlier, workspace.existing_lock().value()) : "",
-                              report.text);
+    const auto file = recipe.lock_file().string();
+    report.text =
+        fmt::format("{} {}\n{}{}", changed ? "Locked" : "Unchanged:", file,
+                    earlier ? describe_changes(*earlier, driver::read_lock(recipe.lock_file()).value()) : "",
+                    report.text);
     report.add_fields = [common = report.add_fields, file, changed](Json& json) {
         json["lock"] = file;
         json["changed"] = changed;
@@ -51,7 +55,7 @@ Command lock_command() {
              {"--locked", "Only check the lock; fail if it is missing or stale"},
              platform_option,
              offline_option},
-            run};
+            run_lock};
 }
 
 } // namespace gpuenv::cli

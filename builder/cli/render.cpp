@@ -6,20 +6,16 @@ namespace gpuenv::cli {
 namespace {
 
 Strings arch_names(const std::vector<unsigned>& archs) {
-    Strings names;
-    for (const auto arch : archs) {
-        names.push_back(recipe::Gpu{"", arch}.str());
-    }
-    return names;
+    return mapped(archs, [](const auto& arch) { return recipe::Gpu{"", arch}.str(); });
 }
 
 } // namespace
 
-std::string describe_contents(const resolve::Lock& lock) {
+std::string describe_contents(const lock::Lock& lock) {
     Strings parts{fmt::format("{} packages", lock.pins.size())};
     std::set<Dotted> cudas;
     for (const auto& pin : lock.pins) {
-        if (pin.artifact.ecosystem == sources::Ecosystem::conda && pin.artifact.name == "python") {
+        if (pin.artifact.ecosystem() == Ecosystem::conda && pin.artifact.name == "python") {
             parts.insert(parts.begin() + 1, "Python " + pin.artifact.version);
         }
         if (has(pin.provides, "cudnn")) {
@@ -38,52 +34,36 @@ std::string describe_contents(const resolve::Lock& lock) {
     return join(parts, ", ") + (cudas.empty() ? ", no CUDA" : "");
 }
 
-std::string table(const std::vector<Strings>& rows) {
-    std::map<std::size_t, std::size_t> widths;
-    for (const auto& row : rows) {
-        for (std::size_t i = 0; i < row.size(); ++i) {
-            widths[i] = std::max(widths[i], row[i].size());
-        }
-    }
-    std::string text;
-    for (const auto& row : rows) {
-        for (std::size_t i = 0; i < row.size(); ++i) {
-            text += i + 1 < row.size() ? fmt::format("{:{}}  ", row[i], widths[i]) : row[i] + "\n";
-        }
-    }
-    return text;
-}
-
 std::string shell_word(const std::string& text) {
     return std::ranges::all_of(text, [](char c) { return is_alnum(c) || contains("/._-+", {&c, 1}); })
                ? text
                : shell_quote(text);
 }
 
-void add_lock_fields(const resolve::Lock& lock, Json& json) {
+void add_lock_fields(const lock::Lock& lock, Json& json) {
     json["cuda"] = lock.cuda().empty() ? Json() : Json(lock.cuda().str());
     auto& packages = json["packages"] = Json::array();
     for (const auto& pin : lock.pins) {
         packages.push_back({{"name", pin.artifact.name},
                             {"version", pin.artifact.version},
-                            {"source", to_string(pin.artifact.ecosystem)},
+                            {"source", to_string(pin.artifact.ecosystem())},
                             {"file", pin.artifact.file},
-                            {"because", pin.because}});
+                            {"because", pin.reasons()}});
         if (!pin.stands_in_for.empty()) {
             packages.back()["stands_in_for"] = pin.stands_in_for;
         }
     }
 }
 
-std::string describe_changes(const resolve::Lock& before, const resolve::Lock& after) {
+std::string describe_changes(const lock::Lock& before, const lock::Lock& after) {
     std::string text;
     for (const auto& pin : before.pins) {
-        if (after.find(pin.artifact.ecosystem, pin.artifact.name) == nullptr) {
+        if (after.find(pin.artifact.ecosystem(), pin.artifact.name) == nullptr) {
             text += fmt::format("  - {}\n", pin.title());
         }
     }
     for (const auto& pin : after.pins) {
-        const auto* old = before.find(pin.artifact.ecosystem, pin.artifact.name);
+        const auto* old = before.find(pin.artifact.ecosystem(), pin.artifact.name);
         if (old == nullptr) {
             text += fmt::format("  + {}\n", pin.title());
         } else if (old->artifact.version != pin.artifact.version) {

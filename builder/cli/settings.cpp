@@ -4,7 +4,6 @@
 #include "support/encoding.hpp"
 #include "support/ini.hpp"
 #include "support/toml.hpp"
-#include "support/yaml.hpp"
 
 #include <unistd.h>
 
@@ -135,7 +134,7 @@ fs::path cache_folder() {
         return fs::absolute(chosen);
     }
     if (variable("HOME").empty() && variable("XDG_CACHE_HOME").empty()) {
-        throw Error(Fault::input, "bad-setting", "there is no place for the cache: HOME is not set",
+        throw Error(Code::bad_setting, "there is no place for the cache: HOME is not set",
                     "set GPUENV_CACHE_DIR");
     }
     return home_folder("XDG_CACHE_HOME", "/.cache") + "/gpuenv";
@@ -172,14 +171,6 @@ std::optional<fetch::Url> mirror_of(const std::string& index) {
 std::string variable(const std::string& name) {
     const char* value = std::getenv(name.c_str());
     return value != nullptr ? value : "";
-}
-
-Variables all_variables() {
-    Variables variables;
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-        variables.emplace(cut(*entry, "="));
-    }
-    return variables;
 }
 
 std::vector<fs::path> knowledge_folders() {

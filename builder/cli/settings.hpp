@@ -1,7 +1,7 @@
 #pragma once
 
-#include "driver/workspace.hpp"
-#include "support/process.hpp"
+#include "common/process.hpp"
+#include "driver/supplies.hpp"
 
 namespace gpuenv::cli {
 
@@ -14,7 +14,6 @@ struct Defaults {
 
 /// Empty for a variable that is not set.
 std::string variable(const std::string& name);
-Variables all_variables();
 std::vector<fs::path> knowledge_folders();
 
 /// Where the probe should be: beside this program.

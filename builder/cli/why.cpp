@@ -10,10 +10,11 @@ std::string section(std::string_view title, const Strings& lines) {
     return fmt::format("  {}:\n    {}\n", title, lines.empty() ? "nothing" : join(lines, "\n    "));
 }
 
-Report run(const Context& context) {
-    driver::Workspace workspace(context.settings(), context.arguments.one("recipe"), context.console);
+Report run_why(const Context& context) {
+    driver::Supplies supplies(context.settings(), context.console);
+    const auto recipe = supplies.open_recipe(context.arguments.one("recipe"));
     const auto name = context.arguments.one("name");
-    const auto answer = driver::why(workspace, name);
+    const auto answer = driver::why(supplies, recipe, name);
     return {name + "\n" + section("provided by", answer.providers) +
                 section("needed because", answer.needed_by) +
                 (answer.chain.size() > 1 ? section("from the recipe", answer.chain) : ""),
@@ -32,7 +33,7 @@ Command why_command() {
             "Say who needs a package or soname, and who provides it",
             "gpuenv why recipe.yaml libcudnn.so.9",
             {recipe_argument, {"name", "A package, or a soname", Option::Takes::one, "NAME"}, offline_option},
-            run};
+            run_why};
 }
 
 } // namespace gpuenv::cli

@@ -1,7 +1,7 @@
+#include "common/relative_path.hpp"
 #include "doctor/import.hpp"
 #include "doctor/symptom.hpp"
 #include "elf/soname.hpp"
-#include "support/relative_path.hpp"
 
 #include <fmt/format.h>
 
@@ -25,7 +25,7 @@ public:
             want.got != nullptr ? elf::Soname::try_parse(want.got->facts->soname) : std::nullopt;
         if (real && !asked.version().empty() && !real->version().empty() &&
             real->version()[0] != asked.version()[0]) {
-            note("false-link", want,
+            note(Code::false_link, want,
                  fmt::format("{} is really {} ({})", want.soname, real->str(), want.got->path), true);
         } else if (!copies.empty() && (want.got == nullptr || is_unowned(*want.got))) {
             add_passed_over(want, *copies.front());
@@ -34,16 +34,16 @@ public:
                    (is_unowned(*want.got) && library->single && provider_of(*library) != nullptr)) {
             add_absent(want);
         } else if (is_unowned(*want.got)) {
-            note("from-host", want, fmt::format("{} is {}", want.soname, want.got->path), false);
+            note(Code::from_host, want, fmt::format("{} is {}", want.soname, want.got->path), false);
         }
     }
 
     void report(Symptoms& symptoms) const {
         // What is absent comes first: until it is there, it is too early to mend a search path.
         for (const auto& [code, group] : groups_) {
-            if (code == "not-on-path" && groups_.size() > 1 && !groups_.contains("host-library") &&
+            if (code == Code::not_on_path && groups_.size() > 1 && !groups_.contains(Code::host_library) &&
                 std::ranges::any_of(groups_, [](const auto& other) {
-                    return other.first != "not-on-path" && other.second.is_error;
+                    return other.first != Code::not_on_path && other.second.is_error;
                 })) {
                 continue;
             }
@@ -53,14 +53,15 @@ public:
                 {{severity(code, group),
                   code,
                   fmt::format("{} {} {}, {}\n{}", package_.title(),
-                              group.is_error        ? "needs"
-                              : code == "from-host" ? "uses"
-                                                    : "may need",
+                              group.is_error            ? "needs"
+                              : code == Code::from_host ? "uses"
+                                                        : "may need",
                               prose_list(group.sonames, "and", 4),
                               predicament(code, group.sonames.size() > 1), join(group.evidence, "\n")),
                   {},
                   cure(code, group)},
-                 packages});
+                 packages,
+                 code == Code::not_on_path || code == Code::host_library});
         }
     }
 
@@ -74,13 +75,13 @@ private:
     };
 
     /// What this machine supplies is a fault only for another.
-    Severity severity(const std::string& code, const Group& group) const {
-        return group.is_error                                                   ? Severity::error
-               : code == "from-host" && environment_.lock.target.host == "host" ? Severity::note
-                                                                                : Severity::warning;
+    Severity severity(Code code, const Group& group) const {
+        return group.is_error                                                       ? Severity::error
+               : code == Code::from_host && environment_.lock.target.host == "host" ? Severity::note
+                                                                                    : Severity::warning;
     }
 
-    Group& note(const std::string& code, const Want& want, const std::string& evidence, bool is_error) {
+    Group& note(Code code, const Want& want, const std::string& evidence, bool is_error) {
         auto& group = groups_[code];
         group.sonames.push_back(want.soname);
         add_once(group.evidence, evidence);
@@ -99,7 +100,7 @@ private:
         const auto outcome = want.got != nullptr ? "it would get " + want.got->package->title()
                              : by_luck           ? "it is found only if another package has loaded it first"
                                                  : "the search does not reach it";
-        auto& group = note(by_variable ? "host-library" : "not-on-path", want,
+        auto& group = note(by_variable ? Code::host_library : Code::not_on_path, want,
                            fmt::format("{} has it in {}; {}", copy.package->title(), folder, outcome),
                            want.is_part || (want.got == nullptr && !by_luck));
         add_once(group.cure, by_variable ? std::string(dir_name(want.got->path)) : folder);
@@ -121,15 +122,15 @@ private:
             other == nullptr
                 ? ""
                 : fmt::format("there is only {}, for {}{}", other->title(),
-                              replace_all(prose_list(other->pin.wanted_by()), "recipe", "you"),
+                              prose_list(other->pin.wanters("you")),
                               want.got != nullptr ? "; it would get " + want.got->package->title() : "");
-        auto& group = note(clashes ? "library-conflict" : "missing-library", want,
+        auto& group = note(clashes ? Code::library_conflict : Code::missing_library, want,
                            chain.empty() ? nearest_on_host(want.soname) : chain, true);
         if (clashes) {
             group.partners.insert(other->pin.artifact.name);
         }
         const auto build = std::ranges::find_if(cuda.builds(), [&](const recipe::Build& each) {
-            return each.ecosystem == sources::Ecosystem::pypi && has(each.sonames, want.soname) &&
+            return each.ecosystem == Ecosystem::pypi && has(each.sonames, want.soname) &&
                    (package_.facts.cuda.empty() || each.cuda[0] == package_.facts.cuda[0]);
         });
         add_once(group.cure,
@@ -157,44 +158,44 @@ private:
         return "no package has it, and neither LD_LIBRARY_PATH nor ld.so.cache leads to it";
     }
 
-    static std::string predicament(const std::string& code, bool several) {
+    static std::string predicament(Code code, bool several) {
         const std::string which = several ? "which are " : "which is ";
-        return code == "false-link"         ? "and would get another major version under that name"
-               : code == "not-on-path"      ? which + "installed and not found"
-               : code == "from-host"        ? which + "this machine's and not the environment's"
-               : code == "host-library"     ? "and LD_LIBRARY_PATH puts another copy first"
-               : code == "library-conflict" ? "and another major version is installed"
-                                            : which + "not installed";
+        return code == Code::false_link         ? "and would get another major version under that name"
+               : code == Code::not_on_path      ? which + "installed and not found"
+               : code == Code::from_host        ? which + "this machine's and not the environment's"
+               : code == Code::host_library     ? "and LD_LIBRARY_PATH puts another copy first"
+               : code == Code::library_conflict ? "and another major version is installed"
+                                                : which + "not installed";
     }
 
-    std::string cure(const std::string& code, const Group& group) const {
-        if (code == "not-on-path") {
+    std::string cure(Code code, const Group& group) const {
+        if (code == Code::not_on_path) {
             return fmt::format("export LD_LIBRARY_PATH={}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}",
                                shell_quote(join(group.cure, ":")));
         }
-        if (code == "from-host") {
+        if (code == Code::from_host) {
             return "every host must have the same; an environment that gpuenv builds brings its own";
         }
-        if (code == "host-library") {
+        if (code == Code::host_library) {
             return fmt::format("take {} out of LD_LIBRARY_PATH", prose_list(group.cure));
         }
-        if (code == "missing-library" && !has(group.cure, "")) {
+        if (code == Code::missing_library && !has(group.cure, "")) {
             return fmt::format("pip install {}, then run this again", join(group.cure, " "));
         }
         const auto cuda = package_.facts.cuda.empty() ? "the CUDA that it was built for"
                                                       : "CUDA " + package_.facts.cuda.str();
-        return code == "false-link"
+        return code == Code::false_link
                    ? "remove the link, since one major version cannot stand in for another, and install " +
                          cuda
-               : code == "missing-library" ? "install " + cuda
-                                           : "";
+               : code == Code::missing_library ? "install " + cuda
+                                               : "";
     }
 
     const Installed& installed_;
     const link::Environment& environment_;
     const Package& package_;
     const std::function<bool(const std::string&)>& loaded_by_others_;
-    std::map<std::string, Group> groups_;
+    std::map<Code, Group> groups_;
 };
 
 } // namespace
@@ -202,8 +203,8 @@ private:
 void check_cuda_search(const Installed& installed, const link::Survey& survey, Symptoms& symptoms) {
     std::map<const Package*, Import> imports;
     for (const auto& package : installed.environment().packages) {
-        if (package.is(sources::Ecosystem::pypi) && !package.binaries.empty() &&
-            (!package.is_provider() || package.pin.wanted_by() == Strings{"recipe"})) {
+        if (package.is(Ecosystem::pypi) && !package.binaries.empty() &&
+            (!package.is_provider() || is_only_the_users(package.pin))) {
             imports.try_emplace(&package, installed, survey, package);
         }
     }

@@ -19,7 +19,7 @@ bool has_tool(const Installed& installed, const Package& user, const recipe::Lib
         roots.emplace_back(given.empty() ? "" : given.front());
     }
     const bool declared = std::ranges::any_of(installed.environment().packages, [&](const Package& other) {
-        return has(other.pin.provides, library.name) && other.pin.wanted_by() != Strings{"recipe"};
+        return has(other.pin.provides, library.name) && !is_only_the_users(other.pin);
     });
     return declared || (tool.starts_with("bin/") && find_program(tool.substr(4), value_of(caller, "PATH"))) ||
            std::ranges::any_of(
@@ -34,18 +34,17 @@ void check_jit_tools(const Installed& installed, const Package& package, const V
         std::erase_if(lacking, [&](const std::string& tool) {
             return contains(tool, "nvlink") || has_tool(installed, package, library, tool, caller);
         });
-        Strings flags;
-        for (const auto& [variable, flag] : package.facts.env) {
-            flags.push_back(variable + "=" + replace_all(flag, "{cuda-root}", "FOLDER"));
-        }
+        const auto flags = mapped(package.facts.env, [](const auto& flag) {
+            return flag.first + "=" + replace_all(flag.second, "{cuda-root}", "FOLDER");
+        });
         if (!lacking.empty()) {
             symptoms.push_back(
-                {{Severity::warning,
-                  "missing-tool",
-                  fmt::format("{} compiles kernels at run time, and finds no {}", package.title(),
-                              prose_list(lacking, "or")),
-                  {},
-                  "install nvcc" + (flags.empty() ? "" : ", and name its folder with " + join(flags, " "))},
+                {Finding::warning(Code::missing_tool,
+                                  fmt::format("{} compiles kernels at run time, and finds no {}",
+                                              package.title(), prose_list(lacking, "or")),
+                                  "install nvcc" + (flags.empty()
+                                                        ? ""
+                                                        : ", and name its folder with " + join(flags, " "))),
                  {}});
         }
     }
@@ -65,13 +64,12 @@ void check_compiler(const Installed& installed, const Package& package, const Va
         lacking.emplace_back("Python.h");
     }
     if (!lacking.empty()) {
-        symptoms.push_back({{Severity::warning,
-                             "no-compiler",
-                             fmt::format("{} compiles C for {}, and finds no {}", package.title(),
-                                         package.facts.compiles_for, prose_list(lacking, "or")),
-                             {},
-                             "if you use that, install them; on Debian, gcc and python3-dev"},
-                            {}});
+        symptoms.push_back(
+            {Finding::warning(Code::no_compiler,
+                              fmt::format("{} compiles C for {}, and finds no {}", package.title(),
+                                          package.facts.compiles_for, prose_list(lacking, "or")),
+                              "if you use that, install them; on Debian, gcc and python3-dev"),
+             {}});
     }
 }
 
@@ -90,11 +88,12 @@ void check_host(const Installed& installed, const link::Survey& survey, const Va
         });
         if (refused != package.binaries.end() && glibc >= first_glibc_to_refuse_stacks) {
             symptoms.push_back(
-                {{Severity::error, "executable-stack",
-                  fmt::format("{} asks for an executable stack, which glibc {} refuses", package.title(),
-                              glibc.str()),
-                  (*refused)->path,
-                  "upgrade it, or run: patchelf --clear-execstack " + shell_quote((*refused)->path)},
+                {Finding::error(Code::executable_stack,
+                                fmt::format("{} asks for an executable stack, which glibc {} refuses",
+                                            package.title(), glibc.str()),
+                                "upgrade it, or run: patchelf --clear-execstack " +
+                                    shell_quote((*refused)->path),
+                                (*refused)->path),
                  {}});
         }
     }

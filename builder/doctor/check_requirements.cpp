@@ -12,7 +12,7 @@ public:
     explicit RequirementCheck(const Installed& installed)
         : installed_(installed), markers_(pypi::environment_for(installed.place.python + ".99")) {
         for (const auto& package : installed.environment().packages) {
-            if (package.is(sources::Ecosystem::pypi)) {
+            if (package.is(Ecosystem::pypi)) {
                 packages_[package.pin.artifact.name] = &package;
             }
         }
@@ -46,14 +46,13 @@ public:
             const auto* present = find(name);
             unmet.packages.insert(name);
             symptoms.push_back(
-                {{Severity::error,
-                  "unmet-requirement",
-                  fmt::format("{}\n{}",
-                              present != nullptr ? present->title() + " is not what its users need"
-                                                 : name + " is not installed",
-                              join(unmet.lines, "\n")),
-                  {},
-                  fmt::format("pip install {}", shell_quote(name + join(unmet.bounds, ",")))},
+                {Finding::error(Code::unmet_requirement,
+                                fmt::format("{}\n{}",
+                                            present != nullptr
+                                                ? present->title() + " is not what its users need"
+                                                : name + " is not installed",
+                                            join(unmet.lines, "\n")),
+                                fmt::format("pip install {}", shell_quote(name + join(unmet.bounds, ",")))),
                  unmet.packages});
         }
     }
@@ -110,12 +109,10 @@ private:
         if (const auto own = label_of(member), other = label_of(*leader);
             own != other && any_glob_matches({"cu*", "cpu", "rocm*"}, own) &&
             any_glob_matches({"cu*", "cpu", "rocm*"}, other)) {
-            symptoms.push_back({{Severity::error,
-                                 "cuda-version",
-                                 fmt::format("{} is a {} build, and {} a {} build", member.title(), own,
-                                             leader->title(), other),
-                                 {},
-                                 "install both from one index"},
+            symptoms.push_back({Finding::error(Code::cuda_version,
+                                               fmt::format("{} is a {} build, and {} a {} build",
+                                                           member.title(), own, leader->title(), other),
+                                               "install both from one index"),
                                 {member.pin.artifact.name, leader->pin.artifact.name}});
         }
     }

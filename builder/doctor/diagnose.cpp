@@ -20,17 +20,19 @@ void check_ownership(const Installed& installed, Symptoms& symptoms) {
                                                                     : "ONE";
         if (breaks_code || better != "ONE") {
             symptoms.push_back(
-                {{Severity::error, "file-conflict",
-                  fmt::format("{} and {} have overwritten each other's files\n{}{}", kept->title(),
-                              lost->title(), paths.front(),
-                              paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : ""),
-                  paths.front(), fmt::format("pip uninstall {} {} && pip install {}", first, second, better)},
+                {Finding::error(
+                     Code::file_conflict,
+                     fmt::format("{} and {} have overwritten each other's files\n{}{}", kept->title(),
+                                 lost->title(), paths.front(),
+                                 paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : ""),
+                     fmt::format("pip uninstall {} {} && pip install {}", first, second, better),
+                     paths.front()),
                  {first, second}});
         }
     }
     for (const auto& [name, paths] : installed.lost_files) {
         symptoms.push_back(
-            {{installed.declared.contains(name) ? Severity::error : Severity::note, "missing-file",
+            {{installed.declared.contains(name) ? Severity::error : Severity::note, Code::missing_file,
               fmt::format("{} has lost {}\nuninstalling a package that shared its files does that", name,
                           prose_list(paths, "and", 3)),
               paths.front(), "pip install --force-reinstall --no-deps " + name},
@@ -42,10 +44,20 @@ void check_system_libraries(const link::Survey& survey, Symptoms& symptoms) {
     const auto& knowledge = survey.environment.knowledge;
     std::map<std::string, std::set<const link::Package*>> users;
     for (const auto& root : survey.roots) {
-        for (const auto& each :
-             root.reach == link::Reach::certain ? root.breaks : std::vector<link::Break>()) {
-            if (each.code == "missing-library" && knowledge.cuda.library_of(each.subject) == nullptr) {
+        for (const auto& each : root.breaks) {
+            if (each.code != Code::missing_library || knowledge.cuda.library_of(each.subject) != nullptr) {
+                continue;
+            }
+            if (root.reach == link::Reach::certain) {
                 users[each.subject].insert(root.user);
+            } else if (root.reach == link::Reach::possible && root.is_named) {
+                const auto message =
+                    fmt::format("{} may open {}, which needs the absent {}", root.user->title(),
+                                base_name(root.object->node->path), each.subject);
+                symptoms.push_back(
+                    {Finding::warning(each.code, message,
+                                      "if you use that part, install the system's package for it"),
+                     {}});
             }
         }
     }
@@ -63,50 +75,71 @@ void check_system_libraries(const link::Survey& survey, Symptoms& symptoms) {
         std::ranges::sort(titles);
         const auto known = knowledge.system_libraries.find(sonames.front());
         symptoms.push_back(
-            {{Severity::error,
-              "missing-library",
-              fmt::format("{} {} {}, which neither the environment nor the host has", prose_list(titles),
-                          titles.size() == 1 ? "needs" : "need", prose_list(sonames)),
-              {},
-              "install the system's package for it" +
-                  (known == knowledge.system_libraries.end() ? "" : ", or conda-forge's " + known->second)},
+            {Finding::error(
+                 Code::missing_library,
+                 fmt::format("{} {} {}, which neither the environment nor the host has", prose_list(titles),
+                             titles.size() == 1 ? "needs" : "need", prose_list(sonames)),
+                 "install the system's package for it" + (known == knowledge.system_libraries.end()
+                                                              ? ""
+                                                              : ", or conda-forge's " + known->second)),
              names});
+    }
+}
+
+/// The survey finds a library anywhere in an environment, since a build would put its folder on the run path.
+void check_stray_libraries(const link::Survey& survey, Symptoms& symptoms) {
+    std::map<const link::Node*, std::set<const link::Package*>> loaders;
+    std::map<const link::Node*, const link::Root*> strays;
+    for (const auto& root : survey.roots) {
+        for (const auto* object : link::Process::closure(*root.object)) {
+            const auto& node = *object->node;
+            if (root.reach == link::Reach::certain && !object->found_elsewhere) {
+                loaders[&node].insert(root.user->facts.loads.empty() ? root.user : nullptr);
+            } else if (root.reach == link::Reach::certain && !is_unowned(node) &&
+                       survey.environment.knowledge.cuda.library_of(node.facts->soname) == nullptr) {
+                strays.emplace(&node, &root);
+            }
+        }
+    }
+    for (const auto& [library, root] : strays) {
+        // A framework, which is null here, is imported before its extensions.
+        if (!loaders[library].contains(nullptr) && !loaders[library].contains(root->user)) {
+            const auto message = fmt::format(
+                "{} needs {}, which is installed and not found\nit loads only if {} was loaded first",
+                root->user->title(), base_name(library->path), library->path);
+            symptoms.push_back(
+                {Finding::warning(Code::not_on_path, message,
+                                  fmt::format("add {} to LD_LIBRARY_PATH", dir_name(library->path))),
+                 {}});
+        }
     }
 }
 
 /// What a build checks too, with cures that need no recipe.
 void check_links(link::Survey& survey, Symptoms& symptoms) {
     link::Verdict verdict;
-    for (const auto& [package, partner, finding] : survey.obstacles) {
-        verdict.report(*package, finding, partner);
-    }
     check_symbols(survey, verdict);
-    recipe::Recipe recipe;
-    recipe.target = survey.environment.lock.target;
-    check_gpus(survey, recipe, verdict);
-    for (auto finding : verdict.findings) {
-        // Which copy is found is judged elsewhere, and a target has system libraries of its own.
-        if (has(Strings{"duplicate-library", "glibc-too-old"}, finding.code) &&
-            contains(finding.message, unowned_name)) {
+    check_gpus(survey, {}, verdict);
+    for (auto [finding, package, partner] : verdict.charges) {
+        // A target has system libraries of its own.
+        if (finding.code == Code::glibc_too_old && package->is_unowned()) {
             continue;
         }
-
-        std::set<std::string> packages{std::string(cut(finding.message, " ").first)};
-        const auto clash = std::ranges::find(verdict.lessons.clashes, finding, &resolve::Clash::finding);
-        const auto partner = clash == verdict.lessons.clashes.end() ? std::nullopt : clash->beside;
-        if (partner && partner->version.starts_with('/')) {
-            finding.hint =
-                fmt::format("take {} out of LD_LIBRARY_PATH, or update what it holds", partner->version);
-        } else if (finding.code == "driver-too-old") {
+        partner = finding.severity == Severity::error ? partner : nullptr;
+        const bool by_variable = partner != nullptr && partner->is_unowned();
+        if (by_variable) {
+            finding.hint = fmt::format("take {} out of LD_LIBRARY_PATH, or update what it holds",
+                                       partner->pin.artifact.version);
+        } else if (finding.code == Code::driver_too_old) {
             finding.hint = "update the driver, or " + general_cure;
-        } else if (finding.hint.empty() || contains(finding.hint, "`") ||
-                   finding.code == "duplicate-library") {
+        } else if (has(std::array{Code::duplicate_library, Code::glibc_too_old, Code::no_kernel},
+                       finding.code)) {
             finding.hint = general_cure;
         }
-        if (partner) {
-            packages.insert(partner->name);
-        }
-        symptoms.push_back({finding, packages});
+        symptoms.push_back(
+            {finding,
+             {package->pin.artifact.name, (partner != nullptr ? partner : package)->pin.artifact.name},
+             by_variable});
     }
 }
 
@@ -115,15 +148,15 @@ bool has_same_cause(const Symptom& earlier, const Symptom& later) {
     const auto shared = std::ranges::count_if(
         later.packages, [&](const std::string& name) { return earlier.packages.contains(name); });
     const auto& code = earlier.finding.code;
-    const bool by_variable =
-        later.finding.code == "host-library" && contains(earlier.finding.hint, "LD_LIBRARY_PATH");
-    const bool by_files = (code == "file-conflict" || code == "missing-file") &&
-                          !has(Strings{"missing-library", "unmet-requirement"}, later.finding.code);
-    const bool by_hardware =
-        code == later.finding.code && has(Strings{"driver-too-old", "no-kernel", "false-link"}, code);
+    const bool by_variable = later.finding.code == Code::host_library && earlier.blames_library_path;
+    const bool by_files =
+        (code == Code::file_conflict || code == Code::missing_file) &&
+        !has(std::array{Code::missing_library, Code::unmet_requirement}, later.finding.code);
+    const bool by_hardware = code == later.finding.code &&
+                             has(std::array{Code::driver_too_old, Code::no_kernel, Code::false_link}, code);
     return earlier.finding.severity == Severity::error &&
            (by_variable || by_hardware || shared >= (by_files ? 1 : 2) ||
-            (shared == 1 && code == "missing-library" && later.finding.code == "library-conflict"));
+            (shared == 1 && code == Code::missing_library && later.finding.code == Code::library_conflict));
 }
 
 } // namespace
@@ -134,6 +167,7 @@ Diagnosis diagnose(const Installed& installed, const Variables& caller) {
     check_ownership(installed, symptoms);
     check_links(survey, symptoms);
     check_system_libraries(survey, symptoms);
+    check_stray_libraries(survey, symptoms);
     check_cuda_search(installed, survey, symptoms);
     check_requirements(installed, symptoms);
     check_host(installed, survey, caller, symptoms);
@@ -150,10 +184,10 @@ Diagnosis diagnose(const Installed& installed, const Variables& caller) {
         if (cause == causes.end()) {
             causes.push_back(std::move(symptom));
         } else if (symptom.finding.severity == Severity::error) {
-            cause->finding.message += fmt::format("\nalso: {}", cut(symptom.finding.message, "\n").first);
+            cause->finding.message += fmt::format("\nalso: {}", symptom.finding.headline());
         }
     }
-    for (auto& [finding, packages] : causes) {
+    for (auto& [finding, packages, blames_library_path] : causes) {
         finding.hint = finding.hint.empty() ? general_cure : finding.hint;
         diagnosis.findings.push_back(finding);
     }

@@ -22,7 +22,7 @@ Import::Import(const Installed& installed, const link::Survey& survey, const Pac
       process_(environment_.tree, environment_.interpreter(), search_for(installed)) {
     for (const auto& root : survey.roots) {
         if (is_door(root) && root.user != &package && !root.user->facts.loads.empty() &&
-            (has(root.user->pin.wanted_by(), package.pin.artifact.name) ||
+            (root.user->pin.is_wanted_by(package.pin) ||
              (package.facts.family && package.facts.family->leader == root.user->pin.artifact.name))) {
             process_.open_path(root.object->node->path);
         }
@@ -45,7 +45,7 @@ bool Import::has_loaded(const std::string& soname) const {
 }
 
 std::vector<Want> Import::wants() {
-    for (const auto& need : resolve::needs_of(package_.facts, cuda_)) {
+    for (const auto& need : lock::needs_of(package_.facts, cuda_)) {
         if (!need.soname.empty() && !has_vendored(need.soname)) {
             open({need.soname}, own_callers(), true);
         }

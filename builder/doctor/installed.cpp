@@ -2,9 +2,6 @@
 
 #include "doctor/records.hpp"
 #include "resolve/library_slot.hpp"
-#include "sandbox/host.hpp"
-#include "support/relative_path.hpp"
-#include "support/workers.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -12,17 +9,12 @@
 namespace gpuenv::doctor {
 namespace {
 
-using sources::Ecosystem;
-
-const Strings default_folders{
-    "/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu", "/lib64", "/usr/lib64", "/lib", "/usr/lib"};
-
 bool is_library_name(std::string_view path) {
     return path.ends_with(".so") || contains(base_name(path), ".so.");
 }
 
 /// Returns false when the file is gone.
-bool inspect(sources::Member& member, const fs::path& root, std::optional<elf::Facts>& facts) {
+bool inspect(archive::Member& member, const fs::path& root, std::optional<elf::Facts>& facts) {
     std::error_code failed;
     const auto file = root / member.path;
     if (const auto status = fs::symlink_status(file, failed); fs::is_symlink(status)) {
@@ -34,36 +26,37 @@ bool inspect(sources::Member& member, const fs::path& root, std::optional<elf::F
     return !failed;
 }
 
-/// Who needs a package; "recipe" stands for the user, who must have wanted what nothing needs.
-std::map<std::string, Strings> reasons_of(const std::vector<Record>& records,
-                                          const pypi::Environment& markers) {
-    std::map<std::string, Strings> reasons;
+/// Who needs a package; the root stands for the user, who must have wanted what nothing needs.
+std::map<std::string, std::vector<lock::Edge>> reasons_of(const std::vector<Record>& records,
+                                                          const pypi::Environment& markers) {
+    std::map<std::string, std::vector<lock::Edge>> reasons;
     for (const auto& record : records) {
+        const lock::PinName from{record.artifact.name, record.artifact.ecosystem()};
         for (const auto& requirement : record.declared.requirements) {
             // Which extras were asked for is not recorded, but NVIDIA's wheels and plug-ins come by them.
             if (requirement.marker.holds(markers) || contains(requirement.name, "nvidia-") ||
                 contains(requirement.name, "-cuda")) {
                 add_once(reasons[requirement.name],
-                         fmt::format("{} needs {}", record.artifact.name, requirement.str()));
+                         {.relation = lock::Relation::needs, .what = requirement.str(), .from = from});
             }
         }
         for (const auto& name : record.conda_depends) {
-            add_once(reasons[name], fmt::format("{} needs {}", record.artifact.name, name));
+            add_once(reasons[name], {.relation = lock::Relation::needs, .what = name, .from = from});
         }
     }
     for (const auto& record : records) {
         if (auto& own = reasons[record.artifact.name];
-            record.requested || (own.empty() && record.artifact.ecosystem == Ecosystem::pypi)) {
-            own.emplace_back("recipe installed it");
+            record.requested || (own.empty() && record.artifact.ecosystem() == Ecosystem::pypi)) {
+            own.push_back({lock::Relation::other, "installed it"});
         }
     }
     return reasons;
 }
 
 link::Package package_of(const Record& record, const std::shared_ptr<store::Contents>& contents,
-                         const Strings& because, const recipe::Knowledge& knowledge) {
-    resolve::Pin pin{record.artifact, false, because};
-    auto builds = knowledge.cuda.builds_of(pin.artifact.ecosystem, pin.artifact.name);
+                         const std::vector<lock::Edge>& because, const recipe::Knowledge& knowledge) {
+    lock::Pin pin{record.artifact, false, because};
+    auto builds = knowledge.cuda.builds_of(pin.artifact.ecosystem(), pin.artifact.name);
     std::erase_if(builds,
                   [&](const auto* build) { return !build->holds(Dotted::leading(pin.artifact.version)); });
     if (builds.size() > 1 && builds.front()->library == builds.back()->library) {
@@ -101,7 +94,7 @@ Installed::Installed(const Place& given_place, const recipe::Knowledge& knowledg
             library_path_.push_back(normal_path(fs::absolute(folder).string()));
         }
     }
-    for (const auto& path : sandbox::cached_libraries()) {
+    for (const auto& path : cached_libraries()) {
         if (!contains(path, "i386") && !contains(path, "lib32")) {
             cached_.emplace(base_name(path), path);
         }
@@ -110,7 +103,7 @@ Installed::Installed(const Place& given_place, const recipe::Knowledge& knowledg
     auto records = read_records(place);
     struct Library {
         std::size_t record;
-        sources::Member* member;
+        archive::Member* member;
         std::optional<elf::Facts> facts = {};
         bool present = true;
     };
@@ -137,8 +130,8 @@ Installed::Installed(const Place& given_place, const recipe::Knowledge& knowledg
         }
     }
     auto reasons = reasons_of(records, pypi::environment_for(place.python));
-    resolve::Lock lock{Sha256::of(""), target};
-    lock.pins.push_back({{Ecosystem::conda, "python", place.python}});
+    lock::Lock lock{Sha256::of(""), target};
+    lock.pins.push_back({{sources::OnDisk{Ecosystem::conda}, "python", place.python}});
 
     std::deque<link::Package> packages;
     for (std::size_t i = 0; i < records.size(); ++i) {
@@ -148,7 +141,7 @@ Installed::Installed(const Place& given_place, const recipe::Knowledge& knowledg
         lock.pins.push_back(
             packages.emplace_back(package_of(record, contents, reasons[record.artifact.name], knowledge))
                 .pin);
-        if (record.artifact.ecosystem == Ecosystem::pypi) {
+        if (record.artifact.ecosystem() == Ecosystem::pypi) {
             declared[record.artifact.name] = std::move(record.declared);
         }
     }
@@ -173,7 +166,7 @@ void Installed::discover(const std::string& path) {
     if (real != path) {
         tree.add({.path = path, .link = real.string()});
     }
-    sources::Member member{real.filename().string()};
+    archive::Member member{real.filename().string()};
     std::optional<elf::Facts> facts;
     if (tree.find(real.string()) != nullptr || !inspect(member, real.parent_path(), facts) || !facts) {
         return;
@@ -184,7 +177,7 @@ void Installed::discover(const std::string& path) {
                                                           environment_->lock.recipe_digest,
                                                           0,
                                                           {{member.path, {*facts, facts->run_path}}}});
-    resolve::Pin pin{{Ecosystem::conda, unowned_name, real.parent_path().string()}};
+    lock::Pin pin{{sources::OnDisk{Ecosystem::conda, false}, "the copy in", real.parent_path().string()}};
     if (const auto* library = knowledge.cuda.library_of(name)) {
         pin.provides = {library->name};
     }
@@ -204,10 +197,12 @@ link::Search Installed::host_search() const {
                 if (const auto found = cached_.find(name); found != cached_.end()) {
                     return found->second;
                 }
-                const auto folder = std::ranges::find_if(default_folders, [&](const std::string& each) {
-                    return path_exists(join_path(each, name));
-                });
-                return folder == default_folders.end() ? "" : join_path(*folder, name);
+                for (const auto& folder : platform::library_folders(platform::native)) {
+                    if (const auto path = join_path("/" + folder, name); path_exists(path)) {
+                        return path;
+                    }
+                }
+                return "";
             }};
 }
 

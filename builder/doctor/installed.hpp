@@ -12,10 +12,12 @@ struct Declared {
     std::string installer; ///< "pip", "uv", "conda"; empty for a distribution's
 };
 
-/// With its folder as a version, the title of a library that no package owns.
-inline const std::string unowned_name = "the copy in";
 inline bool is_unowned(const link::Node& node) {
-    return node.package->pin.artifact.name == unowned_name;
+    return node.package->is_unowned();
+}
+
+inline bool is_only_the_users(const lock::Pin& pin) {
+    return pin.because.size() == 1 && pin.is_direct();
 }
 
 /// An environment on disk, as the loader model sees it. Libraries that no package owns, the host's among

@@ -1,7 +1,6 @@
 #include "doctor/place.hpp"
 
 #include "support/dotted.hpp"
-#include "support/error.hpp"
 #include "support/ini.hpp"
 
 #include <fmt/format.h>
@@ -116,7 +115,7 @@ Place find_place(const fs::path& given, const Variables& caller) {
                           path_exists(path / "pyvenv.cfg"))) {
         return from_interpreter(interpreter_in(path), path, caller);
     }
-    throw Error(Fault::input, "bad-environment",
+    throw Error(Code::bad_environment,
                 path.empty()
                     ? "no environment is active, and there is no python3 on PATH"
                     : fmt::format("{} {}", path.string(),

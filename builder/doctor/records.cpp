@@ -1,18 +1,14 @@
 #include "doctor/records.hpp"
 
-#include "sources/pypi/metadata.hpp"
 #include "sources/pypi/name.hpp"
 #include "support/crc.hpp"
 #include "support/json.hpp"
-#include "support/relative_path.hpp"
 
 namespace gpuenv::doctor {
 namespace {
 
-using sources::Ecosystem;
-
-std::vector<sources::Member> read_record_file(const fs::path& file) {
-    std::vector<sources::Member> members;
+std::vector<archive::Member> read_record_file(const fs::path& file) {
+    std::vector<archive::Member> members;
     const auto text = try_read_file(file).value_or("");
     for (const auto& [path, hash_and_size] : pypi::parse_record(text)) {
         if (!path.ends_with(".pyc")) {
@@ -38,7 +34,8 @@ std::optional<Record> read_python_package(const fs::path& info) {
     }
     const std::string installer(trim(try_read_file(info / "INSTALLER").value_or("")));
     // uv marks every package as requested.
-    return Record{{Ecosystem::pypi, metadata.name, version->str()},
+    const sources::Artifact artifact{sources::OnDisk{Ecosystem::pypi}, metadata.name, version->str()};
+    return Record{artifact,
                   info.parent_path(),
                   info.parent_path(),
                   read_record_file(info / "RECORD"),
@@ -54,7 +51,7 @@ void add_conda_package(const Place& place, const fs::path& file, std::map<fs::pa
     if (!json.is_object() || !json.value("files", Json()).is_array()) {
         return;
     }
-    Record record{{Ecosystem::conda, string_at(json, "name"), string_at(json, "version")},
+    Record record{{sources::OnDisk{Ecosystem::conda}, string_at(json, "name"), string_at(json, "version")},
                   place.sites.empty() ? place.root : place.sites.back(),
                   place.root};
     auto* owner = &record;

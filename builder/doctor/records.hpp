@@ -10,7 +10,7 @@ struct Record {
     fs::path site;
     fs::path root; ///< where the members' paths start
     /// A member's CRC is one of its recorded hash, which tells two packages' claims on a path apart.
-    std::vector<sources::Member> members = {};
+    std::vector<archive::Member> members = {};
     Declared declared = {};
     Strings conda_depends = {};
     bool requested = false;

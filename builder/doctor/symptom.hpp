@@ -9,6 +9,7 @@ namespace gpuenv::doctor {
 struct Symptom {
     Finding finding;
     std::set<std::string> packages;
+    bool blames_library_path = false;
 };
 
 using Symptoms = std::vector<Symptom>;

@@ -5,53 +5,38 @@
 namespace gpuenv::driver {
 namespace {
 
-image::Base open(Workspace& workspace, const std::optional<Sha256>& pinned) {
-    const auto& recipe = workspace.recipe();
-    const auto& settings = workspace.settings();
-    return image::open_base(
-        {recipe.image.base, pinned, recipe.file.parent_path(), settings.cache, settings.caller},
-        workspace.client(), workspace.progress);
+image::Base open(Supplies& supplies, const recipe::Spec& spec, const std::optional<Sha256>& pinned) {
+    const auto& settings = supplies.settings();
+    return image::open_base({spec.base, pinned, spec.folder, settings.cache, settings.caller},
+                            supplies.client(), supplies.progress);
 }
 
 } // namespace
 
-std::optional<resolve::BasePin> pin_base(Workspace& workspace, const std::optional<resolve::Lock>& earlier,
-                                         const LockPolicy& policy) {
-    const auto& reference = workspace.recipe().image.base;
-    if (reference.empty()) {
-        return std::nullopt;
-    }
-    if (earlier && earlier->base && earlier->base->reference == reference && !policy.upgrade_all &&
-        !has(policy.upgrade, base_pin_name)) {
-        return earlier->base;
-    }
-    const auto base = open(workspace, std::nullopt);
-    return resolve::BasePin{reference, base.digest, with_context("the base is " + reference, [&] {
-                                return image::BaseFiles(base.layers, workspace.settings().cache).glibc();
-                            })};
+lock::BasePin pin_base(Supplies& supplies, const recipe::Spec& spec) {
+    const auto base = open(supplies, spec, std::nullopt);
+    return {spec.base, base.digest, with_context("the base is " + spec.base, [&] {
+                return image::BaseFiles(base.layers, supplies.settings().cache).glibc();
+            })};
 }
 
-Ground open_ground(Workspace& workspace, const resolve::Lock& lock, const fs::path& scratch) {
+Ground open_ground(Supplies& supplies, const recipe::Spec& spec, const lock::Lock& lock,
+                   const fs::path& scratch) {
     if (lock.base) {
-        const auto base = open(workspace, lock.base->digest);
-        return {base, std::nullopt, image::BaseFiles(base.layers, workspace.settings().cache)};
+        const auto base = open(supplies, spec, lock.base->digest);
+        return {base, std::nullopt, image::BaseFiles(base.layers, supplies.settings().cache)};
     }
-    auto pins = image::minimal_lock();
-    const auto contents =
-        with_context("while fetching the minimal base", [&] { return workspace.fetch(pins); });
-    link::Environment packages(workspace.catalog(), pins, contents);
-    link::link(packages, {});
-    const auto layer = image::minimal_layer(packages, scratch);
-    return {std::nullopt, layer, image::BaseFiles(layer), pins.pins, licences_of(packages)};
+    const auto packages = with_context("while fetching the minimal base", [&] {
+                              return link_pins(supplies, image::minimal_lock());
+                          }).environment;
+    const auto layer = image::minimal_layer(*packages, scratch);
+    return {std::nullopt, layer, image::BaseFiles(layer), packages->lock.pins, licences_of(*packages)};
 }
 
 std::vector<exports::Licence> licences_of(const link::Environment& environment) {
-    std::vector<exports::Licence> licences;
-    licences.reserve(environment.packages.size());
-    for (const auto& package : environment.packages) {
-        licences.push_back(exports::licence_of(package.pin.artifact, *package.contents));
-    }
-    return licences;
+    return mapped<exports::Licence>(environment.packages, [](const auto& package) {
+        return exports::licence_of(package.pin.artifact, *package.contents);
+    });
 }
 
 } // namespace gpuenv::driver

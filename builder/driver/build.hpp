@@ -1,20 +1,14 @@
 #pragma once
 
-#include "certify/certificate.hpp"
-#include "driver/settle.hpp"
 #include "driver/ship.hpp"
-#include "driver/site.hpp"
+#include "driver/trial.hpp"
 
 namespace gpuenv::driver {
 
 struct BuildRequest {
     LockPolicy policy;
-    /// The level that must be reached, and where to stop. Without one: as far as this machine allows.
-    std::optional<certify::Level> level;
-    fs::path probe;
-    Variables caller;
+    Checking checking;
     Outputs outputs = {};
-    bool for_kernel = false; ///< it must be able to serve as Jupyter's
 };
 
 struct Built {
@@ -26,17 +20,8 @@ struct Built {
     std::vector<Finding> upkeep = {}; ///< about the prefix that it replaced
 };
 
-/// The environment links, and failed a check.
-class NotCertified : public Error {
-public:
-    explicit NotCertified(certify::Certificate given)
-        : Error(Fault::environment, given.findings), certificate(std::move(given)) {}
-
-    certify::Certificate certificate;
-};
-
 /// The whole pipeline. Without a site, only the outputs are kept. When it throws, the prefix and the lock are
 /// as they were.
-Built build(Workspace& workspace, BuildRequest request, const Site* site);
+Built build(Supplies& supplies, const recipe::Recipe& recipe, BuildRequest request, const Site* site);
 
 } // namespace gpuenv::driver

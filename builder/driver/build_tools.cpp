@@ -1,6 +1,6 @@
 #include "driver/build_tools.hpp"
 
-#include "driver/settle.hpp"
+#include "driver/converge.hpp"
 #include "prefix/contents.hpp"
 #include "prefix/writer.hpp"
 
@@ -9,48 +9,42 @@
 namespace gpuenv::driver {
 namespace {
 
-using resolve::Lock;
-using resolve::Pin;
-using sources::Ecosystem;
+using lock::Lock;
+using lock::Pin;
 
 constexpr unsigned oldest_default_gpu = 70;
 constexpr unsigned first_cuda_on_conda = 12;
 
-recipe::BuildChoice choice_for(const recipe::Recipe& recipe, const std::string& name) {
-    return recipe.builds.contains(name) ? recipe.builds.at(name) : recipe::BuildChoice();
+recipe::BuildChoice choice_for(const recipe::Spec& spec, const std::string& name) {
+    return spec.builds.contains(name) ? spec.builds.at(name) : recipe::BuildChoice();
 }
 
 std::string place_of(const Pin& pin) {
-    return "for building " + (pin.artifact.name.empty() ? pin.artifact.url : pin.artifact.name);
-}
-
-Dotted cuda_of(const std::vector<Pin>& pins) {
-    return Lock{Sha256::of(""), {}, {}, pins}.cuda();
+    return "for building " + (pin.artifact.name.empty() ? pin.artifact.reference() : pin.artifact.name);
 }
 
 /// The destination's sources, target and date, and none of its wishes.
 resolve::Problem emptied(const Destination& destination, const std::vector<Pin>& earlier) {
-    resolve::Problem problem{destination.problem.recipe};
-    auto& recipe = problem.recipe;
-    recipe.python = {};
-    recipe.packages.clear();
-    recipe.system.clear();
-    recipe.hashes.clear();
-    recipe.constraints.clear();
-    recipe.exclude.clear();
-    recipe.cuda.components.clear();
-    recipe.run_path = recipe::RunPathMode::strict;
+    resolve::Problem problem{destination.problem.spec};
+    auto& spec = problem.spec;
+    spec.python = {};
+    spec.packages.clear();
+    spec.system.clear();
+    spec.hashes.clear();
+    spec.constraints.clear();
+    spec.exclude.clear();
+    spec.cuda.components.clear();
     problem.keep = earlier;
     append(problem.keep, destination.pins);
     return problem;
 }
 
-std::vector<Pin> choose_python_side(Workspace& workspace, const Destination& destination,
+std::vector<Pin> choose_python_side(Supplies& supplies, const Destination& destination,
                                     const pybuild::Project& project, const Pin& pin) {
-    const auto& knowledge = workspace.catalog().knowledge;
+    const auto& knowledge = supplies.knowledge();
     const auto& outer = destination.problem;
     auto wanted = project.build_requirements;
-    append(wanted, choice_for(outer.recipe, pin.artifact.name).requirements);
+    append(wanted, choice_for(outer.spec, pin.artifact.name).requirements);
     for (const auto& [module, is_optional] : project.setup_imports) {
         const auto known = knowledge.building.imports.find(module);
         // What a package can do without may lead it down an untried path. But without its framework it has no
@@ -63,41 +57,41 @@ std::vector<Pin> choose_python_side(Workspace& workspace, const Destination& des
 
     auto problem = emptied(destination, pin.built_with);
     const auto where = place_of(pin);
-    problem.recipe.python = {destination.python.empty() ? Dotted{3} : Dotted::leading(destination.python),
-                             where};
+    problem.spec.python = {destination.python.empty() ? Dotted{3} : Dotted::leading(destination.python),
+                           where};
     for (const auto& requirement : wanted) {
-        problem.recipe.packages.push_back({requirement, where});
+        problem.spec.packages.push_back({requirement, where});
         // An extension works only with the very release of a framework that it was compiled against.
         if (!knowledge.facts(requirement.name).known) {
             continue;
         }
         const auto locked = std::ranges::find_if(destination.pins, [&](const Pin& other) {
-            return other.artifact.ecosystem == Ecosystem::pypi && other.artifact.name == requirement.name;
+            return other.artifact.ecosystem() == Ecosystem::pypi && other.artifact.name == requirement.name;
         });
         if (locked != destination.pins.end()) {
-            problem.recipe.packages.back().value.specifiers =
+            problem.spec.packages.back().value.specifiers =
                 pypi::Specifiers::parse("==" + locked->artifact.version);
         }
-        std::ranges::copy_if(outer.recipe.packages, std::back_inserter(problem.recipe.packages),
+        std::ranges::copy_if(outer.spec.packages, std::back_inserter(problem.spec.packages),
                              [&](const auto& line) { return line.value.name == requirement.name; });
         if (const auto direct = outer.direct.find(requirement.name); direct != outer.direct.end()) {
             problem.direct.insert(*direct);
         }
     }
-    if (problem.recipe.packages.empty()) {
-        problem.recipe.cuda = {};
+    if (problem.spec.packages.empty()) {
+        problem.spec.cuda = {};
     }
-    return resolve_and_link(workspace, problem).environment->lock.pins;
+    return converge(supplies, {problem}).environment->lock.pins;
 }
 
-std::vector<Pin> choose_compilers(Workspace& workspace, const Destination& destination,
+std::vector<Pin> choose_compilers(Supplies& supplies, const Destination& destination,
                                   const pybuild::Tree& tree, const pybuild::Project& project,
                                   const Pin& pin) {
-    const auto& building = workspace.catalog().knowledge.building;
-    const auto& outer = destination.problem.recipe;
+    const auto& building = supplies.knowledge().building;
+    const auto& outer = destination.problem.spec;
     const auto choice = choice_for(outer, pin.artifact.name);
     const auto has_files = [&](const std::string& pattern) {
-        return project.may_compile && std::ranges::any_of(tree.members, [&](const sources::Member& member) {
+        return project.may_compile && std::ranges::any_of(tree.members, [&](const archive::Member& member) {
                    return glob_matches(pattern, member.path);
                });
     };
@@ -109,7 +103,7 @@ std::vector<Pin> choose_compilers(Workspace& workspace, const Destination& desti
         }
     }
     auto problem = emptied(destination, pin.compiled_with);
-    auto& recipe = problem.recipe;
+    auto& spec = problem.spec;
     const auto where = place_of(pin);
     Strings specs;
     for (const auto& [pattern, tools] : building.tools) {
@@ -123,33 +117,32 @@ std::vector<Pin> choose_compilers(Workspace& workspace, const Destination& desti
         return {};
     }
 
-    recipe.as_of.reset();
-    recipe.system = outer.system; // for their headers
-    for (const auto& spec : choice.system) {
-        recipe.system.push_back({spec, where});
+    spec.as_of.reset();
+    spec.system = outer.system; // for their headers
+    for (const auto& match : choice.system) {
+        spec.system.push_back({match, where});
     }
     for (const auto& text : specs) {
-        const auto spec = conda::MatchSpec::parse(text);
+        const auto match = conda::MatchSpec::parse(text);
         if (std::ranges::none_of(choice.system,
-                                 [&](const conda::MatchSpec& own) { return own.name() == spec.name(); })) {
-            recipe.system.push_back({spec, where});
+                                 [&](const conda::MatchSpec& own) { return own.name() == match.name(); })) {
+            spec.system.push_back({match, where});
         }
     }
-    recipe.cuda = {};
+    spec.cuda = {};
     if (!cuda.empty()) {
         const bool from_nvidia = cuda[0] < first_cuda_on_conda || outer.cuda.source == Ecosystem::redist;
-        recipe.cuda = {cuda,  {},   from_nvidia ? Ecosystem::redist : Ecosystem::conda, {"nvcc", "cudart"},
-                       false, where};
+        spec.cuda = {cuda,  {},   from_nvidia ? Ecosystem::redist : Ecosystem::conda, {"nvcc", "cudart"},
+                     false, where};
         for (const auto& component : choice.components) {
-            if (!workspace.catalog().knowledge.cuda.libraries.contains(component)) {
-                throw Error(Fault::input, "bad-recipe",
-                            fmt::format("`{}` is not a library of CUDA", component),
+            if (!supplies.knowledge().cuda.libraries.contains(component)) {
+                throw Error(Code::bad_recipe, fmt::format("`{}` is not a library of CUDA", component),
                             "name ones such as cublas or cusparse");
             }
-            add_once(recipe.cuda.components, component);
+            add_once(spec.cuda.components, component);
         }
     }
-    return resolve_and_link(workspace, problem).environment->lock.pins;
+    return converge(supplies, {problem}).environment->lock.pins;
 }
 
 /// The target's; else one for each family of GPUs that this CUDA knows.
@@ -176,57 +169,55 @@ std::set<unsigned> archs_for(const recipe::Target& target, const Dotted& version
     return archs;
 }
 
-void add_cuda_variables(const Workspace& workspace, const Dotted& cuda, const recipe::Target& target,
+void add_cuda_variables(const recipe::Knowledge& knowledge, const Dotted& cuda, const recipe::Target& target,
                         const std::string& tools, Variables& variables) {
     Strings archs;
     Strings capabilities;
-    for (const auto arch : archs_for(target, cuda, workspace.catalog().knowledge)) {
+    for (const auto arch : archs_for(target, cuda, knowledge)) {
         archs.push_back(std::to_string(arch));
         capabilities.push_back(fmt::format("{}.{}", arch / 10, arch % 10));
     }
-    for (const auto& [name, value] : workspace.catalog().knowledge.building.cuda_env) {
+    for (const auto& [name, value] : knowledge.building.cuda_env) {
         variables[name] = replace_all(replace_all(value, "{archs}", join(archs, ";")), "{capabilities}",
                                       join(capabilities, ";"));
     }
     variables["CUDA_HOME"] = variables["CUDA_PATH"] = tools;
 }
 
-Settled install(Workspace& workspace, const std::vector<Pin>& pins, const recipe::Target& target,
+Settled install(Supplies& supplies, const std::vector<Pin>& pins, const recipe::Target& target,
                 const pybuild::Bench& bench, std::string_view name) {
-    recipe::Recipe recipe;
-    recipe.file = workspace.recipe().file;
-    recipe.name = name;
-    auto settled = link_pins(workspace, {recipe.digest(), target, {}, pins}, recipe);
+    auto settled = link_pins(supplies, {Sha256::of(""), target, {}, pins});
     const prefix::Location location{bench.root(name), settled.environment->lock.python()};
-    prefix::write_items(prefix::list_contents(*settled.environment, settled.linked.plan, recipe, location),
-                        location, bench.folder(name));
+    prefix::write_items(
+        prefix::list_contents(*settled.environment, settled.linked.plan, {std::string(name), "."}, location),
+        location, bench.folder(name));
     return settled;
 }
 
 } // namespace
 
-void choose_tools(Workspace& workspace, const Destination& destination, const pybuild::Tree& tree,
+void choose_tools(Supplies& supplies, const Destination& destination, const pybuild::Tree& tree,
                   const pybuild::Project& project, Pin& pin) {
-    pin.built_with = choose_python_side(workspace, destination, project, pin);
-    pin.compiled_with = choose_compilers(workspace, destination, tree, project, pin);
+    pin.built_with = choose_python_side(supplies, destination, project, pin);
+    pin.compiled_with = choose_compilers(supplies, destination, tree, project, pin);
 }
 
-Variables install_tools(Workspace& workspace, const Pin& pin, const recipe::Target& target,
+Variables install_tools(Supplies& supplies, const Pin& pin, const recipe::Target& target,
                         const pybuild::Bench& bench) {
-    const auto python = install(workspace, pin.built_with, target, bench, "python");
+    const auto python = install(supplies, pin.built_with, target, bench, "python");
     Variables variables;
     if (!pin.compiled_with.empty()) {
-        const auto compilers = install(workspace, pin.compiled_with, target, bench, "tools");
+        const auto compilers = install(supplies, pin.compiled_with, target, bench, "tools");
         const auto tools = bench.root("tools");
         Strings headers{tools + "/include"};
         Strings libraries{tools + "/lib"};
         if (const auto cuda = compilers.environment->lock.cuda(); !cuda.empty()) {
-            add_cuda_variables(workspace, cuda, target, tools, variables);
+            add_cuda_variables(supplies.knowledge(), cuda, target, tools, variables);
             // conda keeps the toolkit's headers here, and a framework's headers include those in NVIDIA's
             // wheels.
-            headers.push_back(tools + "/targets/x86_64-linux/include");
-            append(libraries, {tools + "/targets/x86_64-linux/lib", tools + "/targets/x86_64-linux/lib/stubs",
-                               tools + "/lib/stubs"});
+            const auto toolkit = join_path(tools, about(target.platform).conda_target);
+            headers.push_back(toolkit + "/include");
+            append(libraries, {toolkit + "/lib", toolkit + "/lib/stubs", tools + "/lib/stubs"});
             for (const auto& folder : python.linked.plan.folders) {
                 headers.push_back(join_path(join_path(bench.root("python"), dir_name(folder)), "include"));
                 libraries.push_back(join_path(bench.root("python"), folder));
@@ -238,9 +229,6 @@ Variables install_tools(Workspace& workspace, const Pin& pin, const recipe::Targ
                           {"LIBRARY_PATH", join(libraries, ":")},
                           {"CMAKE_PREFIX_PATH", tools},
                           {"PKG_CONFIG_PATH", tools + "/lib/pkgconfig"}});
-    }
-    for (const auto& [name, value] : choice_for(workspace.recipe(), pin.artifact.name).env) {
-        variables[name] = value;
     }
     return variables;
 }

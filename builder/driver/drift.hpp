@@ -2,15 +2,27 @@
 // day of its newest pin are the ones that its author most likely had.
 #pragma once
 
-#include "driver/workspace.hpp"
+#include "driver/trial.hpp"
 
 namespace gpuenv::driver {
 
-/// The end of the day on which the newest release that the recipe pins with `==` came out. Nothing
-/// when it pins none, or when their indexes give no times.
-std::optional<Timestamp> newest_pin_day(const Workspace& workspace, const resolve::Lock& lock);
+class Drift {
+public:
+    /// Throws the failure when there is no such day to go back to.
+    Drift(NotCertified failure, lock::Lock broken, const recipe::Spec& spec, pypi::Indexes& indexes);
 
-/// "numpy 2.1.0 -> 1.26.4" for each package that moved, came or went.
-Strings moved_pins(const resolve::Lock& before, const resolve::Lock& after);
+    Timestamp day() const { return day_; }
+    std::string announcement() const;
+    /// What to tell the user of the pins of that day. Throws when they are the same.
+    Finding repaired_by(const lock::Lock& lock) const;
+    /// Throws the first failure, with what came of the repair.
+    [[noreturn]] void give_up(const Error& error);
+
+private:
+    NotCertified failure_;
+    lock::Lock broken_;
+    certify::Check import_;
+    Timestamp day_ = 0;
+};
 
 } // namespace gpuenv::driver

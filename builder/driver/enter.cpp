@@ -1,11 +1,11 @@
 #include "driver/enter.hpp"
 
 #include "common/ownership.hpp"
+#include "common/relative_path.hpp"
 #include "driver/use.hpp"
 #include "prefix/job.hpp"
 #include "prefix/places.hpp"
 #include "sandbox/home.hpp"
-#include "support/relative_path.hpp"
 
 #include <unistd.h>
 
@@ -23,15 +23,14 @@ sandbox::Bind resolve(const recipe::BindChoice& choice, const fs::path& folder, 
     const auto source = fs::canonical(path_of(choice.source), failed);
     if (failed) {
         throw Error(
-            Fault::input, "bad-usage", fmt::format("cannot bind `{}`: {}", choice.str(), failed.message()),
+            Code::bad_usage, fmt::format("cannot bind `{}`: {}", choice.str(), failed.message()),
             fmt::format("name a file or folder that exists, with --bind or under the recipe's `sandbox`{}",
                         contains(choice.source, "$") ? "; variables are not expanded there" : ""));
     }
     const fs::path target =
         normal_path(path_of(choice.target.empty() ? choice.source : choice.target).string());
     if (target == "/") {
-        throw Error(Fault::input, "bad-usage",
-                    fmt::format("binding `{}` would cover the whole sandbox", choice.str()),
+        throw Error(Code::bad_usage, fmt::format("binding `{}` would cover the whole sandbox", choice.str()),
                     "bind the folders that are needed, or run with --no-sandbox");
     }
     return {source, target, choice.writable};
@@ -89,11 +88,11 @@ std::vector<fs::path> pass_settings(const recipe::PassedVariables& passed, sandb
     std::vector<fs::path> files;
     for (const auto& [name, value] : request.caller) {
         if ((any_glob_matches(passed.pass, name) || any_glob_matches(passed.files, name)) &&
-            !any_glob_matches(passed.never, name)) {
+            !any_glob_matches(passed.never, name) && !request.activation.variables.contains(name)) {
             request.variables.emplace(name, value);
         }
     }
-    for (const auto& [name, value] : request.variables) {
+    for (const auto& [name, value] : request.activation.applied_to({}, request.variables)) {
         for (const fs::path path : any_glob_matches(passed.files, name) ? split(value, ':') : Strings()) {
             const auto real = sandbox::real_path(path);
             if (!path.is_absolute() || real.empty() || real == "/") {
@@ -132,26 +131,19 @@ fs::path bytecode_folder(const fs::path& prefix) {
 
 int enter_plainly(const fs::path& prefix, prefix::Job& job, const Entry& entry,
                   const recipe::SandboxChoice& choice) {
-    std::vector<sandbox::Bind> binds;
-    binds.reserve(entry.asked.binds.size());
-    for (const auto& bind : entry.asked.binds) {
-        binds.push_back(resolve(bind, fs::current_path(), entry.caller));
-    }
+    auto binds = mapped<sandbox::Bind>(
+        entry.asked.binds, [&](const auto& bind) { return resolve(bind, fs::current_path(), entry.caller); });
     if (const auto option = needs_isolation(entry, binds); !option.empty()) {
-        throw Error(
-            Fault::input, "bad-usage", fmt::format("{} needs the sandbox, which is turned off", option),
-            entry.isolation == Isolation::none ? "leave one of the two out"
-                                               : "add --require-sandbox, which overrules `sandbox: off`");
+        throw Error(Code::bad_usage, fmt::format("{} needs the sandbox, which is turned off", option),
+                    entry.isolation == Isolation::none
+                        ? "leave one of the two out"
+                        : "add --require-sandbox, which overrules `sandbox: off`");
     }
-    auto variables = variables_of(prefix, job.record());
+    Variables variables;
     add_variables(choice.variables, entry.caller, variables);
     add_variables(entry.asked.variables, entry.caller, variables);
-    Strings path{(prefix / "bin").string(), value_of(variables, "PATH"), value_of(entry.caller, "PATH")};
-    std::erase(path, "");
-    variables["PATH"] = join(path, ":");
-    variables.insert(entry.caller.begin(), entry.caller.end());
     job.start(false);
-    return become({entry.command, variables});
+    return become({entry.command, activation_of(prefix, job.record()).applied_to(entry.caller, variables)});
 }
 
 void list_dropped(const Variables& caller, const Variables& inside, Progress& progress) {
@@ -216,10 +208,11 @@ int enter(const fs::path& prefix, const Entry& entry, Progress& progress,
         show(finding);
     }
     if (const auto& links = request.project.passed_over; sandbox.isolated() && !links.empty()) {
-        show({Severity::warning, "too-many-links",
-              fmt::format("{} links, such as {}, were not followed, since the project has too many",
-                          links.size(), links.front().string()),
-              links.front().string(), "bind the folder that they lead into, under `sandbox` in the recipe"});
+        show(Finding::warning(
+            Code::too_many_links,
+            fmt::format("{} links, such as {}, were not followed, since the project has too many",
+                        links.size(), links.front().string()),
+            "bind the folder that they lead into, under `sandbox` in the recipe", links.front().string()));
     }
     list_dropped(entry.caller, sandbox.variables(), progress);
     job.start(sandbox.isolated() && !writes_into(prefix, request.binds));

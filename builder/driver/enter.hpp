@@ -1,8 +1,8 @@
 // Running the user's command in a prefix.
 #pragma once
 
+#include "common/process.hpp"
 #include "recipe/sandbox.hpp"
-#include "support/process.hpp"
 #include "support/progress.hpp"
 
 namespace gpuenv::driver {

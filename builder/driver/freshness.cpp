@@ -4,7 +4,6 @@
 #include "prefix/inventory.hpp"
 #include "prefix/record.hpp"
 #include "recipe/requirements_file.hpp"
-#include "support/json.hpp"
 
 namespace gpuenv::driver {
 namespace {
@@ -15,12 +14,14 @@ constexpr std::string_view sources_file = ".gpuenv/sources.json";
 bool has_its_lock(const recipe::Recipe& recipe, const prefix::Record& record) {
     const auto text = try_read_input(recipe.lock_file()).value_or("");
     if (!record.recipe.empty() && record.lock == "sha256:" + Sha256::of(text).hex()) {
-        return record.recipe == recipe.digest().hex();
+        return record.recipe == recipe.spec.digest().hex();
     }
-    const auto lock = resolve::parse_lock(text, recipe.lock_file().string());
-    const auto is_folder = [](const resolve::Pin& pin) { return pin.artifact.is_folder(); };
+    const auto lock = lock::parse_lock(text, recipe.lock_file().string());
+    const auto is_folder = [](const lock::Pin& pin) {
+        return pin.artifact.from<sources::FromFolder>() != nullptr;
+    };
     // The first release noted neither the recipe nor the sources.
-    return lock.recipe_digest == recipe.digest() && record.lock == prefix::lock_digest(lock) &&
+    return lock.recipe_digest == recipe.spec.digest() && record.lock == prefix::lock_digest(lock) &&
            (!record.recipe.empty() || std::ranges::none_of(lock.pins, is_folder));
 }
 
@@ -29,8 +30,19 @@ bool has_its_sources(const recipe::Recipe& recipe, const fs::path& prefix, const
     const auto noted = Json::parse(try_read_file(prefix / sources_file).value_or("{}"));
     return std::all_of(noted.items().begin(), noted.items().end(), [&](const auto& folder) {
         return pybuild::Inputs::from_json(folder.value())
-            .hold_for(recipe::local_path(folder.key(), recipe.file.parent_path() / ".").value(), caller);
+            .hold_for(recipe::local_path(folder.key(), recipe.spec.folder).value(), caller);
     });
+}
+
+/// pip changes these names whatever it installs or removes.
+std::string installed_packages(const fs::path& prefix) {
+    std::string names;
+    for (const auto& python : children_of(prefix / "lib", {"python*"})) {
+        for (const auto& record : children_of(python / "site-packages", {"*.dist-info"})) {
+            names += record.filename().string() + " ";
+        }
+    }
+    return names;
 }
 
 } // namespace
@@ -38,24 +50,66 @@ bool has_its_sources(const recipe::Recipe& recipe, const fs::path& prefix, const
 bool is_current(const recipe::Recipe& recipe, const fs::path& prefix, const Variables& caller) {
     try {
         const auto record = prefix::read_record(prefix);
-        return record.settings == prefix::settings_digest(recipe) && prefix::is_in_place(prefix, record) &&
-               has_its_lock(recipe, record) && has_its_sources(recipe, prefix, caller) &&
-               prefix::is_whole(prefix);
+        return record.settings == prefix::settings_digest(recipe.setup) &&
+               prefix::is_in_place(prefix, record) && has_its_lock(recipe, record) &&
+               has_its_sources(recipe, prefix, caller) && prefix::is_whole(prefix);
     } catch (const std::exception&) {
         return false; // building either mends it or says what is in the way
     }
 }
 
-void note_sources(const SourceBuilds& builds, const resolve::Lock& lock, const fs::path& prefix) {
+void note_sources(const SourceBuilds& builds, const lock::Lock& lock, const fs::path& prefix) {
     Json noted;
     for (const auto& pin : lock.pins) {
-        if (pin.artifact.is_folder()) {
-            noted[pin.artifact.url] = builds.inputs_of(pin.artifact).to_json();
+        if (const auto* folder = pin.artifact.from<sources::FromFolder>()) {
+            noted[folder->url] = builds.inputs_of(pin.artifact).to_json();
         }
     }
     if (!noted.empty()) {
         write_new_file(prefix / sources_file, to_text(noted, false));
     }
+}
+
+Stamp::Stamp(const recipe::Recipe& recipe, const Checking& checking, bool rebuild)
+    // No digest can cover what the user's own commands read.
+    : recipe_(recipe), checking_(checking), may_repeat_(!rebuild && recipe.setup.check_commands.empty()),
+      inputs_(fmt::format("{} {} {} {}", checking.level ? to_string(*checking.level) : "",
+                          full_path(recipe.file()).string(), recipe.setup.name,
+                          prefix::to_text(recipe.setup.sandbox))) {
+    for (const auto& file : {fs::path("/proc/self/exe"), checking.probe}) {
+        std::error_code ignored;
+        inputs_ += fmt::format(" {}", fs::last_write_time(file, ignored).time_since_epoch().count());
+    }
+    // What was loaded, or run on a GPU, holds only for this host as it is now.
+    if (checking.level != certify::Level::linked) {
+        host_ = Sha256::of(try_read_file("/proc/sys/kernel/random/boot_id").value_or("") +
+                           value_of(checking.caller, "CUDA_VISIBLE_DEVICES") + " " +
+                           value_of(checking.caller, "LD_LIBRARY_PATH"))
+                    .hex();
+    }
+}
+
+std::string Stamp::key_of(const fs::path& prefix) const {
+    return Sha256::of(inputs_ + try_read_file(prefix / prefix::record_file).value_or("") +
+                      installed_packages(prefix))
+        .hex();
+}
+
+std::optional<Json> Stamp::earlier_report(const fs::path& prefix) {
+    const auto json = Json::parse(try_read_file(prefix / prefix::stamp_file).value_or(""), nullptr, false);
+    const auto build = string_at(json, "build");
+    const bool is_new = first_seen_.try_emplace(prefix, build).first->second != build;
+    if (checking_.level == certify::Level::gpu ||
+        !(is_new || (may_repeat_ && string_at(json, "host") == host_)) ||
+        string_at(json, "key") != key_of(prefix) || !is_current(recipe_, prefix, checking_.caller)) {
+        return std::nullopt;
+    }
+    return json.at("report");
+}
+
+void Stamp::write(const fs::path& prefix, const Json& report) const {
+    const Json json{{"key", key_of(prefix)}, {"host", host_}, {"build", random_suffix()}, {"report", report}};
+    replace_file(prefix / prefix::stamp_file, to_text(json, false));
 }
 
 } // namespace gpuenv::driver

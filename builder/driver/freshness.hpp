@@ -1,6 +1,7 @@
 #pragma once
 
-#include "driver/source_builds.hpp"
+#include "driver/trial.hpp"
+#include "support/json.hpp"
 
 namespace gpuenv::driver {
 
@@ -8,6 +9,28 @@ namespace gpuenv::driver {
 bool is_current(const recipe::Recipe& recipe, const fs::path& prefix, const Variables& caller);
 
 /// Notes in a new prefix what the wheels of the lock's local folders were made from.
-void note_sources(const SourceBuilds& builds, const resolve::Lock& lock, const fs::path& prefix);
+void note_sources(const SourceBuilds& builds, const lock::Lock& lock, const fs::path& prefix);
+
+/// PREFIX/.gpuenv/stamp holds a build's report under one key, a digest of all else that the report depends
+/// on. So building again with nothing changed costs a comparison.
+class Stamp {
+public:
+    Stamp(const recipe::Recipe& recipe, const Checking& checking, bool rebuild);
+
+    /// The earlier report, if building would only repeat it. After a wait, that of the build which was waited
+    /// for will do, whichever node of a job array it ran on.
+    std::optional<Json> earlier_report(const fs::path& prefix);
+    void write(const fs::path& prefix, const Json& report) const;
+
+private:
+    std::string key_of(const fs::path& prefix) const;
+
+    const recipe::Recipe& recipe_;
+    const Checking& checking_;
+    bool may_repeat_;
+    std::string inputs_;
+    std::string host_;
+    std::map<fs::path, std::string> first_seen_; ///< the build that each place had before any wait
+};
 
 } // namespace gpuenv::driver

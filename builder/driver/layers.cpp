@@ -1,6 +1,6 @@
 #include "driver/layers.hpp"
 
-#include "certify/probe_files.hpp"
+#include "certify/plan.hpp"
 #include "image/bytecode.hpp"
 #include "image/contents.hpp"
 #include "image/pack.hpp"
@@ -10,20 +10,20 @@
 namespace gpuenv::driver {
 namespace {
 
-prefix::Item sbom(const recipe::Recipe& recipe, const link::Environment& environment, const Ground* ground) {
+prefix::Item sbom(const std::string& name, const link::Environment& environment, const Ground* ground) {
     auto pins = environment.lock.pins;
     auto licences = licences_of(environment);
     for (std::size_t i = 0; ground != nullptr && i < ground->pins.size(); ++i) {
         const auto& pin = ground->pins[i];
         if (std::ranges::none_of(
-                pins, [&](const resolve::Pin& other) { return other.artifact.file == pin.artifact.file; })) {
+                pins, [&](const lock::Pin& other) { return other.artifact.file == pin.artifact.file; })) {
             pins.push_back(pin);
             pins.back().because.clear();
             licences.push_back(ground->licences[i]);
         }
     }
     return {.path = join_path(prefix::own_folder, "sbom.cdx.json"),
-            .bytes = exports::cyclonedx(recipe.name, pins, licences)};
+            .bytes = exports::cyclonedx(name, pins, licences)};
 }
 
 /// The interpreter alone: with no package and no old bytecode, nothing else can colour what it compiles.
@@ -31,8 +31,8 @@ fs::path write_interpreter(const std::vector<prefix::Item>& items, const std::st
                            const fs::path& folder) {
     std::vector<prefix::Item> needed;
     std::ranges::copy_if(items, std::back_inserter(needed), [](const prefix::Item& item) {
-        return item.node != nullptr && item.package->is(sources::Ecosystem::conda) &&
-               !item.package->is_provider() && !contains(item.path, "/__pycache__/");
+        return item.node != nullptr && item.package->is(Ecosystem::conda) && !item.package->is_provider() &&
+               !contains(item.path, "/__pycache__/");
     });
     const prefix::Location location{folder.string(), python, prefix::Location::Use::pack};
     prefix::write_items(needed, location, folder);
@@ -41,19 +41,19 @@ fs::path write_interpreter(const std::vector<prefix::Item>& items, const std::st
 
 } // namespace
 
-std::vector<image::Layer> environment_layers(const Workspace& workspace, const Settled& settled,
-                                             const LayerRequest& request, const fs::path& scratch) {
+std::vector<image::Layer> environment_layers(const Settled& settled, recipe::Setup setup,
+                                             const LayerRequest& request, const fs::path& scratch,
+                                             Progress& progress) {
     const auto& environment = *settled.environment;
     const bool movable = request.use == prefix::Location::Use::pack;
     const prefix::Location location{movable ? image::pack_placeholder
                                             : "/" + std::string(image::environment_folder),
                                     environment.lock.python(), request.use};
-    auto recipe = workspace.recipe();
-    recipe.check_commands.clear(); // they run in the recipe's folder, which stays behind
+    setup.check_commands.clear(); // they run in the recipe's folder, which stays behind
 
-    auto items = prefix::list_contents(environment, settled.linked.plan, recipe, location);
-    certify::add_probe(request.probe, environment, settled.linked, recipe, items);
-    items.push_back(sbom(recipe, environment, request.ground));
+    auto items = prefix::list_contents(environment, settled.linked.plan, setup, location);
+    certify::add_probe(request.probe, environment, settled.linked, setup, items);
+    items.push_back(sbom(setup.name, environment, request.ground));
     if (movable) {
         items.push_back(image::relocation_list(items));
     }
@@ -71,7 +71,7 @@ std::vector<image::Layer> environment_layers(const Workspace& workspace, const S
             groups,
             {location.python, interpreter->package->contents->sha256.hex(),
              [&] { return write_interpreter(items, location.python, scratch / "python"); }},
-            workspace.settings().cache, workspace.progress);
+            request.cache, progress);
     }
     return image::arrange_layers(std::move(contents), std::move(bytecode), request.budget);
 }

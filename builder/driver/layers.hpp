@@ -10,12 +10,14 @@ struct LayerRequest {
     std::size_t budget;
     fs::path probe;
     bool bytecode;
+    fs::path cache;
     const Ground* ground = nullptr; ///< whose packages the SBOM lists too
 };
 
 /// The environment as it is shipped, with its probe, lock, SBOM and bytecode. `scratch` must outlive the
 /// result.
-std::vector<image::Layer> environment_layers(const Workspace& workspace, const Settled& settled,
-                                             const LayerRequest& request, const fs::path& scratch);
+std::vector<image::Layer> environment_layers(const Settled& settled, recipe::Setup setup,
+                                             const LayerRequest& request, const fs::path& scratch,
+                                             Progress& progress);
 
 } // namespace gpuenv::driver

@@ -9,8 +9,6 @@
 namespace gpuenv::driver {
 namespace {
 
-using sources::Ecosystem;
-
 constexpr int most_changes = 12;
 
 /// What nothing else brings, and the frameworks, whose releases matter even as dependencies.
@@ -39,7 +37,7 @@ public:
 
     /// Frees one pin at a time: one that is enough if there is one, else the least costly of those in the
     /// clash.
-    resolve::Resolution run(exports::Draft& draft) {
+    resolve::Resolution run(project::Draft& draft) {
         for (int changes = 0;; ++changes) {
             auto answer = resolve::resolve(catalog_, problem_);
             if (auto* resolution = std::get_if<resolve::Resolution>(&answer)) {
@@ -57,21 +55,21 @@ public:
                 problem_ = freed(enough != lines.end() ? *enough : lines.front());
                 continue;
             }
-            const auto dropped = std::erase_if(problem_.recipe.packages, [&](const auto& package) {
+            const auto dropped = std::erase_if(problem_.spec.packages, [&](const auto& package) {
                 return refusal.places.back() == package.where;
             });
             if (dropped == 0) {
                 throw Error(Fault::environment, {refusal.finding});
             }
             draft.left_out.push_back(
-                fmt::format("{}: {}", refusal.places.back(), cut(refusal.finding.message, "\n").first));
+                fmt::format("{}: {}", refusal.places.back(), refusal.finding.headline()));
         }
     }
 
 private:
     /// A family's leader last, since most else is built for it.
     std::vector<std::size_t> lines_in(const resolve::Refusal& refusal) const {
-        const auto& packages = problem_.recipe.packages;
+        const auto& packages = problem_.spec.packages;
         std::vector<std::size_t> lines;
         for (std::size_t i = 0; i < packages.size(); ++i) {
             if (has(refusal.places, packages[i].where) && !packages[i].value.specifiers.empty()) {
@@ -87,7 +85,7 @@ private:
 
     resolve::Problem freed(std::size_t line) const {
         auto changed = problem_;
-        auto& requirement = changed.recipe.packages[line].value;
+        auto& requirement = changed.spec.packages[line].value;
         changed.near.emplace(requirement.name, std::exchange(requirement.specifiers, {}).exact().value());
         return changed;
     }
@@ -102,8 +100,7 @@ certify::Certificate probe_installed(const doctor::Installed& installed, const f
                                      const Variables& caller) {
     const auto& place = installed.place;
     if (installed.environment().interpreter() == nullptr) {
-        throw Error(Fault::input, "bad-environment",
-                    "--probe needs the environment's interpreter, and none was found",
+        throw Error(Code::bad_environment, "--probe needs the environment's interpreter, and none was found",
                     "name the interpreter in place of the folder");
     }
     // A prefix that holds only the plan. Which copy of a library was mapped has been judged already.
@@ -122,30 +119,30 @@ certify::Certificate probe_installed(const doctor::Installed& installed, const f
                                prefix.path()});
 }
 
-exports::Draft nearest_recipe(const doctor::Installed& installed, const doctor::Diagnosis& diagnosis,
+project::Draft nearest_recipe(const doctor::Installed& installed, const doctor::Diagnosis& diagnosis,
                               const Settings& settings, Progress& progress) {
     const auto& target = installed.environment().lock.target;
-    recipe::Recipe recipe;
-    recipe.python = {Dotted::leading(installed.place.python)};
-    recipe.target = target;
+    recipe::Spec spec;
+    spec.python = {Dotted::leading(installed.place.python)};
+    spec.target = target;
     for (const auto* package : wanted_packages(installed)) {
         const auto& artifact = package->pin.artifact;
         const auto version = pypi::Version::parse(artifact.version);
-        recipe.packages.push_back({pypi::Requirement::parse(artifact.name + "==" +
-                                                            (recipe::cuda_of_label(version.local()) &&
-                                                                     !diagnosis.blamed.contains(artifact.name)
-                                                                 ? version
-                                                                 : version.without_local())
-                                                                .str()),
-                                   package->title()});
+        spec.packages.push_back({pypi::Requirement::parse(artifact.name + "==" +
+                                                          (recipe::cuda_of_label(version.local()) &&
+                                                                   !diagnosis.blamed.contains(artifact.name)
+                                                               ? version
+                                                               : version.without_local())
+                                                              .str()),
+                                 package->title()});
     }
-    const Workspace workspace(settings, [&](const recipe::Knowledge&) { return recipe; }, progress);
+    Supplies supplies(settings, progress);
     progress.step("Looking for the nearest releases that go together");
 
-    exports::Draft draft{.origin = "the nearest to an installed environment that resolves",
+    project::Draft draft{.origin = "the nearest to an installed environment that resolves",
                          .python = installed.place.python};
-    const auto lock = Search(workspace.catalog(), {recipe}).run(draft).lock;
-    for (const auto& package : recipe.packages) {
+    const auto lock = Search(supplies.catalog(), {spec}).run(draft).lock;
+    for (const auto& package : spec.packages) {
         if (const auto* pin = lock.find(Ecosystem::pypi, package.value.name)) {
             draft.packages.push_back(pin->artifact.name + "==" + pin->artifact.version);
             if (pin->title() != package.where) {

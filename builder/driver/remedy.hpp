@@ -2,8 +2,8 @@
 
 #include "certify/certificate.hpp"
 #include "doctor/diagnose.hpp"
-#include "driver/workspace.hpp"
-#include "export/draft.hpp"
+#include "driver/supplies.hpp"
+#include "project/draft.hpp"
 
 namespace gpuenv::driver {
 
@@ -14,7 +14,7 @@ certify::Certificate probe_installed(const doctor::Installed& installed, const f
                                      const Variables& caller);
 
 /// The packages that the user asked for, as near their installed releases as will resolve.
-exports::Draft nearest_recipe(const doctor::Installed& installed, const doctor::Diagnosis& diagnosis,
+project::Draft nearest_recipe(const doctor::Installed& installed, const doctor::Diagnosis& diagnosis,
                               const Settings& settings, Progress& progress);
 
 } // namespace gpuenv::driver

@@ -1,6 +1,5 @@
 #include "driver/ship.hpp"
 
-#include "driver/layers.hpp"
 #include "image/contents.hpp"
 #include "image/earlier_output.hpp"
 #include "image/minimal.hpp"
@@ -32,13 +31,12 @@ Compression compression_of(const fs::path& file) {
 void check_compressor(Compression compression, std::vector<Finding>& findings) {
     if (!image::gives_known_answer(compression)) {
         add_once(findings,
-                 {Severity::warning,
-                  "not-reproducible",
-                  fmt::format("this machine's {} compresses differently, so the result is sound but its "
-                              "digest may differ from another machine's",
-                              compression == Compression::zstd ? "libzstd" : "ISA-L or CPU"),
-                  {},
-                  "for equal digests, use one release package of gpuenv everywhere, on CPUs with SSE4.2"});
+                 Finding::warning(
+                     Code::not_reproducible,
+                     fmt::format("this machine's {} compresses differently, so the result is sound but its "
+                                 "digest may differ from another machine's",
+                                 compression == Compression::zstd ? "libzstd" : "ISA-L or CPU"),
+                     "for equal digests, use one release package of gpuenv everywhere, on CPUs with SSE4.2"));
     }
 }
 
@@ -54,16 +52,16 @@ Dotted required_cuda(const Settled& settled) {
     return required;
 }
 
-void check_ground(const Ground& ground, const recipe::Image& wanted) {
+void check_ground(const Ground& ground, const std::string& base, const recipe::Image& wanted) {
     if (ground.files.is_folder(std::string(image::environment_folder))) {
-        throw Error(Fault::input, "bad-base",
-                    fmt::format("the base {} has an environment at /{} already", wanted.base,
-                                image::environment_folder),
-                    "name the base that it was built on");
+        throw Error(
+            Code::bad_base,
+            fmt::format("the base {} has an environment at /{} already", base, image::environment_folder),
+            "name the base that it was built on");
     }
     if (const std::string user(cut(wanted.user, ":").first);
         ground.base && !user.empty() && !parse_number(user) && !ground.files.has_user(user)) {
-        throw Error(Fault::input, "bad-base", fmt::format("the base {} has no user `{}`", wanted.base, user),
+        throw Error(Code::bad_base, fmt::format("the base {} has no user `{}`", base, user),
                     "give `user` as a number, such as 1000");
     }
 }
@@ -75,12 +73,11 @@ void check_compilers(const link::Environment& environment, const Ground& ground,
     });
     for (const auto& package : environment.packages) {
         if (!has_compiler && !package.facts.compiles_for.empty()) {
-            findings.push_back({Severity::warning,
-                                "no-compiler",
-                                fmt::format("{} runs a C compiler for {}, and the image has none",
-                                            package.title(), package.facts.compiles_for),
-                                {},
-                                "if you use that, add `system: [gcc]` to the recipe"});
+            findings.push_back(
+                Finding::warning(Code::no_compiler,
+                                 fmt::format("{} runs a C compiler for {}, and the image has none",
+                                             package.title(), package.facts.compiles_for),
+                                 "if you use that, add `system: [gcc]` to the recipe"));
         }
     }
 }
@@ -102,7 +99,7 @@ image::Layer own_files(const recipe::Recipe& recipe, const Ground& ground, const
 std::size_t layer_budget(const recipe::Image& wanted, const Ground& ground) {
     const auto taken = (ground.base ? ground.base->layers.size() : 1) + 1; // and one for the user's files
     if (wanted.max_layers < taken + image::fewest_layers) {
-        throw Error(Fault::input, "bad-recipe",
+        throw Error(Code::bad_recipe,
                     fmt::format("`max-layers` is {}, and an image on this base needs {}", wanted.max_layers,
                                 taken + image::fewest_layers),
                     "raise it, or use a base with fewer layers");
@@ -121,29 +118,29 @@ void make_disjoint(std::vector<image::Layer>& layers) {
 
 } // namespace
 
-Shipper::Shipper(Workspace& workspace, Outputs outputs, fs::path probe)
-    : workspace_(workspace), outputs_(std::move(outputs)), probe_(std::move(probe)) {
+Shipper::Shipper(Supplies& supplies, const recipe::Recipe& recipe, Outputs outputs, fs::path probe)
+    : supplies_(supplies), recipe_(recipe), outputs_(std::move(outputs)), probe_(std::move(probe)) {
     for (const auto& program : {outputs_.any() ? probe_ : "", outputs_.pack.empty() ? "" : unpacker()}) {
         if (!program.empty() && !path_exists(program)) {
-            throw Error(Fault::input, "no-probe",
+            throw Error(Code::no_probe,
                         fmt::format("there is no {}, which is part of what is shipped", program.string()),
                         "keep it beside gpuenv; setup.sh builds both");
         }
     }
     const bool pushes = outputs_.image.starts_with(push_scheme);
     if (!pushes && contains(outputs_.image, "://")) {
-        throw Error(Fault::input, "bad-output", "--image takes no such address",
+        throw Error(Code::bad_output, "--image takes no such address",
                     "name a folder, a file that ends in .tar, or docker://REGISTRY/NAME:TAG");
     }
     if (!pushes && any_glob_matches({"*.tar.*", "*.tgz"}, base_name(outputs_.image))) {
-        throw Error(Fault::input, "bad-output", "an image's archive is not compressed, since its layers are",
+        throw Error(Code::bad_output, "an image's archive is not compressed, since its layers are",
                     "name a file that ends in .tar");
     }
-    std::set<fs::path> taken{full_path(workspace.recipe().file), full_path(workspace.recipe().lock_file())};
+    std::set<fs::path> taken{full_path(recipe.file()), full_path(recipe.lock_file())};
     const auto claim = [&](const fs::path& given) {
         auto path = full_path(given);
         if (!taken.insert(path).second) {
-            throw Error(Fault::input, "bad-output",
+            throw Error(Code::bad_output,
                         fmt::format("{} is the recipe, its lock or another output", given.string()),
                         "give each output a name of its own");
         }
@@ -162,19 +159,19 @@ Shipper::Shipper(Workspace& workspace, Outputs outputs, fs::path probe)
         return;
     }
 
-    image::name_of(workspace.recipe());
-    image::check_user_files(workspace.recipe());
+    image::name_of(recipe);
+    image::check_user_files(recipe);
     if (!pushes) {
         return;
     }
     const auto name = image::Reference::parse(outputs_.image.substr(push_scheme.size()));
-    if (workspace.client().offline() || name.digest) {
-        throw Error(Fault::input, "bad-usage",
+    if (supplies.client().offline() || name.digest) {
+        throw Error(Code::bad_usage,
                     name.digest ? "an image is pushed to a tag, not to a digest" : "--offline forbids a push",
                     name.digest ? "write docker://REGISTRY/NAME:TAG"
                                 : "leave it out, or write the image to a folder");
     }
-    registry_.emplace(workspace.client(), name, image::Registry::Access::push, workspace.settings().caller)
+    registry_.emplace(supplies.client(), name, image::Registry::Access::push, supplies.settings().caller)
         .connect();
 }
 
@@ -188,18 +185,22 @@ void Shipper::claim_files() const {
     }
 }
 
+std::vector<image::Layer> Shipper::layers_of(const Settled& settled, Use use, std::size_t budget,
+                                             const fs::path& scratch, const Ground* ground) const {
+    return environment_layers(settled, recipe_.setup,
+                              {use, budget, probe_, outputs_.bytecode, supplies_.settings().cache, ground},
+                              scratch, supplies_.progress);
+}
+
 image::Image Shipper::make_image(const Settled& settled, const fs::path& scratch,
                                  std::vector<Finding>& findings) {
-    const auto& recipe = workspace_.recipe();
     const auto& environment = *settled.environment;
-    const auto ground = open_ground(workspace_, environment.lock, scratch / "base");
-    check_ground(ground, recipe.image);
+    const auto ground = open_ground(supplies_, recipe_.spec, environment.lock, scratch / "base");
+    check_ground(ground, recipe_.spec.base, recipe_.image);
     check_compilers(environment, ground, findings);
 
-    auto layers = environment_layers(
-        workspace_, settled,
-        {Use::image, layer_budget(recipe.image, ground), probe_, outputs_.bytecode, &ground}, scratch);
-    if (auto files = own_files(recipe, ground, outputs_); !files.entries.empty()) {
+    auto layers = layers_of(settled, Use::image, layer_budget(recipe_.image, ground), scratch, &ground);
+    if (auto files = own_files(recipe_, ground, outputs_); !files.entries.empty()) {
         layers.push_back(std::move(files));
     }
     for (auto& layer : layers) {
@@ -209,13 +210,13 @@ image::Image Shipper::make_image(const Settled& settled, const fs::path& scratch
         layers.insert(layers.begin(), *ground.minimal);
     }
 
-    const auto compression = recipe.image.zstd ? Compression::zstd : Compression::gzip;
+    const auto compression = recipe_.image.zstd ? Compression::zstd : Compression::gzip;
     check_compressor(compression, findings);
-    const auto& cache = workspace_.settings().cache;
+    const auto& cache = supplies_.settings().cache;
     auto image =
-        image::assemble({recipe, ground.base, prefix::lock_digest(environment.lock), required_cuda(settled),
-                         environment.tree.open("bin/nvcc") != nullptr, outputs_.time},
-                        image::pack_layers(layers, {compression, outputs_.time}, cache, workspace_.progress),
+        image::assemble({recipe_, ground.base, prefix::lock_digest(environment.lock), required_cuda(settled),
+                         environment.tree.open(common::nvcc_file) != nullptr, outputs_.time},
+                        image::pack_layers(layers, {compression, outputs_.time}, cache, supplies_.progress),
                         image::BlobStore(cache));
     if (registry_) {
         image.name = registry_->reference();
@@ -224,20 +225,18 @@ image::Image Shipper::make_image(const Settled& settled, const fs::path& scratch
 }
 
 image::Written Shipper::make_layer(const Settled& settled, const fs::path& scratch) const {
-    const auto layers = environment_layers(
-        workspace_, settled, {Use::image, image::fewest_layers, probe_, outputs_.bytecode}, scratch);
-    workspace_.progress.step("Writing " + outputs_.layer.string());
+    const auto layers = layers_of(settled, Use::image, image::fewest_layers, scratch);
+    supplies_.progress.step("Writing " + outputs_.layer.string());
     return image::write_archive(image::flatten(layers).entries,
                                 {compression_of(outputs_.layer), outputs_.time}, outputs_.layer);
 }
 
 image::Written Shipper::make_pack(const Settled& settled, const fs::path& scratch) const {
-    auto layers =
-        environment_layers(workspace_, settled, {Use::pack, pack_budget, probe_, outputs_.bytecode}, scratch);
+    auto layers = layers_of(settled, Use::pack, pack_budget, scratch);
     make_disjoint(layers);
     const auto packed = image::pack_layers(layers, {Compression::zstd, outputs_.time},
-                                           workspace_.settings().cache, workspace_.progress);
-    workspace_.progress.step("Writing " + outputs_.pack.string());
+                                           supplies_.settings().cache, supplies_.progress);
+    supplies_.progress.step("Writing " + outputs_.pack.string());
     return image::write_pack(packed, unpacker(), outputs_.pack);
 }
 
@@ -247,19 +246,18 @@ Shipped Shipper::ship(const Settled& settled) {
         return shipped;
     }
     claim_files(); // a long build leaves time for something to appear there
-    const auto scratch = store::scratch_folder(workspace_.settings().cache);
+    const auto scratch = store::scratch_folder(supplies_.settings().cache);
     if (!outputs_.image.empty()) {
         const auto& image =
             shipped.image.emplace(make_image(settled, scratch.path() / "image", shipped.findings));
         shipped.image_output = outputs_.image;
         if (registry_) {
-            shipped.pushed = image::push(image, *registry_, workspace_.progress);
+            shipped.pushed = image::push(image, *registry_, supplies_.progress);
         } else if (outputs_.image.ends_with(".tar")) {
             image::write_image_archive(image, outputs_.time, outputs_.image);
         } else {
-            const auto& recipe = workspace_.recipe();
             shipped.layout_tag = image::write_layout(
-                image, recipe.image.tag.empty() ? recipe.file : fs::path(), outputs_.image);
+                image, recipe_.image.tag.empty() ? recipe_.file() : fs::path(), outputs_.image);
         }
     }
     if (!outputs_.layer.empty()) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "driver/settle.hpp"
+#include "driver/layers.hpp"
 #include "image/manifest.hpp"
 #include "image/pack.hpp"
 #include "image/registry.hpp"
@@ -32,18 +32,21 @@ struct Shipped {
 class Shipper {
 public:
     /// Refuses, before anything is downloaded, an output that cannot be written.
-    Shipper(Workspace& workspace, Outputs outputs, fs::path probe);
+    Shipper(Supplies& supplies, const recipe::Recipe& recipe, Outputs outputs, fs::path probe);
 
     Shipped ship(const Settled& settled);
 
 private:
     fs::path unpacker() const { return probe_.parent_path() / "gpuenv-unpack"; }
     void claim_files() const;
+    std::vector<image::Layer> layers_of(const Settled& settled, prefix::Location::Use use, std::size_t budget,
+                                        const fs::path& scratch, const Ground* ground = nullptr) const;
     image::Image make_image(const Settled& settled, const fs::path& scratch, std::vector<Finding>& findings);
     image::Written make_layer(const Settled& settled, const fs::path& scratch) const;
     image::Written make_pack(const Settled& settled, const fs::path& scratch) const;
 
-    Workspace& workspace_;
+    Supplies& supplies_;
+    const recipe::Recipe& recipe_;
     Outputs outputs_;
     fs::path probe_;
     std::optional<image::Registry> registry_;

@@ -1,13 +1,14 @@
 #include "driver/site.hpp"
 
 #include "common/hold.hpp"
+#include "common/relocate.hpp"
 #include "prefix/places.hpp"
 #include "prefix/staging.hpp"
 
 namespace gpuenv::driver {
 
 fs::path default_prefix(const recipe::Recipe& recipe) {
-    return recipe.file.parent_path() / ".gpuenv" / recipe.name;
+    return recipe.file().parent_path() / ".gpuenv" / recipe.setup.name;
 }
 
 Site::Site(const recipe::Recipe& recipe, const fs::path& wanted, Progress& progress, const Suffices& suffices)
@@ -15,7 +16,7 @@ Site::Site(const recipe::Recipe& recipe, const fs::path& wanted, Progress& progr
     if (choose(suffices)) {
         return;
     }
-    failing_as("bad-prefix", [&] { relocate::check_root(base_); });
+    relocate::check_root(base_);
     turn_.emplace(base_, [&] { progress.step("Waiting for another build of " + base_.string()); });
     findings_ = prefix::collect(base_);
     if (choose(suffices)) {
@@ -40,13 +41,13 @@ bool Site::choose(const Suffices& suffices) {
 
 std::vector<Finding> Site::leave() {
     if (needs_build() && prefix_ != base_) {
-        findings_.push_back(
-            {Severity::warning, "prefix-in-use",
-             fmt::format("a job needs {} to stay as it is, so the new prefix is {}", base_.string(),
-                         prefix_.string()),
-             prefix_.string(),
-             "`gpuenv run RECIPE` uses the new one; the first build after that job goes back to "
-             "the usual place"});
+        findings_.push_back(Finding::warning(
+            Code::prefix_in_use,
+            fmt::format("a job needs {} to stay as it is, so the new prefix is {}", base_.string(),
+                        prefix_.string()),
+            "`gpuenv run RECIPE` uses the new one; the first build after that job goes back to "
+            "the usual place",
+            prefix_.string()));
     }
     turn_.reset();
     append(findings_, prefix::tidy(base_, prefix_));

@@ -1,7 +1,7 @@
 #include "driver/source_builds.hpp"
 
 #include "driver/direct.hpp"
-#include "driver/workspace.hpp"
+#include "driver/supplies.hpp"
 #include "prefix/contents.hpp"
 #include "store/cache.hpp"
 
@@ -10,20 +10,26 @@
 namespace gpuenv::driver {
 namespace {
 
-using resolve::Pin;
+using lock::Pin;
 
 std::string title_of(const sources::Artifact& source) {
-    return source.version.empty() ? source.url : source.name + " " + source.version;
+    return source.version.empty() ? source.reference() : source.title();
 }
 
 std::string key_of(const sources::Artifact& source) {
-    return source.url.empty() ? source.index + " " + source.file : source.url;
+    const auto* listed = source.from<sources::FromIndex>();
+    return listed != nullptr ? listed->index + " " + source.file : source.reference();
+}
+
+std::string commit_of(const sources::Artifact& source) {
+    const auto* git = source.from<sources::FromGit>();
+    return git != nullptr ? git->commit : "";
 }
 
 void describe(const std::vector<Pin>& pins, std::string& text) {
     for (const auto& pin : pins) {
         text += fmt::format("{} {} {}\n", pin.artifact.sha256 ? pin.artifact.sha256->hex() : "",
-                            pin.artifact.url, pin.artifact.commit);
+                            pin.artifact.reference(), commit_of(pin.artifact));
         describe(pin.built_with, text);
         describe(pin.compiled_with, text);
     }
@@ -55,7 +61,7 @@ SourceBuilds::Source& SourceBuilds::open(sources::Artifact& artifact) {
     return with_context("while reading " + title_of(artifact), [&]() -> Source& {
         const auto key = key_of(artifact);
         if (!sources_.contains(key) || (artifact.is_archive() && (artifact.size == 0 || !artifact.sha256))) {
-            const auto tree = open_source(workspace_, artifact);
+            const auto tree = open_source(supplies_, spec_, artifact);
             sources_.try_emplace(key, Source{tree, pybuild::read_project(tree)});
         }
         return sources_.at(key);
@@ -64,19 +70,17 @@ SourceBuilds::Source& SourceBuilds::open(sources::Artifact& artifact) {
 
 fs::path SourceBuilds::call(const std::string& hook, Pin& pin, const recipe::Target& target) {
     const auto& source = open(pin.artifact);
-    const auto& settings = workspace_.settings();
+    const auto& settings = supplies_.settings();
     auto inputs =
-        fmt::format("{} {} {} {}\n", GPUENV_VERSION, hook, source.tree.identity, pin.artifact.commit);
+        fmt::format("{} {} {} {}\n", GPUENV_VERSION, hook, source.tree.identity, commit_of(pin.artifact));
     describe(pin.built_with, inputs);
     describe(pin.compiled_with, inputs);
     for (const auto& gpu : pin.compiled_with.empty() ? std::vector<recipe::Gpu>() : target.gpus) {
         inputs += std::to_string(gpu.arch) + " ";
     }
-    if (const auto choice = workspace_.recipe().builds.find(pin.artifact.name);
-        choice != workspace_.recipe().builds.end()) {
-        for (const auto& [name, value] : choice->second.env) {
-            inputs += name + "=" + double_quote(value);
-        }
+    auto variables = env_[pin.artifact.name];
+    for (const auto& [name, value] : variables) {
+        inputs += name + "=" + double_quote(value);
     }
     const auto root = settings.cache / "built" / "v1";
     const auto key = Sha256::of(inputs).hex();
@@ -87,18 +91,18 @@ fs::path SourceBuilds::call(const std::string& hook, Pin& pin, const recipe::Tar
         return root / key;
     }
 
-    workspace_.progress.step(fmt::format("{} {}",
-                                         hook == "wheel"      ? "Building"
-                                         : hook == "metadata" ? "Reading the metadata of"
-                                                              : "Preparing",
-                                         title_of(pin.artifact)));
-    const auto& knowledge = workspace_.catalog().knowledge;
+    supplies_.progress.step(fmt::format("{} {}",
+                                        hook == "wheel"      ? "Building"
+                                        : hook == "metadata" ? "Reading the metadata of"
+                                                             : "Preparing",
+                                        title_of(pin.artifact)));
+    const auto& knowledge = supplies_.knowledge();
     const pybuild::Bench bench(source.tree, settings.cache, settings.caller,
                                {prefix::cuda_patterns(knowledge.cuda), knowledge.driver_libraries});
     if (const auto obstacle = bench.obstacle()) {
         add_once(findings_, *obstacle);
     }
-    const auto variables = install_tools(workspace_, pin, target, bench);
+    variables.merge(install_tools(supplies_, pin, target, bench));
     try {
         const pybuild::OpenWatch watch(source.tree, bench.folder("source"));
         if (const auto result = bench.call(hook, source.project, variables, root / (key + ".log"));
@@ -110,7 +114,7 @@ fs::path SourceBuilds::call(const std::string& hook, Pin& pin, const recipe::Tar
             }
         }
     } catch (const Error& error) {
-        throw error.code() == "build-failed" ? build_failure(error, pin.artifact) : error;
+        throw error.code() == Code::build_failed ? build_failure(error, pin.artifact) : error;
     }
     swap_into_place(bench.folder("out"), root / key);
     return root / key;
@@ -119,7 +123,7 @@ fs::path SourceBuilds::call(const std::string& hook, Pin& pin, const recipe::Tar
 void SourceBuilds::choose(const Destination& destination, Pin& pin) {
     const auto title = title_of(pin.artifact);
     if (has(in_progress_, title)) {
-        throw Error(Fault::environment, "build-failed",
+        throw Error(Code::build_failed,
                     fmt::format("building {} needs itself\n{}", title, join(in_progress_, " needs ")),
                     "use a release of one of them that has a wheel");
     }
@@ -132,10 +136,10 @@ void SourceBuilds::choose(const Destination& destination, Pin& pin) {
     const auto earlier = pin.built_with;
     const auto choose_for_project = [&] {
         with_context("while choosing what to build " + title + " with",
-                     [&] { choose_tools(workspace_, destination, source.tree, project, pin); });
+                     [&] { choose_tools(supplies_, destination, source.tree, project, pin); });
     };
     choose_for_project();
-    auto more = split(read_file(call("requires", pin, destination.problem.recipe.target) / "result"), '\n');
+    auto more = split(read_file(call("requires", pin, destination.problem.spec.target) / "result"), '\n');
     std::erase(more, "");
     for (const auto& line : more) {
         project.build_requirements.push_back(pypi::Requirement::parse_published(line));
@@ -156,19 +160,19 @@ const pypi::Metadata& SourceBuilds::metadata(const sources::Artifact& source, co
     if (known.metadata != nullptr) {
         return *known.metadata;
     }
-    if (problem.recipe.target.platform != sources::Platform::linux_x86_64) {
-        throw Error(Fault::environment, "unsupported",
+    if (problem.spec.target.platform != platform::native) {
+        throw Error(Code::unsupported,
                     fmt::format("only a build can tell what {} requires, and gpuenv cannot build for {}",
-                                title_of(source), to_string(problem.recipe.target.platform)),
+                                title_of(source), to_string(problem.spec.target.platform)),
                     "build its wheel there, and name that");
     }
     choose({problem, python}, pin);
     known.metadata = &metadata_.emplace_back(
-        pypi::Metadata::parse(read_file(call("metadata", pin, problem.recipe.target) / "result")));
+        pypi::Metadata::parse(read_file(call("metadata", pin, problem.spec.target) / "result")));
     return *known.metadata;
 }
 
-void SourceBuilds::plan(const resolve::Problem& problem, resolve::Lock& lock) {
+void SourceBuilds::plan(const resolve::Problem& problem, lock::Lock& lock) {
     for (auto& pin : lock.pins) {
         if (!pin.artifact.is_source()) {
             continue;
@@ -179,25 +183,26 @@ void SourceBuilds::plan(const resolve::Problem& problem, resolve::Lock& lock) {
             pin.built_with = kept->built_with;
             pin.compiled_with = kept->compiled_with;
         }
-        choose({problem, lock.find(sources::Ecosystem::conda, "python")->artifact.version, lock.pins}, pin);
+        choose({problem, lock.find(Ecosystem::conda, "python")->artifact.version, lock.pins}, pin);
     }
 }
 
 sources::Artifact SourceBuilds::wheel_of(Pin& pin, const recipe::Target& target) {
     const auto folder = call("wheel", pin, target);
     const auto file = read_file(folder / "result");
-    if (pin.artifact.is_folder()) {
+    if (pin.artifact.from<sources::FromFolder>()) {
         auto& source = open(pin.artifact);
         const auto opened = try_read_file(folder / "opened");
         source.inputs =
             pybuild::Inputs::of(source.tree, opened ? std::optional(split(*opened, '\0')) : std::nullopt);
     }
-    return {.name = pin.artifact.name,
-            .version = pin.artifact.version,
-            .index = {},
-            .file = file,
-            .sha256 = Sha256::parse(read_file(folder / "sha256")),
-            .url = fetch::Url::of_file(folder / file).str()};
+    const sources::Origin origin = sources::FromAddress{fetch::Url::of_file(folder / file).str()};
+    return {origin,
+            pin.artifact.name,
+            pin.artifact.version,
+            file,
+            0,
+            Sha256::parse(read_file(folder / "sha256"))};
 }
 
 const pybuild::Inputs& SourceBuilds::inputs_of(const sources::Artifact& folder) const {

@@ -11,15 +11,22 @@ namespace gpuenv::driver {
 /// of the source, the pins of its tools, the target and the recipe's variables for it.
 class SourceBuilds final : public resolve::SourceReader {
 public:
-    explicit SourceBuilds(Workspace& workspace) : workspace_(workspace) {}
+    explicit SourceBuilds(Supplies& supplies) : supplies_(supplies) {}
+
+    /// Tells where paths start, which credentials repositories take, and the variables of each package's
+    /// build.
+    void serve(const recipe::Spec& spec, const std::map<std::string, Variables>& env) {
+        spec_ = spec;
+        env_ = env;
+    }
 
     const pypi::Metadata& metadata(const sources::Artifact& source, const resolve::Problem& problem,
                                    const std::string& python) override;
 
     /// Chooses the tools for each source package of a new lock.
-    void plan(const resolve::Problem& problem, resolve::Lock& lock);
+    void plan(const resolve::Problem& problem, lock::Lock& lock);
     /// The wheel of a planned pin, built unless the cache has it.
-    sources::Artifact wheel_of(resolve::Pin& pin, const recipe::Target& target);
+    sources::Artifact wheel_of(lock::Pin& pin, const recipe::Target& target);
     /// Returns whether the wheel requires other things than were assumed, which are then replaced.
     bool corrects(const sources::Artifact& source, std::string_view wheel_metadata);
 
@@ -37,11 +44,13 @@ private:
     };
 
     Source& open(sources::Artifact& artifact);
-    void choose(const Destination& destination, resolve::Pin& pin);
+    void choose(const Destination& destination, lock::Pin& pin);
     /// The folder that has the hook's `result`.
-    fs::path call(const std::string& hook, resolve::Pin& pin, const recipe::Target& target);
+    fs::path call(const std::string& hook, lock::Pin& pin, const recipe::Target& target);
 
-    Workspace& workspace_;
+    Supplies& supplies_;
+    recipe::Spec spec_;
+    std::map<std::string, Variables> env_;
     std::map<std::string, Source> sources_;
     std::deque<pypi::Metadata> metadata_; ///< none is dropped, since a solver may still refer to it
     Strings in_progress_;

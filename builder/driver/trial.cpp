@@ -2,7 +2,12 @@
 
 #include "certify/build_host.hpp"
 #include "certify/plan.hpp"
+#include "common/kernel.hpp"
+#include "driver/freshness.hpp"
 #include "driver/use.hpp"
+#include "prefix/contents.hpp"
+#include "prefix/inventory.hpp"
+#include "prefix/writer.hpp"
 
 namespace gpuenv::driver {
 namespace {
@@ -14,84 +19,135 @@ Finding foreign_host(const std::string& reason, const certify::Certificate& fail
     auto message = fmt::format("certified only at level {}: {}", to_string(failed.level), reason);
     for (const auto& finding : failed.findings) {
         if (finding.severity == Severity::error) {
-            message += fmt::format("\n{}", cut(finding.message, "\n").first);
+            message += fmt::format("\n{}", finding.headline());
         }
     }
-    return {Severity::warning,
-            "foreign-host",
-            message,
-            {},
-            "run the prefix's bin/gpuenv-probe on a host of the target"};
+    return Finding::warning(Code::foreign_host, message,
+                            "run the prefix's bin/gpuenv-probe on a host of the target");
+}
+
+/// Level `linked` can do without the probe: that is how the compiler that builds it is installed.
+std::optional<Finding> missing_probe(const Checking& checking) {
+    if (path_exists(checking.probe)) {
+        return std::nullopt;
+    }
+    auto finding = Finding::error(
+        Code::no_probe,
+        fmt::format("there is no {}, so the prefix cannot be checked", checking.probe.string()),
+        "keep gpuenv-probe beside gpuenv; setup.sh builds both", checking.probe.string());
+    if (checking.level != certify::Level::linked) {
+        throw Error(Fault::input, {finding});
+    }
+    finding.severity = Severity::warning;
+    return finding;
 }
 
 } // namespace
 
-void certify_staged(const Workspace& workspace, const BuildRequest& request, prefix::Staging& staging,
-                    Built& built) {
-    if (request.level) {
-        built.stopped_because = fmt::format("stopped at level {}, as asked", to_string(*request.level));
-    }
-    if (request.level == Level::linked) {
-        return;
-    }
-    const auto& environment = built.settled.environment;
-    const auto& linked = built.settled.linked;
-    auto& findings = built.settled.findings;
-    const auto& target = environment->lock.target;
-    workspace.progress.step("Checking " + built.prefix.string());
+Trial::Trial(const recipe::Setup& setup, const Checking& checking, const Site* site, const fs::path& scratch,
+             const SourceBuilds& builds, Progress& progress)
+    : destination(site != nullptr ? site->prefix() : full_path(scratch / setup.name)), setup_(setup),
+      checking_(checking), site_(site), builds_(builds), progress_(progress) {
+    missing_probe(checking); // refuses before the downloads
+}
 
-    const auto record = prefix::read_record(staging.folder());
-    auto wanted = sandbox_for(built.prefix, record, recipe_folder(built.prefix, record), request.caller);
-    wanted.prefix.source = staging.folder();
+std::optional<NotCertified> Trial::attempt(Settled& settled) {
+    write_prefix(settled);
+    stopped_because =
+        checking_.level ? fmt::format("stopped at level {}, as asked", to_string(*checking_.level)) : "";
+    auto failure = checking_.level == Level::linked ? std::nullopt : certify(settled);
+    if (failure) {
+        staging.reset();
+    }
+    return failure;
+}
+
+void Trial::write_prefix(Settled& settled) {
+    const auto& environment = *settled.environment;
+    const auto& base = site_ != nullptr ? site_->base() : destination;
+    const prefix::Location location{destination.string(), environment.lock.python(),
+                                    prefix::Location::Use::here, destination != base};
+    auto items = prefix::list_contents(environment, settled.linked.plan, setup_, location);
+    auto warning = missing_probe(checking_);
+    if (!warning) {
+        warning = certify::add_probe(checking_.probe, environment, settled.linked, setup_, items);
+    }
+    if (warning) {
+        settled.findings.push_back(*warning);
+    }
+    const auto folder = staging.emplace(base, destination).folder();
+    if (site_ != nullptr || checking_.level != Level::linked) {
+        prefix::write_items(items, location, folder);
+        staging->mark_disposable(site_ != nullptr && site_->is_default());
+        prefix::write_inventory(items, folder);
+        note_sources(builds_, environment.lock, folder);
+        staging->check_room();
+    }
+    if (checking_.for_kernel) {
+        common::require_ipykernel(folder);
+    }
+}
+
+std::optional<NotCertified> Trial::certify(Settled& settled) {
+    const auto& environment = settled.environment;
+    const auto& linked = settled.linked;
+    auto& findings = settled.findings;
+    const auto& target = environment->lock.target;
+    progress_.step("Checking " + destination.string());
+
+    const auto record = prefix::read_record(staging->folder());
+    auto wanted = sandbox_for(destination, record, recipe_folder(destination, record), checking_.caller);
+    wanted.prefix.source = staging->folder();
     wanted.network = false;
-    make_folders(built.prefix); // the mount point, whose parent may be read-only inside
+    make_folders(destination); // the mount point, whose parent may be read-only inside
     const sandbox::Sandbox sandbox(wanted);
     std::vector<Finding> remarks;
     if (!sandbox.isolated()) {
         remarks.push_back(sandbox.obstacle("the checks could reach the network and the host's files"));
-        staging.swap_in();
+        staging->swap_in();
     }
     const auto probe = [&](std::optional<Level> level) {
-        auto command = certify::probe_command(built.prefix, level);
+        auto command = certify::probe_command(destination, level);
         append(command, {"--output", "/dev/null"});
         return certify::run_probe(sandbox.launch(command));
     };
 
-    auto level = request.level;
+    auto level = checking_.level;
     if (!level && !certify::uses_cuda(*environment, linked)) {
         level = Level::loaded;
-        built.stopped_because = "the environment has no CUDA";
+        stopped_because = "the environment has no CUDA";
     }
-    auto certificate = probe(level);
-    if (!certificate.ok && !request.level) {
-        const bool loaded = certificate.level == Level::loaded;
-        if (const auto reason = loaded ? certify::foreign_gpu(certificate, target, linked.verdict.support)
+    auto answer = probe(level);
+    if (!answer.ok && !checking_.level) {
+        const bool loaded = answer.level == Level::loaded;
+        if (const auto reason = loaded ? certify::foreign_gpu(answer, target, linked.verdict.support)
                                        : certify::foreign_glibc(target)) {
-            remarks.push_back(foreign_host(*reason, certificate));
-            built.stopped_because = *reason;
+            remarks.push_back(foreign_host(*reason, answer));
+            stopped_because = *reason;
             if (!loaded) {
                 append(findings, remarks);
-                return;
+                return std::nullopt;
             }
-            certificate = probe(Level::loaded);
+            answer = probe(Level::loaded);
         }
     }
-    if (!certificate.ok) {
-        append(certificate.findings, remarks);
-        std::ranges::stable_sort(certificate.findings, {}, &Finding::severity);
-        throw NotCertified(std::move(certificate));
+    if (!answer.ok) {
+        append(answer.findings, remarks);
+        std::ranges::stable_sort(answer.findings, {}, &Finding::severity);
+        return NotCertified(std::move(answer));
     }
 
-    const auto untried = std::ranges::find(certificate.findings, "gpu-not-tried", &Finding::code);
-    if (untried == certificate.findings.end()) {
-        built.stopped_because.clear();
-    } else if (built.stopped_because.empty()) {
-        built.stopped_because = cut(untried->message, ": ").second;
+    const auto untried = std::ranges::find(answer.checks, Code::gpu_not_tried, &certify::Check::code);
+    if (answer.level == Level::gpu) {
+        stopped_because.clear();
+    } else if (stopped_because.empty() && untried != answer.checks.end()) {
+        stopped_because = untried->detail;
     }
     append(findings, remarks);
-    append(findings, certificate.findings);
-    replace_file(staging.folder() / ".gpuenv/certificate.json", certificate.text);
-    built.certificate = std::move(certificate);
+    append(findings, answer.findings);
+    replace_file(staging->folder() / ".gpuenv/certificate.json", answer.text);
+    certificate = std::move(answer);
+    return std::nullopt;
 }
 
 } // namespace gpuenv::driver

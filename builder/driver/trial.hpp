@@ -1,13 +1,56 @@
 #pragma once
 
-#include "driver/build.hpp"
+#include "certify/certificate.hpp"
+#include "driver/passes.hpp"
+#include "driver/site.hpp"
+#include "prefix/item.hpp"
 #include "prefix/staging.hpp"
 
 namespace gpuenv::driver {
 
-/// Has the staged prefix's probe check it at its final path, and adds the outcome to the prefix and to
-/// `built`. Without a sandbox, that takes swapping it in. Throws NotCertified.
-void certify_staged(const Workspace& workspace, const BuildRequest& request, prefix::Staging& staging,
-                    Built& built);
+/// How a prefix is to be checked.
+struct Checking {
+    /// The level that must be reached, and where to stop. Without one: as far as this machine allows.
+    std::optional<certify::Level> level;
+    fs::path probe;
+    Variables caller;
+    bool for_kernel = false; ///< it must be able to serve as Jupyter's
+};
+
+/// The environment links, and failed a check.
+class NotCertified : public Error {
+public:
+    explicit NotCertified(certify::Certificate given)
+        : Error(Fault::environment, given.findings), certificate(std::move(given)) {}
+
+    certify::Certificate certificate;
+};
+
+/// The last two passes: it writes a prefix beside its place, and has its own probe check it at its final
+/// path. Without a sandbox, that takes swapping it in.
+class Trial {
+public:
+    /// Without a site, the prefix is only for checking what is shipped, and goes into `scratch`.
+    Trial(const recipe::Setup& setup, const Checking& checking, const Site* site, const fs::path& scratch,
+          const SourceBuilds& builds, Progress& progress);
+
+    /// Adds the certificate's findings to `settled`. After a failure, the place is as it was.
+    std::optional<NotCertified> attempt(Settled& settled);
+
+    fs::path destination;
+    std::optional<prefix::Staging> staging;
+    std::optional<certify::Certificate> certificate; ///< absent at level `linked`
+    std::string stopped_because;                     ///< empty at level `gpu`
+
+private:
+    void write_prefix(Settled& settled);
+    std::optional<NotCertified> certify(Settled& settled);
+
+    const recipe::Setup& setup_;
+    const Checking& checking_;
+    const Site* site_;
+    const SourceBuilds& builds_;
+    Progress& progress_;
+};
 
 } // namespace gpuenv::driver

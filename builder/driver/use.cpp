@@ -1,6 +1,6 @@
 #include "driver/use.hpp"
 
-#include "support/relative_path.hpp"
+#include "common/relative_path.hpp"
 
 namespace gpuenv::driver {
 
@@ -8,23 +8,15 @@ fs::path recipe_folder(const fs::path& prefix, const prefix::Record& record) {
     return normal_path((prefix / record.recipe_folder).string());
 }
 
-Variables variables_of(const fs::path& prefix, const prefix::Record& record) {
-    auto variables = record.env;
-    variables.emplace("GPUENV_PREFIX", prefix.string());
-    if (path_exists(prefix / "bin/nvcc")) {
-        variables.insert({{"CUDA_HOME", prefix.string()}, {"CUDA_PATH", prefix.string()}});
-    }
-    return variables;
+common::Activation activation_of(const fs::path& prefix, const prefix::Record& record) {
+    return common::Activation::of(prefix, path_exists(prefix / common::nvcc_file), record.env);
 }
 
 sandbox::Request sandbox_for(const fs::path& prefix, const prefix::Record& record, const fs::path& folder,
                              const Variables& caller) {
-    return {{prefix, prefix, false},
-            folder,
-            caller,
-            {record.cuda_patterns, record.driver_patterns},
-            variables_of(prefix, record),
-            sandbox::survey_project(folder, recipe_folder(prefix, record), caller)};
+    const auto project = sandbox::survey_project(folder, recipe_folder(prefix, record), caller);
+    const sandbox::LibraryNames names{record.cuda_patterns, record.driver_patterns};
+    return {{prefix, prefix, false}, folder, caller, names, activation_of(prefix, record), project};
 }
 
 certify::Certificate certify_here(const fs::path& prefix, std::optional<certify::Level> level,

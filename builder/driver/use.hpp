@@ -10,8 +10,7 @@ namespace gpuenv::driver {
 /// Where the recipe's `check.run` commands run. It need not exist any more.
 fs::path recipe_folder(const fs::path& prefix, const prefix::Record& record);
 
-/// What `bin/activate` sets, but for the prefix's own part of PATH.
-Variables variables_of(const fs::path& prefix, const prefix::Record& record);
+common::Activation activation_of(const fs::path& prefix, const prefix::Record& record);
 
 /// A sandbox in which the prefix is active, as after `. bin/activate`.
 sandbox::Request sandbox_for(const fs::path& prefix, const prefix::Record& record, const fs::path& folder,

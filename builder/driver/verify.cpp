@@ -19,7 +19,7 @@ using Inodes = std::set<std::pair<dev_t, ino_t>>;
 /// build may have replaced the store's copy already.
 Strings changed_files(const fs::path& prefix, const Inodes& damaged) {
     Strings changed;
-    const auto inventory = failing_as("bad-prefix", [&] { return common::read_inventory(prefix); });
+    const auto inventory = common::read_inventory(prefix);
     for (const auto& [path, entry] : inventory.value_or(common::Inventory())) {
         struct stat status{};
         if (!entry.is_link && !contains(path, "/__pycache__/") &&
@@ -70,22 +70,22 @@ Verified verify_cache(const fs::path& cache, Progress& progress) {
         if (!damage[i].empty()) {
             std::error_code failed;
             fs::remove_all(entries[i], failed);
-            verified.findings.push_back(
-                {Severity::error, "damaged-cache",
-                 fmt::format("the cache's copy of {} had changed", prose_list(damage[i], "and", 3)),
-                 entries[i].string(),
-                 failed ? "have the cache's owner run this command"
-                        : "it was removed, and the next build fetches it again"});
+            verified.findings.push_back(Finding::error(
+                Code::damaged_cache,
+                fmt::format("the cache's copy of {} had changed", prose_list(damage[i], "and", 3)),
+                failed ? "have the cache's owner run this command"
+                       : "it was removed, and the next build fetches it again",
+                entries[i].string()));
         }
     }
     for (const auto& prefix : store::known_prefixes(cache)) {
         if (const auto changed = changed_files(prefix, inodes); !changed.empty()) {
             verified.damaged_prefixes.push_back(prefix);
             ::unlink((prefix / prefix::stamp_file).c_str());
-            verified.findings.push_back(
-                {Severity::error, "damaged-prefix",
-                 fmt::format("{} has changed files\n{}", prefix.string(), prose_list(changed, "and", 3)),
-                 prefix.string(), "build it again"});
+            verified.findings.push_back(Finding::error(
+                Code::damaged_prefix,
+                fmt::format("{} has changed files\n{}", prefix.string(), prose_list(changed, "and", 3)),
+                "build it again", prefix.string()));
         }
     }
     return verified;

@@ -1,5 +1,6 @@
 #include "driver/why.hpp"
 
+#include "driver/converge.hpp"
 #include "elf/soname.hpp"
 #include "sources/pypi/name.hpp"
 
@@ -8,12 +9,11 @@ namespace {
 
 Error not_there(const std::string& name, const Strings& known) {
     const auto meant = nearest(name, known);
-    return {Fault::environment, "not-in-environment",
-            fmt::format("nothing in this environment is or needs {}", name),
+    return {Code::not_in_environment, fmt::format("nothing in this environment is or needs {}", name),
             meant ? fmt::format("did you mean `{}`?", *meant) : "`gpuenv resolve` lists the packages"};
 }
 
-Explanation why_package(const resolve::Lock& lock, const std::string& name) {
+Explanation why_package(const lock::Lock& lock, const std::string& name) {
     const auto wanted = pypi::normal_name(name);
     Explanation explanation;
     Strings known;
@@ -24,9 +24,9 @@ Explanation why_package(const resolve::Lock& lock, const std::string& name) {
             continue;
         }
         explanation.providers.push_back(fmt::format("{} from {}{}", pin.title(),
-                                                    to_string(pin.artifact.ecosystem),
+                                                    to_string(pin.artifact.ecosystem()),
                                                     stands_in ? ", which stands in for it" : ""));
-        append(explanation.needed_by, pin.because);
+        append(explanation.needed_by, pin.reasons());
         explanation.chain = lock.chain_to(pin);
     }
     if (explanation.providers.empty()) {
@@ -59,7 +59,7 @@ Explanation why_soname(const link::Environment& environment, const std::string& 
         explanation.needed_by.push_back(library->title + " opens it as one of its parts");
     }
     for (const auto& package : environment.packages) {
-        for (const auto& need : resolve::needs_of(package.facts, knowledge.cuda)) {
+        for (const auto& need : lock::needs_of(package.facts, knowledge.cuda)) {
             if (need.soname == soname) {
                 explanation.needed_by.push_back(package.title() + " opens it at run time");
             }
@@ -91,9 +91,10 @@ Explanation why_soname(const link::Environment& environment, const std::string& 
 
 } // namespace
 
-Explanation why(Workspace& workspace, const std::string& name) {
-    return elf::Soname::try_parse(name) ? why_soname(*settle(workspace, {}).environment, name)
-                                        : why_package(preview(workspace).lock, name);
+Explanation why(Supplies& supplies, const recipe::Recipe& recipe, const std::string& name) {
+    return elf::Soname::try_parse(name)
+               ? why_soname(*converge(supplies, plan_course(supplies, recipe, {})).environment, name)
+               : why_package(preview(supplies, recipe).lock, name);
 }
 
 } // namespace gpuenv::driver

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "driver/settle.hpp"
+#include "driver/passes.hpp"
 
 namespace gpuenv::driver {
 
@@ -12,6 +12,6 @@ struct Explanation {
 };
 
 /// A package is explained from the lock or from metadata. A soname takes the binaries, which are fetched.
-Explanation why(Workspace& workspace, const std::string& name);
+Explanation why(Supplies& supplies, const recipe::Recipe& recipe, const std::string& name);
 
 } // namespace gpuenv::driver

@@ -133,7 +133,7 @@ std::optional<Facts> inspect(const fs::path& path) {
         return object ? std::optional(read_facts(path, *object)) : std::nullopt;
     } catch (const Error& error) {
         // Packages ship broken ELF files as test data. One that is really needed is reported missing.
-        if (error.code() == "bad-archive") {
+        if (error.code() == Code::bad_archive) {
             return std::nullopt;
         }
         throw;

@@ -1,6 +1,6 @@
 #include "elf/run_path.hpp"
 
-#include "support/relative_path.hpp"
+#include "common/relative_path.hpp"
 
 namespace gpuenv::elf {
 

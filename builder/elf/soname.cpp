@@ -1,7 +1,7 @@
 #include "elf/soname.hpp"
 
-#include "support/error.hpp"
-#include "support/text.hpp"
+#include "common/error.hpp"
+#include "common/text.hpp"
 
 namespace gpuenv::elf {
 

@@ -8,12 +8,10 @@
 namespace gpuenv::exports {
 namespace {
 
-using sources::Ecosystem;
-
-std::vector<sources::Artifact> python_artifacts(const resolve::Lock& lock) {
+std::vector<sources::Artifact> python_artifacts(const lock::Lock& lock) {
     std::vector<sources::Artifact> artifacts;
     for (const auto& pin : lock.pins) {
-        if (pin.artifact.ecosystem == Ecosystem::pypi) {
+        if (pin.artifact.ecosystem() == Ecosystem::pypi) {
             artifacts.push_back(pin.artifact);
         }
     }
@@ -24,28 +22,25 @@ void leave_out(Exported& exported, const std::string& what, const Strings& items
     if (items.empty()) {
         return;
     }
-    exported.left_out.push_back(
-        {Severity::warning,
-         "not-exported",
-         fmt::format("the file cannot hold {}: {}", what, prose_list(items, "and", items.size())),
-         {},
-         std::move(hint)});
+    exported.left_out.push_back(Finding::warning(
+        Code::not_exported,
+        fmt::format("the file cannot hold {}: {}", what, prose_list(items, "and", items.size())),
+        std::move(hint)));
     exported.text += fmt::format("# Not in this file, {}: {}\n", what, join(items, ", "));
 }
 
 /// The heading, with what neither format can hold.
-Exported start(const resolve::Lock& lock) {
+Exported start(const lock::Lock& lock) {
     Exported exported{fmt::format("# Exported by gpuenv for Python {} on {}.\n", lock.python(),
                                   to_string(lock.target.platform)),
                       {}};
     Strings others;
     Strings built;
     for (const auto& pin : lock.pins) {
-        if (pin.artifact.ecosystem != Ecosystem::pypi &&
-            (pin.is_direct() || !pin.provides.empty() ||
-             std::ranges::any_of(pin.wanted_by(), [&](const std::string& name) {
-                 return lock.find(Ecosystem::pypi, name) != nullptr;
-             }))) {
+        if (pin.artifact.ecosystem() != Ecosystem::pypi &&
+            (pin.is_direct() || !pin.provides.empty() || lock.has_parent(pin, [](const lock::Pin& parent) {
+                return parent.artifact.ecosystem() == Ecosystem::pypi;
+            }))) {
             others.push_back(pin.title());
         }
         if (pin.artifact.is_source()) {
@@ -56,39 +51,41 @@ Exported start(const resolve::Lock& lock) {
               "the machine that installs it must have these");
     leave_out(exported, "the tools that build", built, "the installer will choose its own");
     if (!lock.cuda().empty()) {
-        leave_out(exported, "how libraries are found",
-                  {lock.target.platform == sources::Platform::windows_x86_64 ? "the folders of NVIDIA's DLLs"
-                                                                             : "gpuenv's run paths"},
-                  lock.target.platform == sources::Platform::windows_x86_64
-                      ? "put site-packages\\nvidia\\*\\bin on PATH"
-                      : "`gpuenv doctor` tells what to set in the environment that results");
+        leave_out(
+            exported, "how libraries are found",
+            {!about(lock.target.platform).is_linux() ? "the folders of NVIDIA's DLLs" : "gpuenv's run paths"},
+            !about(lock.target.platform).is_linux()
+                ? "put site-packages\\nvidia\\*\\bin on PATH"
+                : "`gpuenv doctor` tells what to set in the environment that results");
     }
     return exported;
 }
 
 /// Without `git+`, the revision and the fragment.
 std::string reference_of(const sources::Artifact& artifact, const Addresses& addresses) {
-    if (artifact.url.empty()) {
+    const auto url = artifact.reference();
+    if (url.empty()) {
         return artifact.name + "==" + artifact.version;
     }
-    if (const auto path = addresses.local_path(artifact.url); !path.empty()) {
+    if (const auto path = addresses.local_path(url); !path.empty()) {
         return path;
     }
-    const auto subdirectory = recipe::fragment_value(artifact.url, "subdirectory");
+    const auto subdirectory = recipe::fragment_value(url, "subdirectory");
+    const auto* git = artifact.from<sources::FromGit>();
     return fmt::format("{} @ {}{}", artifact.name,
-                       artifact.commit.empty()
-                           ? std::string(cut(artifact.url, "#").first)
-                           : "git+" + pybuild::split_revision(artifact.url).first + "@" + artifact.commit,
+                       git == nullptr ? std::string(cut(url, "#").first)
+                                      : "git+" + pybuild::split_revision(url).first + "@" + git->commit,
                        subdirectory.empty() ? "" : "#subdirectory=" + subdirectory);
 }
 
 std::string toml_source(const sources::Artifact& artifact, const Addresses& addresses) {
-    const auto path = addresses.local_path(artifact.url);
-    const auto subdirectory = recipe::fragment_value(artifact.url, "subdirectory");
+    const auto path = addresses.local_path(artifact.reference());
+    const auto subdirectory = recipe::fragment_value(artifact.reference(), "subdirectory");
     const auto inner = subdirectory.empty() ? "" : ", subdirectory = " + double_quote(subdirectory);
-    if (!artifact.commit.empty()) {
+    if (const auto* git = artifact.from<sources::FromGit>()) {
         return fmt::format("vcs = {{ type = \"git\", url = {}, commit-id = \"{}\"{} }}",
-                           double_quote(pybuild::split_revision(artifact.url).first), artifact.commit, inner);
+                           double_quote(pybuild::split_revision(artifact.reference()).first), git->commit,
+                           inner);
     }
     if (!artifact.is_archive()) {
         return fmt::format("directory = {{ path = {}{} }}", double_quote(path), inner);
@@ -97,7 +94,7 @@ std::string toml_source(const sources::Artifact& artifact, const Addresses& addr
         "{}{}, hashes = {{ sha256 = \"{}\" }}",
         path.empty() ? "url = " + double_quote(addresses.of_file(artifact)) : "path = " + double_quote(path),
         artifact.size == 0 ? "" : fmt::format(", size = {}", artifact.size), artifact.sha256.value().hex());
-    if (!artifact.url.empty()) {
+    if (artifact.from<sources::FromAddress>()) {
         return fmt::format("archive = {{ {}{} }}", file, inner);
     }
     const auto named = fmt::format("{{ name = {}, {} }}", double_quote(artifact.file), file);
@@ -106,7 +103,7 @@ std::string toml_source(const sources::Artifact& artifact, const Addresses& addr
 
 } // namespace
 
-Exported requirements_txt(const resolve::Lock& lock, const Addresses& addresses) {
+Exported requirements_txt(const lock::Lock& lock, const Addresses& addresses) {
     auto exported = start(lock);
     Strings options;
     Strings unhashed;
@@ -116,8 +113,9 @@ Exported requirements_txt(const resolve::Lock& lock, const Addresses& addresses)
             unhashed.push_back(reference_of(artifact, addresses));
             continue;
         }
-        if (!artifact.index.empty()) {
-            add_once(options, addresses.index_option(artifact.index) + "\n");
+        if (const auto* listed = artifact.from<sources::FromIndex>();
+            listed != nullptr && !listed->index.empty()) {
+            add_once(options, addresses.index_option(listed->index) + "\n");
         }
         lines += fmt::format("{} \\\n    --hash=sha256:{}\n", reference_of(artifact, addresses),
                              artifact.sha256->hex());
@@ -129,7 +127,7 @@ Exported requirements_txt(const resolve::Lock& lock, const Addresses& addresses)
     return exported;
 }
 
-Exported pylock_toml(const resolve::Lock& lock, const Addresses& addresses) {
+Exported pylock_toml(const lock::Lock& lock, const Addresses& addresses) {
     auto exported = start(lock);
     const auto platform = pypi::environment_for(lock.python(), lock.target.platform);
     exported.text += fmt::format("lock-version = \"1.0\"\ncreated-by = \"gpuenv\"\nenvironments = "

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "common/error.hpp"
 #include "fetch/url.hpp"
-#include "resolve/lock.hpp"
-#include "support/error.hpp"
+#include "lock/lock.hpp"
 
 #include <functional>
 
@@ -24,8 +24,8 @@ struct Addresses {
     std::function<std::string(const std::string& url)> local_path;
 };
 
-Exported requirements_txt(const resolve::Lock& lock, const Addresses& addresses);
+Exported requirements_txt(const lock::Lock& lock, const Addresses& addresses);
 /// PEP 751.
-Exported pylock_toml(const resolve::Lock& lock, const Addresses& addresses);
+Exported pylock_toml(const lock::Lock& lock, const Addresses& addresses);
 
 } // namespace gpuenv::exports

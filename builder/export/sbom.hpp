@@ -1,6 +1,6 @@
 #pragma once
 
-#include "resolve/lock.hpp"
+#include "lock/lock.hpp"
 
 namespace gpuenv::exports {
 
@@ -15,7 +15,7 @@ Licence licence_of(const sources::Artifact& artifact, const sources::Unpacked& u
 
 /// A CycloneDX 1.5 document, with no time or serial number, so that it depends on its arguments alone.
 /// `licences` is in the order of the pins, or empty.
-std::string cyclonedx(const std::string& name, const std::vector<resolve::Pin>& pins,
+std::string cyclonedx(const std::string& name, const std::vector<lock::Pin>& pins,
                       const std::vector<Licence>& licences);
 
 } // namespace gpuenv::exports

@@ -1,6 +1,5 @@
 #include "fetch/client.hpp"
 
-#include "support/error.hpp"
 #include "support/timestamp.hpp"
 
 #include <curl/curl.h>
@@ -169,7 +168,7 @@ private:
     }
 
     Error failure(const std::string& cause) const {
-        return {Fault::transfer, "network", fmt::format("cannot fetch {}\n{}", request_.url.str(), cause),
+        return {Code::network, fmt::format("cannot fetch {}\n{}", request_.url.str(), cause),
                 contains(cause, "certificate")
                     ? "set SSL_CERT_FILE to a bundle that holds your network's authority"
                     : "check the connection and any proxy or mirror, then run the command again; finished "
@@ -190,7 +189,7 @@ void Response::require_success() const {
     }
     const bool refused = status == 401 || status == 403;
     throw Error(
-        Fault::transfer, not_found() ? "not-found" : "network",
+        not_found() ? Code::not_found : Code::network,
         fmt::format("cannot fetch {}\nthe server answered {}{}", url.str(), status,
                     not_found() ? " (not found)"
                     : refused   ? " (access refused)"
@@ -206,7 +205,7 @@ std::unique_ptr<Response> Client::open(const Request& request) {
     }
     if (settings_.offline) {
         throw Error(
-            Fault::transfer, "offline",
+            Code::offline,
             fmt::format("{} is not in the cache, and --offline forbids fetching it", request.url.str()),
             "run the command once without --offline");
     }

@@ -3,9 +3,7 @@
 #include "fetch/documents.hpp"
 
 #include "support/dotted.hpp"
-#include "support/error.hpp"
 #include "support/ini.hpp"
-#include "support/sha256.hpp"
 #include "support/timestamp.hpp"
 
 namespace gpuenv::fetch {
@@ -46,7 +44,7 @@ std::string save_body(Response& response, const fs::path& folder, std::uint64_t 
         size += chunk.size();
         if (size > max_bytes) {
             throw Error(
-                Fault::transfer, "too-large",
+                Code::too_large,
                 fmt::format("{} is larger than the limit of {}", response.url.str(), format_bytes(max_bytes)),
                 "check that the address is that of a package index");
         }
@@ -105,9 +103,10 @@ std::optional<Document> Documents::get(const Url& url, const std::string& accept
     return Document{folder / head["body"], url.resolve(head["url"]), head["body"]};
 }
 
-std::string Documents::remember(const std::string& key, const std::function<std::string()>& compute) {
+std::string Documents::remember(const std::string& key, bool may_change,
+                                const std::function<std::string()>& compute) {
     const auto file = folder_ / "metadata" / key;
-    if (auto known = try_read_file(file); known && !known->empty()) {
+    if (auto known = try_read_file(file); known && !known->empty() && (!may_change || client_.offline())) {
         return *known;
     }
     auto value = compute();

@@ -28,8 +28,9 @@ public:
     std::optional<Document> get(const Url& url, const std::string& accept = "*/*",
                                 bool forbidden_is_absent = false, std::uint64_t max_bytes = 64'000'000);
 
-    /// A value that can never change, such as the metadata of the wheel with a given digest.
-    std::string remember(const std::string& key, const std::function<std::string()>& compute);
+    /// A value such as the metadata of a wheel. One that may change is computed again, unless offline.
+    std::string remember(const std::string& key, bool may_change,
+                         const std::function<std::string()>& compute);
 
 private:
     Client& client_;

@@ -1,6 +1,6 @@
 #include "fetch/session.hpp"
 
-#include "support/error.hpp"
+#include "common/error.hpp"
 #include "support/files.hpp"
 
 #include <curl/curl.h>
@@ -100,7 +100,7 @@ Session::Session(Settings settings) {
     state_ = std::make_unique<State>();
     state_->settings = std::move(settings);
     if (!state_->multi || !state_->easy) {
-        throw Error(Fault::transfer, "internal", "libcurl could not start");
+        throw Error(Code::internal, "libcurl could not start");
     }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "common/text.hpp"
 #include "fetch/url.hpp"
-#include "support/text.hpp"
 
 #include <chrono>
 #include <map>

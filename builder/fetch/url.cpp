@@ -1,8 +1,8 @@
 #include "fetch/url.hpp"
 
+#include "common/error.hpp"
+#include "common/text.hpp"
 #include "support/dotted.hpp"
-#include "support/error.hpp"
-#include "support/text.hpp"
 
 #include <curl/curl.h>
 
@@ -126,8 +126,7 @@ Url Url::resolve(std::string_view link) const {
         }
         return url;
     } catch (const Error& failure) {
-        throw Error(Fault::transfer, "network",
-                    fmt::format("cannot follow a link from {}: {}", text_, failure.what()),
+        throw Error(Code::network, fmt::format("cannot follow a link from {}: {}", text_, failure.what()),
                     "use another mirror");
     }
 }

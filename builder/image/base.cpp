@@ -1,7 +1,8 @@
 #include "image/base.hpp"
 
+#include "archive/tar.hpp"
 #include "image/registry.hpp"
-#include "sources/tar.hpp"
+#include "platform/platform.hpp"
 #include "store/cache.hpp"
 #include "support/json.hpp"
 #include "support/workers.hpp"
@@ -17,7 +18,7 @@ constexpr unsigned parallel_pulls = 4;
 using Fetch = std::function<Blob(const Blob& descriptor, bool is_manifest)>;
 
 Error bad_base(std::string message, std::string hint) {
-    return {Fault::input, "bad-base", std::move(message), std::move(hint)};
+    return {Code::bad_base, std::move(message), std::move(hint)};
 }
 
 /// Docker's layers are OCI's under other names.
@@ -29,14 +30,16 @@ std::string layer_type(const std::string& type) {
     return media::layer + (type.ends_with("gzip") ? "+gzip" : type.ends_with("zstd") ? "+zstd" : "");
 }
 
+const std::string own_platform = fmt::format("linux/{}", about(platform::native).oci);
+
 std::string platform_of(const Json& json) {
     return string_at(json, "os") + "/" + string_at(json, "architecture");
 }
 
 Error wrong_platform(const Strings& platforms) {
-    return bad_base(fmt::format("it is for {}, not linux/amd64",
+    return bad_base(fmt::format("it is for {1}, not {0}", own_platform,
                                 platforms.empty() ? "no platform" : prose_list(platforms)),
-                    "name a base for x86-64 Linux");
+                    "name a base for " + own_platform);
 }
 
 /// Lower is better. An entry without a platform may be no image, and a variant past v1 needs a newer CPU.
@@ -50,9 +53,10 @@ Blob choose_platform(const Json& index) {
     Strings platforms;
     const Json* chosen = nullptr;
     for (const auto& entry : index.at("manifests")) {
-        const auto platform = entry.value("platform", Json{{"os", "linux"}, {"architecture", "amd64"}});
+        const auto platform =
+            entry.value("platform", Json{{"os", "linux"}, {"architecture", about(platform::native).oci}});
         add_once(platforms, platform_of(platform));
-        if (platform_of(platform) == "linux/amd64" &&
+        if (platform_of(platform) == own_platform &&
             (chosen == nullptr || rank_of(entry) < rank_of(*chosen))) {
             chosen = &entry;
         }
@@ -77,7 +81,7 @@ Base read_image(const Blob& top, const Fetch& fetch) {
     }
     Base base{top.digest, blob.digest, {}, read_file(fetch(settings, false).file), {}};
     const auto config = Json::parse(base.config);
-    if (platform_of(config) != "linux/amd64") {
+    if (platform_of(config) != own_platform) {
         throw wrong_platform({platform_of(config)});
     }
     for (const auto& entry : manifest.at("layers")) {
@@ -118,7 +122,7 @@ Base pull(const BaseRequest& request, const BlobStore& store, fetch::Client& cli
 /// An OCI layout, or what `docker save` wrote, as a folder.
 class Folder {
 public:
-    Folder(fs::path root, std::vector<sources::Member> links, const BlobStore& store)
+    Folder(fs::path root, std::vector<archive::Member> links, const BlobStore& store)
         : root_(std::move(root)), links_(std::move(links)), store_(store) {}
 
     Base read(const std::string& tag) const {
@@ -144,7 +148,7 @@ public:
 private:
     /// `docker save` links a layer that it has written before.
     fs::path file(const std::string& name) const {
-        const auto link = std::ranges::find(links_, name, &sources::Member::path);
+        const auto link = std::ranges::find(links_, name, &archive::Member::path);
         const bool is_link = link != links_.end() && !link->link.empty();
         return root_ /
                RelativePath::parse(is_link ? normal_path(join_path(dir_name(name), link->link)) : name).str();
@@ -213,7 +217,7 @@ private:
     }
 
     fs::path root_;
-    std::vector<sources::Member> links_;
+    std::vector<archive::Member> links_;
     const BlobStore& store_;
 };
 
@@ -226,9 +230,9 @@ Base read_local(const fs::path& path, const std::string& tag, const fs::path& ca
         return Folder(path, {}, store).read(tag);
     }
     const auto unpacked = store::scratch_folder(cache);
-    sources::TreeWriter tree(unpacked.path());
+    archive::TreeWriter tree(unpacked.path());
     FileStream archive(path);
-    sources::unpack_tar(archive, tree);
+    archive::unpack_tar(archive, tree);
     return Folder(unpacked.path(), tree.members(), store).read(tag);
 }
 
@@ -244,7 +248,7 @@ Base open(const BaseRequest& request, fetch::Client& client, Progress& progress)
     }
     auto base = read_local(request.folder / path, std::string(tag), request.cache, store);
     if (request.pinned && base.digest != *request.pinned) {
-        throw Error(Fault::input, "stale-lock",
+        throw Error(Code::stale_lock,
                     fmt::format("the base has changed since it was locked\nlocked: {}\nfound:  {}",
                                 oci_digest(*request.pinned), oci_digest(base.digest)),
                     "run `gpuenv lock RECIPE --upgrade base` to take the new one");

@@ -1,15 +1,15 @@
 #pragma once
 
+#include "common/process.hpp"
 #include "fetch/client.hpp"
 #include "image/blob.hpp"
-#include "support/process.hpp"
 
 namespace gpuenv::image {
 
 /// An image to build on, with all its blobs in the cache.
 struct Base {
     Sha256 digest;    ///< of what its reference names, which may be an index
-    Sha256 manifest;  ///< of the image for linux/amd64
+    Sha256 manifest;  ///< of the image for our platform
     std::string name; ///< in full, for one from a registry
     std::string config;
     std::vector<Blob> layers;

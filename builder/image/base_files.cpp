@@ -1,7 +1,7 @@
 #include "image/base_files.hpp"
 
-#include "sources/tar.hpp"
-#include "support/error.hpp"
+#include "archive/tar.hpp"
+#include "platform/platform.hpp"
 
 namespace gpuenv::image {
 namespace {
@@ -9,8 +9,6 @@ namespace {
 constexpr std::uint64_t largest_read = 64 << 20;
 constexpr int most_links = 40;
 constexpr std::size_t fields_an_entry = 6;
-const Strings library_folders{
-    "lib/x86_64-linux-gnu", "usr/lib/x86_64-linux-gnu", "lib64", "usr/lib64", "lib", "usr/lib"};
 
 /// Of a file's contents, what the questions to BaseFiles need.
 std::string summary(const std::string& path, Stream& contents) {
@@ -30,7 +28,7 @@ std::string summary(const std::string& path, Stream& contents) {
 std::string list_layer(const Blob& layer) {
     std::string listing;
     FileStream stream(layer.file);
-    sources::walk_tar(stream, [&](const sources::TarMember& member, Stream& contents) {
+    archive::walk_tar(stream, [&](const archive::TarMember& member, Stream& contents) {
         const auto path = normal_path("/" + member.path).substr(1);
         const auto kind = member.is_folder      ? Entry::Kind::folder
                           : member.link.empty() ? Entry::Kind::file
@@ -130,18 +128,21 @@ const Entry* BaseFiles::find(const std::string& path) const {
 }
 
 Dotted BaseFiles::glibc() const {
-    for (const auto& folder : library_folders) {
+    for (const auto& folder : platform::library_folders(platform::native)) {
         const auto* library = find(folder + "/libc.so.6");
         if (const auto version = library != nullptr ? Dotted::leading(library->bytes) : Dotted();
-            version >= Dotted{2, 17} && find("lib64/ld-linux-x86-64.so.2") != nullptr) {
+            version >= Dotted{2, 17} && find(about(platform::native).loader) != nullptr) {
             return version;
         }
     }
-    throw Error(
-        Fault::environment, "bad-base",
-        fmt::format("the base has {}, and wheels need glibc 2.17 or newer",
-                    find("lib/ld-musl-x86_64.so.1") != nullptr ? "musl" : "no glibc, or an older one"),
-        "use `base: minimal`, or a base such as debian:12-slim");
+    throw Error(Fault::environment,
+                {Finding::error(Code::bad_base,
+                                fmt::format("the base has {}, and wheels need glibc 2.17 or newer",
+                                            find(fmt::format("lib/ld-musl-{}.so.1",
+                                                             about(platform::native).machine)) != nullptr
+                                                ? "musl"
+                                                : "no glibc, or an older one"),
+                                "use `base: minimal`, or a base such as debian:12-slim")});
 }
 
 bool BaseFiles::is_folder(const std::string& path) const {

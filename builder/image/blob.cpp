@@ -1,9 +1,7 @@
 #include "image/blob.hpp"
 
 #include "store/cache.hpp"
-#include "support/error.hpp"
 #include "support/json.hpp"
-#include "support/text.hpp"
 
 #include <sys/stat.h>
 
@@ -60,7 +58,7 @@ std::optional<fs::path> BlobStore::find(const Sha256& digest) const {
 Blob BlobStore::add(std::string media_type, Stream& contents, const std::optional<Blob>& expected,
                     std::string_view what) const {
     const auto mismatch = [&](const std::string& received) {
-        return Error(Fault::transfer, "checksum-mismatch",
+        return Error(Code::checksum_mismatch,
                      fmt::format("{} does not match its digest\nexpected {}\nreceived {}", what,
                                  oci_digest(expected->digest), received),
                      "nothing of it was kept; try again, and if it fails again get the image anew");

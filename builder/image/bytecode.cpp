@@ -1,10 +1,10 @@
 #include "image/bytecode.hpp"
 
+#include "common/process.hpp"
+#include "common/relative_path.hpp"
 #include "image/blob.hpp"
 #include "store/cache.hpp"
 #include "support/bytes.hpp"
-#include "support/process.hpp"
-#include "support/relative_path.hpp"
 #include "support/workers.hpp"
 
 namespace gpuenv::image {
@@ -75,7 +75,7 @@ void run_jobs(const std::vector<const Job*>& jobs, const Compiler& compiler, con
         {command, {{"PYTHONHASHSEED", "0"}, {"PYTHONUTF8", "1"}, {"LC_ALL", "C"}}, staging.path()});
     if (finished.status != 0) {
         throw Error(
-            Fault::environment, "bytecode-failed",
+            Code::bytecode_failed,
             std::string(
                 trim(fmt::format("the environment's Python ended with status {} while compiling bytecode\n{}",
                                  finished.status, finished.errors))),

@@ -62,7 +62,7 @@ private:
         stream->next_out = unsigned_bytes(output_.data());
         stream->avail_out = output_.size();
         if (isal_deflate_stateless(stream.get()) != COMP_OK) {
-            throw Error(Fault::transfer, "internal", "ISA-L could not compress a chunk");
+            throw Error(Code::internal, "ISA-L could not compress a chunk");
         }
         return {output_.data(), stream->total_out};
     }
@@ -76,7 +76,7 @@ private:
         }
         const auto size = ZSTD_compress2(zstd_.get(), output_.data(), output_.size(), input.data(), used);
         if (ZSTD_isError(size) != 0) {
-            throw Error(Fault::transfer, "internal", fmt::format("zstd failed: {}", ZSTD_getErrorName(size)));
+            throw Error(Code::internal, fmt::format("zstd failed: {}", ZSTD_getErrorName(size)));
         }
         return {output_.data(), size};
     }
@@ -152,7 +152,7 @@ void Compressor::copy(const std::string& file, std::uint64_t offset, std::uint64
             throw system_error("read", file);
         }
         if (got == 0) {
-            throw Error(Fault::transfer, "disk", fmt::format("{} has become shorter", file),
+            throw Error(Code::disk, fmt::format("{} has become shorter", file),
                         "if it is in the cache, run `gpuenv cache verify`; then build again");
         }
         offset += got;

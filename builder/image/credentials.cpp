@@ -1,7 +1,6 @@
 #include "image/credentials.hpp"
 
 #include "support/encoding.hpp"
-#include "support/error.hpp"
 #include "support/json.hpp"
 
 #include <openssl/evp.h>
@@ -37,7 +36,7 @@ std::optional<Credentials> ask_helper(const std::string& helper, const std::stri
     const auto name = "docker-credential-" + helper;
     const auto program = find_program(name, value_of(caller, "PATH"));
     if (!program) {
-        throw Error(Fault::input, "bad-setting",
+        throw Error(Code::bad_setting,
                     fmt::format("Docker's configuration names {}, which is not on PATH", name),
                     "install it, or take `credsStore` or `credHelpers` out of ~/.docker/config.json");
     }
@@ -50,7 +49,7 @@ std::optional<Credentials> ask_helper(const std::string& helper, const std::stri
     // Its output is not quoted, since that may hold the secret.
     const auto answer = Json::parse(finished.output, nullptr, false);
     if (finished.status != 0 || !answer.is_object()) {
-        throw Error(Fault::input, "bad-setting",
+        throw Error(Code::bad_setting,
                     fmt::format("{} gave no credentials (status {})", name, finished.status),
                     fmt::format("run `echo {} | {} get` to see why", registry, name));
     }
@@ -78,7 +77,7 @@ std::optional<Credentials> find_in(const std::string& file, const Reference& ima
     }
     auto config = Json::parse(decode_text(*text), nullptr, false);
     if (!config.is_object()) {
-        throw Error(Fault::input, "bad-setting", fmt::format("{} is not a JSON object", file),
+        throw Error(Code::bad_setting, fmt::format("{} is not a JSON object", file),
                     "mend it, or remove it and log in again");
     }
     auto helper = string_at(config, "credsStore");

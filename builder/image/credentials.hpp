@@ -1,7 +1,7 @@
 #pragma once
 
+#include "common/process.hpp"
 #include "image/reference.hpp"
-#include "support/process.hpp"
 
 namespace gpuenv::image {
 

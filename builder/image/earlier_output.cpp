@@ -1,7 +1,6 @@
 #include "image/earlier_output.hpp"
 
 #include "image/entry.hpp"
-#include "support/error.hpp"
 #include "support/json.hpp"
 
 #include <archive.h>
@@ -39,7 +38,7 @@ public:
     }
 
 private:
-    std::unique_ptr<archive, int (*)(archive*)> handle_{archive_read_new(), archive_read_free};
+    std::unique_ptr<::archive, int (*)(::archive*)> handle_{archive_read_new(), archive_read_free};
     bool open_ = false;
 };
 
@@ -87,11 +86,11 @@ void claim_file(const fs::path& file, OutputKind kind, bool force) {
         return;
     }
     if (!fs::is_regular_file(file)) {
-        throw Error(Fault::input, "bad-output",
-                    fmt::format("{} is in the way, and is not a file", file.string()), "name a file");
+        throw Error(Code::bad_output, fmt::format("{} is in the way, and is not a file", file.string()),
+                    "name a file");
     }
     if (!force && !fs::is_empty(file) && !is_own(file, kind)) {
-        throw Error(Fault::input, "bad-output",
+        throw Error(Code::bad_output,
                     fmt::format("{} is in the way, and is not {} that gpuenv wrote", file.string(),
                                 kind == OutputKind::pack    ? "a pack"
                                 : kind == OutputKind::layer ? "a layer"

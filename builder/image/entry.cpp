@@ -1,7 +1,6 @@
 #include "image/entry.hpp"
 
 #include "image/blob.hpp"
-#include "support/error.hpp"
 
 #include <map>
 
@@ -22,7 +21,6 @@ Entry Entry::folder(std::string path, unsigned mode) {
 }
 
 Entry Entry::hashed(std::string path, const fs::path& source, bool executable) {
-
     return {.path = std::move(path),
             .mode = executable ? 0755U : 0644U,
             .source = source.string(),

@@ -1,8 +1,6 @@
 #include "image/layer_cache.hpp"
 
 #include "store/cache.hpp"
-#include "support/error.hpp"
-#include "support/text.hpp"
 #include "support/workers.hpp"
 
 namespace gpuenv::image {
@@ -29,10 +27,9 @@ std::optional<Packed> find(const Layer& layer, Compression compression, const fs
         return std::nullopt;
     }
     store::mark_used(folder);
-    return Packed{layer.name,
-                  {media::layer + (compression == Compression::zstd ? "+zstd" : "+gzip"),
-                   Sha256::parse(digests[0]), fs::file_size(folder / "blob"), folder / "blob"},
-                  Sha256::parse(digests[1])};
+    const Blob blob{media::layer + (compression == Compression::zstd ? "+zstd" : "+gzip"),
+                    Sha256::parse(digests[0]), fs::file_size(folder / "blob"), folder / "blob"};
+    return Packed{layer.name, blob, Sha256::parse(digests[1])};
 }
 
 Compressor::Result write_to(const fs::path& file, const std::vector<Entry>& entries, Packing packing) {

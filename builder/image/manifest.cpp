@@ -1,5 +1,6 @@
 #include "image/manifest.hpp"
 
+#include "common/activation.hpp"
 #include "support/json.hpp"
 
 namespace gpuenv::image {
@@ -33,36 +34,26 @@ Strings variables_of(const Description& description, const Json& inherited) {
         const auto [name, value] = cut(pair.get_ref<const std::string&>(), "=");
         variables[std::string(name)] = value;
     }
-    const auto path = variables["PATH"];
-    const auto library_path = variables["LD_LIBRARY_PATH"];
-    variables["GPUENV_PREFIX"] = root;
+    const auto library_path = std::exchange(variables["LD_LIBRARY_PATH"], "");
     variables["NVIDIA_VISIBLE_DEVICES"] = "all";
     variables.emplace("NVIDIA_DRIVER_CAPABILITIES", "compute,utility");
     if (!description.cuda.empty()) {
         variables["NVIDIA_REQUIRE_CUDA"] = "cuda>=" + description.cuda.str();
     }
-    if (description.has_nvcc) {
-        variables["CUDA_HOME"] = variables["CUDA_PATH"] = root;
-    }
-    const auto& own = description.recipe.env;
-    for (const auto& [name, value] : own) {
-        variables[name] = value;
-    }
     // GKE mounts the driver under /usr/local/nvidia and runs no ldconfig.
-    variables["PATH"] = search_path({root + "/bin", value_of(own, "PATH"), "/usr/local/nvidia/bin", path});
+    variables["PATH"].insert(0, "/usr/local/nvidia/bin:");
+    variables = common::Activation::of(root, description.has_nvcc, description.recipe.setup.env)
+                    .applied_to(variables);
+    variables["PATH"] = search_path({variables["PATH"]});
     variables["LD_LIBRARY_PATH"] =
-        search_path({value_of(own, "LD_LIBRARY_PATH"), "/usr/local/nvidia/lib64", library_path});
+        search_path({variables["LD_LIBRARY_PATH"], "/usr/local/nvidia/lib64", library_path});
 
-    Strings pairs;
-    for (const auto& [name, value] : variables) {
-        pairs.push_back(name + "=" + value);
-    }
-    return pairs;
+    return mapped(variables, [](const auto& pair) { return pair.first + "=" + pair.second; });
 }
 
 Json annotations_of(const Description& description) {
     Json notes{{annotation + "created", rfc3339(description.time)},
-               {annotation + "title", description.recipe.name},
+               {annotation + "title", description.recipe.setup.name},
                {"gpuenv.lock", description.lock_digest},
                {"gpuenv.version", GPUENV_VERSION}};
     if (const auto& base = description.base) {
@@ -125,7 +116,7 @@ Json config_of(const Description& description, const std::vector<Packed>& layers
         history.push_back({{"created", created}, {"created_by", "gpuenv: " + layer.name}});
     }
     return {{"created", created},
-            {"architecture", "amd64"},
+            {"architecture", about(platform::native).oci},
             {"os", "linux"},
             {"config", settings_of(description, base["config"])},
             {"rootfs", {{"type", "layers"}, {"diff_ids", digests}}},
@@ -135,8 +126,9 @@ Json config_of(const Description& description, const std::vector<Packed>& layers
 } // namespace
 
 Reference name_of(const recipe::Recipe& recipe) {
-    return with_context("from `tag` in " + recipe.file.string(), [&] {
-        return Reference::parse(recipe.image.tag.empty() ? repository_name(recipe.name) : recipe.image.tag);
+    return with_context("from `tag` in " + recipe.file().string(), [&] {
+        return Reference::parse(recipe.image.tag.empty() ? repository_name(recipe.setup.name)
+                                                         : recipe.image.tag);
     });
 }
 

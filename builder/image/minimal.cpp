@@ -10,7 +10,7 @@ constexpr std::string_view lock_text =
 #include "embedded/base.lock.inc"
     ;
 
-constexpr std::string_view sysroot = "x86_64-conda-linux-gnu/sysroot/";
+const std::string sysroot = fmt::format("{}/sysroot/", about(platform::native).conda_triplet);
 constexpr unsigned first_user = 1000;
 const std::string users = "root:x:0:0:root:/root:/bin/bash\nnobody:x:65534:65534:nobody:/:/bin/false\n";
 const std::string groups = "root:x:0:\nnogroup:x:65534:\n";
@@ -51,7 +51,6 @@ std::string place_of(const std::string& path) {
 std::string loader_cache(const std::set<std::string, std::greater<>>& names) {
     constexpr std::uint32_t header_size = 48;
     constexpr std::uint32_t entry_size = 24;
-    constexpr std::uint32_t libc6_x86_64 = 0x303;
     constexpr std::uint32_t little_endian = 2;
     const std::string folder = "/lib64/";
     const auto count = static_cast<std::uint32_t>(names.size());
@@ -60,7 +59,7 @@ std::string loader_cache(const std::set<std::string, std::greater<>>& names) {
     for (const auto& name : names) {
         const auto path = static_cast<std::uint32_t>(header_size + count * entry_size + strings.size());
         entries += bytes_of(std::array<std::uint32_t, 6>{
-            libc6_x86_64, path + static_cast<std::uint32_t>(folder.size()), path});
+            about(platform::native).cache_flags, path + static_cast<std::uint32_t>(folder.size()), path});
         strings += folder + name + '\0';
     }
     return "glibc-ld.so.cache1.1" +
@@ -75,25 +74,25 @@ void add_skeleton(std::vector<Entry>& entries) {
           "usr/lib", "usr/lib64", "usr/local", "usr/local/bin", "usr/sbin", "var"}) {
         entries.push_back(Entry::folder(folder));
     }
-    append(
-        entries,
-        {Entry::folder("root", 0700), Entry::folder("tmp", 01777), Entry::folder("var/tmp", 01777),
-         Entry::link("bin", "usr/bin"), Entry::link("sbin", "usr/sbin"), Entry::link("lib", "usr/lib"),
-         Entry::link("lib64", "usr/lib64"), Entry::link("usr/bin/sh", "bash"),
-         Entry::link("etc/ssl/cert.pem", "certs/ca-certificates.crt"),
-         Entry::link("etc/localtime", "../usr/share/zoneinfo/UTC"), Entry::text("etc/passwd", users),
-         Entry::text("etc/group", groups),
-         Entry::text("etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"),
-         Entry::text("etc/ld.so.conf", "include /etc/ld.so.conf.d/*.conf\n"),
-         // Container runtimes mount the driver where the host has it, or in /usr/lib64.
-         Entry::text("etc/ld.so.conf.d/nvidia.conf", "/usr/lib/x86_64-linux-gnu\n/usr/local/nvidia/lib64\n"),
-         Entry::text("etc/os-release", "ID=gpuenv\nNAME=gpuenv\nPRETTY_NAME=\"gpuenv minimal\"\n")});
+    append(entries,
+           {Entry::folder("root", 0700), Entry::folder("tmp", 01777), Entry::folder("var/tmp", 01777),
+            Entry::link("bin", "usr/bin"), Entry::link("sbin", "usr/sbin"), Entry::link("lib", "usr/lib"),
+            Entry::link("lib64", "usr/lib64"), Entry::link("usr/bin/sh", "bash"),
+            Entry::link("etc/ssl/cert.pem", "certs/ca-certificates.crt"),
+            Entry::link("etc/localtime", "../usr/share/zoneinfo/UTC"), Entry::text("etc/passwd", users),
+            Entry::text("etc/group", groups),
+            Entry::text("etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"),
+            Entry::text("etc/ld.so.conf", "include /etc/ld.so.conf.d/*.conf\n"),
+            // Container runtimes mount the driver where the host has it, or in /usr/lib64.
+            Entry::text("etc/ld.so.conf.d/nvidia.conf", fmt::format("/usr/lib/{}\n/usr/local/nvidia/lib64\n",
+                                                                    about(platform::native).triplet)),
+            Entry::text("etc/os-release", "ID=gpuenv\nNAME=gpuenv\nPRETTY_NAME=\"gpuenv minimal\"\n")});
 }
 
 } // namespace
 
-resolve::Lock minimal_lock() {
-    return resolve::parse_lock(lock_text, "base.lock");
+lock::Lock minimal_lock() {
+    return lock::parse_lock(lock_text, "base.lock");
 }
 
 Layer minimal_layer(const link::Environment& packages, const fs::path& scratch) {

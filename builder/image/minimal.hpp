@@ -9,7 +9,7 @@ namespace gpuenv::image {
 
 inline const Dotted minimal_glibc{2, 34};
 
-resolve::Lock minimal_lock();
+lock::Lock minimal_lock();
 
 /// The root file system, from the packages of minimal_lock(). `scratch` must outlive the result.
 Layer minimal_layer(const link::Environment& packages, const fs::path& scratch);

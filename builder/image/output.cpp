@@ -37,7 +37,7 @@ std::vector<Blob> blobs_of(const Image& image) {
 
 Json index_with(const Image& image, Json index) {
     auto entry = image.manifest.descriptor();
-    entry["platform"] = {{"architecture", "amd64"}, {"os", "linux"}};
+    entry["platform"] = {{"architecture", about(platform::native).oci}, {"os", "linux"}};
     entry["annotations"] = {{tag_key, image.name.tag}, {name_key, image.name.str()}};
     index["schemaVersion"] = 2;
     index["mediaType"] = media::index;
@@ -48,8 +48,7 @@ Json index_with(const Image& image, Json index) {
 Json read_index(const fs::path& folder) {
     auto index = Json::parse(try_read_file(folder / "index.json").value_or(""), nullptr, false);
     if (!index.is_object() || !(index["manifests"].is_array() || index["manifests"].is_null())) {
-        throw Error(Fault::input, "bad-output",
-                    fmt::format("{} is damaged", (folder / "index.json").string()),
+        throw Error(Code::bad_output, fmt::format("{} is damaged", (folder / "index.json").string()),
                     "move the layout away, or name another");
     }
     return index;
@@ -171,7 +170,7 @@ void check_layout(const fs::path& folder) {
         read_index(folder);
     } else if (!fs::is_directory(folder) ||
                children_of(folder).size() != children_of(folder, {".gpuenv-staging-*"}).size()) {
-        throw Error(Fault::input, "bad-output",
+        throw Error(Code::bad_output,
                     fmt::format("{} is in the way, and is not an OCI layout", folder.string()),
                     "name a new folder, a file that ends in .tar, or docker://REGISTRY/NAME:TAG");
     }

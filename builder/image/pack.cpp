@@ -70,12 +70,13 @@ Written write_pack(const std::vector<Packed>& layers, const fs::path& unpacker, 
         offsets.push_back(std::to_string(end += layer.blob.size));
     }
     auto header = std::string(header_template);
-    for (const auto& [name, value] :
-         std::map<std::string, std::string>{{"@first@", std::to_string(header_size + 1)},
-                                            {"@size@", std::to_string(program.size())},
-                                            {"@id@", id.finish().hex()},
-                                            {"@cksum@", cksum(program)},
-                                            {"@offsets@", join(offsets, ",")}}) {
+    for (const auto& [name, value] : std::map<std::string, std::string>{
+             {"@system@", fmt::format("Linux {}", about(platform::native).machine)},
+             {"@first@", std::to_string(header_size + 1)},
+             {"@size@", std::to_string(program.size())},
+             {"@id@", id.finish().hex()},
+             {"@cksum@", cksum(program)},
+             {"@offsets@", join(offsets, ",")}}) {
         header = replace_all(header, name, value);
     }
     header.resize(header_size, '\n');

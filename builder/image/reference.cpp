@@ -1,7 +1,7 @@
 #include "image/reference.hpp"
 
+#include "common/error.hpp"
 #include "image/blob.hpp"
-#include "support/error.hpp"
 #include "support/scanner.hpp"
 
 namespace gpuenv::image {

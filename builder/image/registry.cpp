@@ -1,6 +1,5 @@
 #include "image/registry.hpp"
 
-#include "support/error.hpp"
 #include "support/json.hpp"
 #include "support/scanner.hpp"
 
@@ -41,7 +40,7 @@ bool succeeded(const fetch::Response& response) {
 
 void check_digest(const std::string& stated, const Sha256& actual, const std::string& what) {
     if (stated.starts_with("sha256:") && stated != oci_digest(actual)) {
-        throw Error(Fault::transfer, "checksum-mismatch",
+        throw Error(Code::checksum_mismatch,
                     fmt::format("the registry and gpuenv disagree on the digest of {}\nthe registry has "
                                 "{}\nthe bytes give {}",
                                 what, stated, oci_digest(actual)),
@@ -144,12 +143,12 @@ Error Registry::refusal(fetch::Response& response, std::string_view action) cons
     }
     if (response.status == 401 || response.status == 403) {
         return {
-            Fault::transfer, "registry-denied", message,
+            Code::registry_denied, message,
             fmt::format("{}; run `docker login {}`, and check the image's name",
                         credentials_ ? "its credentials were refused" : "no credentials were found for it",
                         reference_.registry)};
     }
-    return {Fault::transfer, response.not_found() ? "not-found" : "network", message,
+    return {response.not_found() ? Code::not_found : Code::network, message,
             "check the registry's address, and the image's name and tag"};
 }
 

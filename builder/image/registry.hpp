@@ -1,10 +1,10 @@
 #pragma once
 
+#include "common/error.hpp"
 #include "fetch/client.hpp"
 #include "image/blob.hpp"
 #include "image/credentials.hpp"
 #include "image/reference.hpp"
-#include "support/error.hpp"
 
 namespace gpuenv::image {
 

@@ -1,7 +1,6 @@
 #include "image/tar.hpp"
 
-#include "support/error.hpp"
-#include "support/relative_path.hpp"
+#include "common/relative_path.hpp"
 
 #include <map>
 #include <numeric>
@@ -10,7 +9,7 @@ namespace gpuenv::image {
 namespace {
 
 constexpr std::size_t block = 512;
-constexpr std::size_t longest_name = 100;
+constexpr std::size_t name_room = 100;
 constexpr std::uint64_t largest_size = 077777777777;
 constexpr unsigned largest_id = 07777777;
 
@@ -20,7 +19,7 @@ std::string padding(std::uint64_t size) {
 
 std::string header(const Entry& entry, std::string_view name, char type, Timestamp time) {
     std::string bytes(block, '\0');
-    const auto put = [&](std::size_t at, std::string_view text) { text.copy(&bytes[at], longest_name); };
+    const auto put = [&](std::size_t at, std::string_view text) { text.copy(&bytes[at], name_room); };
     put(0, name);
     put(100, fmt::format("{:07o}", entry.mode));
     put(108, fmt::format("{:07o}", entry.user > largest_id ? 0 : entry.user));
@@ -52,8 +51,8 @@ void write_entry(const Entry& entry, Timestamp time, Compressor& output) {
     const bool is_link = entry.kind == Entry::Kind::link;
     const auto name = entry.kind == Entry::Kind::folder ? entry.path + "/" : entry.path;
     std::string records;
-    records += name.size() > longest_name ? pax_record("path", name) : "";
-    records += is_link && entry.bytes.size() > longest_name ? pax_record("linkpath", entry.bytes) : "";
+    records += name.size() > name_room ? pax_record("path", name) : "";
+    records += is_link && entry.bytes.size() > name_room ? pax_record("linkpath", entry.bytes) : "";
     records += entry.size > largest_size ? pax_record("size", std::to_string(entry.size)) : "";
     records += entry.user > largest_id ? pax_record("uid", std::to_string(entry.user)) : "";
     records += entry.group > largest_id ? pax_record("gid", std::to_string(entry.group)) : "";
@@ -77,7 +76,7 @@ void write_tar(const std::vector<Entry>& entries, Timestamp time, Compressor& ou
     for (const auto& entry : entries) {
         if (base_name(entry.path).starts_with(".wh.")) {
             throw Error(
-                Fault::input, "bad-image",
+                Code::bad_image,
                 fmt::format("/{} cannot be in a layer, where `.wh.` marks a deleted file", entry.path),
                 "rename it, or leave it out");
         }

@@ -1,13 +1,12 @@
 #include "image/user_files.hpp"
 
 #include "prefix/record.hpp"
-#include "support/relative_path.hpp"
 
 namespace gpuenv::image {
 namespace {
 
 Error bad_file(const recipe::Copy& copy, const std::string& problem, std::string hint) {
-    return {Fault::input, "bad-recipe", fmt::format("{} ({})", problem, copy.where), std::move(hint)};
+    return {Code::bad_recipe, fmt::format("{} ({})", problem, copy.where), std::move(hint)};
 }
 
 bool is_leftover(const fs::path& path, const std::vector<fs::path>& left_out) {
@@ -43,7 +42,7 @@ void add_tree(const recipe::Copy& copy, const fs::path& source, const std::strin
 
 void check_user_files(const recipe::Recipe& recipe) {
     for (const auto& copy : recipe.image.files) {
-        if (!fs::exists(recipe.file.parent_path() / copy.source)) {
+        if (!fs::exists(recipe.file().parent_path() / copy.source)) {
             throw bad_file(copy, fmt::format("there is no {} to put in the image", copy.source.string()),
                            "paths under `files` start from the recipe's folder");
         }
@@ -52,7 +51,7 @@ void check_user_files(const recipe::Recipe& recipe) {
 
 std::vector<Entry> user_files(const recipe::Recipe& recipe, const BaseFiles& base,
                               std::vector<fs::path> outputs) {
-    append(outputs, {recipe.file, recipe.lock_file()});
+    append(outputs, {recipe.file(), recipe.lock_file()});
     for (auto& path : outputs) {
         path = fs::weakly_canonical(fs::absolute(path));
     }
@@ -67,7 +66,7 @@ std::vector<Entry> user_files(const recipe::Recipe& recipe, const BaseFiles& bas
                });
     };
     for (const auto& copy : recipe.image.files) {
-        const auto source = fs::canonical(recipe.file.parent_path() / copy.source);
+        const auto source = fs::canonical(recipe.file().parent_path() / copy.source);
         auto path = normal_path(copy.destination).substr(1);
         if (!fs::is_directory(source) &&
             (copy.destination.ends_with('/') || copy.destination.ends_with("/.") || is_folder(path))) {

@@ -43,10 +43,10 @@ std::optional<Break> false_link(const Loaded& object, const std::string& name, c
     // conda-forge keeps such links for libraries whose ABI did not change with the number.
     if (!asked || !real || asked->stem() != real->stem() || asked->version().empty() ||
         real->version().empty() || asked->version()[0] == real->version()[0] ||
-        (found.package->is(sources::Ecosystem::conda) && cuda.library_of(name) == nullptr)) {
+        (found.package->is(Ecosystem::conda) && cuda.library_of(name) == nullptr)) {
         return std::nullopt;
     }
-    return Break{"false-link",
+    return Break{Code::false_link,
                  object.node,
                  name,
                  fmt::format("needs {}, and the file of that name in {} is really {}", name,
@@ -119,9 +119,9 @@ bool Binder::in_preloaded_library(const elf::Import& import, const Node& user, c
         });
     };
     return std::ranges::any_of(environment_.packages, [&](const Package& package) {
-        const bool loaded_first = &package == user.package || !package.facts.loads.empty() ||
-                                  (package.is(sources::Ecosystem::pypi) &&
-                                   has(package.pin.wanted_by(), user.package->pin.artifact.name));
+        const bool loaded_first =
+            &package == user.package || !package.facts.loads.empty() ||
+            (package.is(Ecosystem::pypi) && package.pin.is_wanted_by(user.package->pin));
         return loaded_first && std::ranges::any_of(package.binaries, [&](const Node* library) {
                    return !library->facts->program && symbols(library->file).defines(import) &&
                           !is_displaced(library);
@@ -145,7 +145,7 @@ std::vector<Break> Binder::version_breaks(const Loaded& object) {
         const auto& library = *edge->second->node;
         if (const auto& table = symbols(library.file);
             table.has_versions() && !table.defines_version(need.version)) {
-            found.push_back({"symbol-version", object.node, std::string(need.version),
+            found.push_back({Code::symbol_version, object.node, std::string(need.version),
                              fmt::format("needs version {} of {}, which {} does not have", need.version,
                                          need.library, library.package->title()),
                              library.package});
@@ -153,7 +153,7 @@ std::vector<Break> Binder::version_breaks(const Loaded& object) {
     }
     if (const auto& target = environment_.lock.target.glibc; glibc > target) {
         found.push_back(
-            {"glibc-too-old", object.node, "GLIBC_" + glibc.str(),
+            {Code::glibc_too_old, object.node, "GLIBC_" + glibc.str(),
              fmt::format("needs GLIBC_{}, and the target has glibc {}", glibc.str(), target.str()), nullptr,
              fmt::format("set `glibc: \"{}\"` under `target` if all your hosts have it",
                          glibc.first(2).str())});
@@ -211,7 +211,7 @@ Break Binder::explain_undefined(const Loaded& object, const std::vector<elf::Imp
                     return is_new ? "the new std::string (_GLIBCXX_USE_CXX11_ABI=1)"
                                   : "the old std::string (_GLIBCXX_USE_CXX11_ABI=0)";
                 };
-                return {"cxx-abi",
+                return {Code::cxx_abi,
                         object.node,
                         std::string(name),
                         fmt::format("was built for another C++ ABI than {}\nundefined symbol: {}{}\n{} uses "
@@ -239,12 +239,12 @@ Break Binder::explain_undefined(const Loaded& object, const std::vector<elf::Imp
             partner = package;
             break;
         }
-        if (package != own && (package->is_provider() || package->is(sources::Ecosystem::pypi)) &&
+        if (package != own && (package->is_provider() || package->is(Ecosystem::pypi)) &&
             rank(package) > rank(partner)) {
             partner = package;
         }
     }
-    return {"undefined-symbol", object.node, std::string(first.name),
+    return {Code::undefined_symbol, object.node, std::string(first.name),
             fmt::format("{}\nundefined symbol: {}{}",
                         partner != nullptr ? "was built against another release than " + partner->title()
                                            : "uses a symbol that no library defines",
@@ -258,7 +258,7 @@ std::vector<Break> Binder::breaks(const Process& process, const Loaded& root) {
     for (const auto* object : closure) {
         for (const auto& [name, library] : object->needed) {
             if (library == nullptr && !from_host(name)) {
-                found.push_back({"missing-library", object->node, name,
+                found.push_back({Code::missing_library, object->node, name,
                                  fmt::format("needs {}, which no package provides", name)});
             } else if (const auto link = library != nullptr ? false_link(*object, name, *library->node,
                                                                          environment_.knowledge.cuda)

@@ -8,7 +8,7 @@ namespace gpuenv::link {
 
 /// One reason why an object cannot be loaded.
 struct Break {
-    std::string code;
+    Code code = Code::none;
     const Node* object;
     std::string subject;              ///< the soname, symbol or version
     std::string detail;               ///< the rest of a sentence about the object's package

@@ -1,5 +1,5 @@
 #include "link/verdict.hpp"
-#include "resolve/fit.hpp"
+#include "recipe/fit.hpp"
 
 namespace gpuenv::link {
 namespace {
@@ -66,10 +66,10 @@ void check_kernels(const Survey& survey, const Package& package, const std::vect
                 {partly      ? Severity::note
                  : essential ? Severity::error
                              : Severity::warning,
-                 "no-kernel",
+                 Code::no_kernel,
                  fmt::format("{} has no kernel for {}{}\n{} has kernels for {}", package.title(), gpu.str(),
                              partly ? " in its largest library" : "", Environment::own_path(main),
-                             resolve::describe_kernels(kernels.targets)),
+                             recipe::describe_kernels(kernels.targets)),
                  main.path,
                  essential
                      ? ""
@@ -77,13 +77,14 @@ void check_kernels(const Survey& survey, const Package& package, const std::vect
                                    package.pin.artifact.name)});
         } else if (!has_code_for(main, gpu.arch, true) && driver != nullptr && !driver->ptx_isa.empty() &&
                    driver->ptx_isa < kernels.ptx_isa) {
-            verdict.report(package,
-                           {Severity::warning, "ptx-too-new",
-                            fmt::format("{} has only PTX for {}, too new for driver {}\nit is PTX {}, and "
-                                        "that driver compiles up to {}",
-                                        package.title(), gpu.str(), target.driver.str(),
-                                        kernels.ptx_isa.str(), driver->ptx_isa.str()),
-                            main.path, "update the driver, or use a release that has kernels for this GPU"});
+            verdict.report(
+                package, Finding::warning(
+                             Code::ptx_too_new,
+                             fmt::format("{} has only PTX for {}, too new for driver {}\nit is PTX {}, and "
+                                         "that driver compiles up to {}",
+                                         package.title(), gpu.str(), target.driver.str(),
+                                         kernels.ptx_isa.str(), driver->ptx_isa.str()),
+                             "update the driver, or use a release that has kernels for this GPU", main.path));
         }
     }
 }
@@ -100,7 +101,7 @@ void check_faults(const Environment& environment, const Package& package, Verdic
         if (hit != gpus.end() || gpus.empty()) {
             verdict.report(package,
                            {gpus.empty() ? Severity::note : Severity::warning,
-                            "known-fault",
+                            Code::known_fault,
                             fmt::format("{} has a known fault on {}\n{}", package.title(),
                                         gpus.empty() ? recipe::Gpu{"", fault.gpus.front()}.str() : hit->str(),
                                         fault.message),
@@ -112,7 +113,7 @@ void check_faults(const Environment& environment, const Package& package, Verdic
 
 } // namespace
 
-void check_gpus(const Survey& survey, const recipe::Recipe& recipe, Verdict& verdict) {
+void check_gpus(const Survey& survey, const recipe::CudaChoice& choice, Verdict& verdict) {
     const auto& environment = survey.environment;
     const auto& cuda = environment.knowledge.cuda;
     std::vector<unsigned> supported = environment.knowledge.gpus.architectures();
@@ -127,9 +128,10 @@ void check_gpus(const Survey& survey, const recipe::Recipe& recipe, Verdict& ver
         // The solver has judged what it knew; this is for what only the build information told.
         auto facts = package.facts;
         facts.kernels.clear();
-        if (const auto objection = facts.cuda != package.pin.cuda
-                                       ? resolve::package_objection(facts, recipe, cuda)
-                                       : std::nullopt) {
+        if (const auto objection =
+                facts.cuda != package.pin.cuda
+                    ? recipe::package_objection(facts, choice, environment.lock.target, cuda)
+                    : std::nullopt) {
             verdict.report(package,
                            {Severity::error, objection->code, package.title() + " " + objection->text});
         }

@@ -4,8 +4,7 @@
 namespace gpuenv::link {
 namespace {
 
-using resolve::Need;
-using sources::Ecosystem;
+using lock::Need;
 
 class NeedCheck {
 public:
@@ -15,7 +14,7 @@ public:
 
     void run() {
         for (const auto& package : environment_.packages) {
-            for (const auto& need : resolve::needs_of(package.facts, cuda_)) {
+            for (const auto& need : lock::needs_of(package.facts, cuda_)) {
                 if (!is_provided(need)) {
                     verdict_.require(package, need, nullptr);
                 }
@@ -33,7 +32,7 @@ public:
         }
         for (const auto& root : survey_.roots) {
             for (const auto& each : root.breaks) {
-                if (each.code == "missing-library") {
+                if (each.code == Code::missing_library) {
                     check_link(root, each);
                 }
             }
@@ -143,7 +142,7 @@ private:
             }
         }
         const bool certain = root.reach == Reach::certain;
-        verdict_.report(package, {certain ? Severity::error : Severity::note, "missing-library",
+        verdict_.report(package, {certain ? Severity::error : Severity::note, Code::missing_library,
                                   fmt::format("{} {}\nin {}{}", package.title(), missing.detail,
                                               Environment::own_path(*missing.object),
                                               certain ? "" : ", which the package can do without"),
@@ -197,7 +196,7 @@ private:
             } else {
                 verdict_.report(package,
                                 {survey_.reach(binary) == Reach::certain ? Severity::warning : Severity::note,
-                                 "missing-library",
+                                 Code::missing_library,
                                  fmt::format("{} may open {}, which no package provides\nin {}",
                                              package.title(), need.soname, Environment::own_path(binary)),
                                  binary.path,
@@ -218,7 +217,7 @@ private:
             }
             const auto root = std::ranges::find_if(
                 survey_.roots, [&](const Root& each) { return each.reach == survey_.reach(binary); });
-            check_link(*root, {"missing-library", &binary, names.front(),
+            check_link(*root, {Code::missing_library, &binary, names.front(),
                                fmt::format("opens {}, which no package provides", prose_list(names, "or"))});
         }
     }

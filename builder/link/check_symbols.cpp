@@ -41,7 +41,7 @@ void check_twins(Survey& survey, const Node& library, const std::set<const Node*
             continue;
         }
         verdict.report(*user->package,
-                       {both_certain(*user) ? Severity::error : Severity::note, "duplicate-library",
+                       {both_certain(*user) ? Severity::error : Severity::note, Code::duplicate_library,
                         fmt::format("{} fails when {} is imported first\nboth {} are {}\nthe second lacks {}",
                                     user->package->title(), twin.package->title(), files, soname, lacking),
                         user->path},
@@ -55,7 +55,7 @@ void check_twins(Survey& survey, const Node& library, const std::set<const Node*
             {!both_certain(library) ? Severity::note
              : cuda_library->single ? Severity::error
                                     : Severity::warning,
-             "duplicate-library",
+             Code::duplicate_library,
              fmt::format(
                  "{} and {} each bring their own {}\n{} differ, and whichever is loaded first serves both",
                  library.package->title(), twin.package->title(), cuda_library->title, files),
@@ -67,9 +67,12 @@ void check_twins(Survey& survey, const Node& library, const std::set<const Node*
 } // namespace
 
 void check_symbols(Survey& survey, Verdict& verdict) {
+    for (const auto& [finding, package, partner] : survey.obstacles) {
+        verdict.report(*package, finding, partner);
+    }
     for (const auto& root : survey.roots) {
         for (const auto& each : root.breaks) {
-            if (each.code == "missing-library") {
+            if (each.code == Code::missing_library) {
                 continue;
             }
             const auto& package = *each.object->package;
@@ -86,7 +89,9 @@ void check_symbols(Survey& survey, Verdict& verdict) {
     for (const auto& [soname, copies] : uses_of(survey)) {
         for (const auto& [library, users] : copies) {
             for (const auto& other : copies) {
-                if (library->package != other.first->package) {
+                // Which of the host's copies is found is for `doctor` to judge.
+                if (library->package != other.first->package && !library->package->is_unowned() &&
+                    !other.first->package->is_unowned()) {
                     check_twins(survey, *library, users, *other.first, verdict);
                 }
             }

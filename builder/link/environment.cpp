@@ -2,12 +2,9 @@
 
 #include "link/imports.hpp"
 #include "support/scanner.hpp"
-#include "support/workers.hpp"
 
 namespace gpuenv::link {
 namespace {
-
-using sources::Ecosystem;
 
 /// The quoted version that follows `key` in a Python file, as in `cuda = '12.4'` or `('cuda_version',
 /// '11.2')`.
@@ -71,9 +68,9 @@ bool is_code_in_use(const Node& a, const Node& b) {
 
 } // namespace
 
-recipe::PackageFacts facts_of(const recipe::Knowledge& knowledge, const resolve::Pin& pin,
+recipe::PackageFacts facts_of(const recipe::Knowledge& knowledge, const lock::Pin& pin,
                               const store::Contents& contents) {
-    auto facts = pin.artifact.ecosystem == Ecosystem::pypi
+    auto facts = pin.artifact.ecosystem() == Ecosystem::pypi
                      ? knowledge.facts(pin.artifact.name, pypi::Version::parse(pin.artifact.version))
                      : recipe::PackageFacts{};
     if (facts.cuda.empty()) {
@@ -96,22 +93,23 @@ recipe::PackageFacts facts_of(const recipe::Knowledge& knowledge, const resolve:
     return facts;
 }
 
-Environment::Environment(const resolve::Catalog& catalog, resolve::Lock given_lock,
+Environment::Environment(const recipe::Knowledge& given_knowledge, const sources::Catalog& catalog,
+                         lock::Lock given_lock,
                          const std::vector<std::shared_ptr<const store::Contents>>& contents)
-    : knowledge(catalog.knowledge), lock(std::move(given_lock)) {
+    : knowledge(given_knowledge), lock(std::move(given_lock)) {
     const auto python = lock.python();
     packages.resize(lock.pins.size());
     parallel_for(packages.size(), core_count(), [&](std::size_t i) {
         const auto& pin = lock.pins[i];
         packages[i] = {pin, contents[i],
-                       catalog.source(pin.artifact.ecosystem).layout(pin.artifact, *contents[i], python),
+                       catalog.source_of(pin.artifact).layout(pin.artifact, *contents[i], python),
                        facts_of(knowledge, pin, *contents[i]), sources::site_packages(python) + "/"};
     });
     interpreter_ = python.empty() ? "" : "bin/python" + python;
     place_all();
 }
 
-Environment::Environment(const recipe::Knowledge& given_knowledge, resolve::Lock given_lock,
+Environment::Environment(const recipe::Knowledge& given_knowledge, lock::Lock given_lock,
                          std::deque<Package> installed, std::string interpreter)
     : knowledge(given_knowledge), lock(std::move(given_lock)), packages(std::move(installed)),
       interpreter_(std::move(interpreter)) {
@@ -160,12 +158,9 @@ void Environment::place(Package& package, const sources::Placement& placement) {
     } else if (placed->package != &package && !same_contents(*placed, node)) {
         const bool breaks_code = is_code_in_use(*placed, node);
         // A package that overwrites its own dependency means to, and a wheel's script outranks conda's.
-        const auto builds_on = [](const Package& upper, const Package& lower) {
-            return has(lower.pin.wanted_by(), upper.pin.artifact.name);
-        };
-        const bool meant = builds_on(package, *placed->package) || builds_on(*placed->package, package);
-        if (builds_on(package, *placed->package) ||
-            (package.is(Ecosystem::pypi) && placed->package->is(Ecosystem::conda))) {
+        const bool builds_on = placed->package->pin.is_wanted_by(package.pin);
+        const bool meant = builds_on || package.pin.is_wanted_by(placed->package->pin);
+        if (builds_on || (package.is(Ecosystem::pypi) && placed->package->is(Ecosystem::conda))) {
             tree.swap_contents(*placed, node);
         }
         auto overlap = std::ranges::find_if(overlaps, [&](const Overlap& known) {

@@ -1,14 +1,15 @@
 #pragma once
 
 #include "link/tree.hpp"
+#include "lock/lessons.hpp"
 #include "recipe/knowledge.hpp"
-#include "resolve/problem.hpp"
+#include "sources/catalog.hpp"
 #include "store/contents.hpp"
 
 namespace gpuenv::link {
 
 struct Package {
-    resolve::Pin pin;
+    lock::Pin pin;
     std::shared_ptr<const store::Contents> contents;
     sources::Layout layout;
 
@@ -17,7 +18,12 @@ struct Package {
     std::vector<const Node*> binaries = {};
 
     std::string title() const { return pin.title(); }
-    bool is(sources::Ecosystem ecosystem) const { return pin.artifact.ecosystem == ecosystem; }
+    bool is(Ecosystem ecosystem) const { return pin.artifact.ecosystem() == ecosystem; }
+    /// Whether it is a library of the host's, which `doctor` has come upon.
+    bool is_unowned() const {
+        const auto* found = pin.artifact.from<sources::OnDisk>();
+        return found != nullptr && !found->is_owned;
+    }
     bool is_provider() const { return !pin.provides.empty(); }
     /// Empty for a path outside its site-packages.
     std::string_view in_site(std::string_view path) const {
@@ -26,7 +32,7 @@ struct Package {
 };
 
 /// What recipes/ says of a package, completed from its own build information.
-recipe::PackageFacts facts_of(const recipe::Knowledge& knowledge, const resolve::Pin& pin,
+recipe::PackageFacts facts_of(const recipe::Knowledge& knowledge, const lock::Pin& pin,
                               const store::Contents& contents);
 
 /// Two packages that put different contents at the same paths.
@@ -41,10 +47,10 @@ struct Overlap {
 class Environment {
 public:
     /// `contents` is in the order of the lock's pins.
-    Environment(const resolve::Catalog& catalog, resolve::Lock given_lock,
-                const std::vector<std::shared_ptr<const store::Contents>>& contents);
+    Environment(const recipe::Knowledge& given_knowledge, const sources::Catalog& catalog,
+                lock::Lock given_lock, const std::vector<std::shared_ptr<const store::Contents>>& contents);
     /// Of packages that are installed already, whose paths are absolute.
-    Environment(const recipe::Knowledge& given_knowledge, resolve::Lock given_lock,
+    Environment(const recipe::Knowledge& given_knowledge, lock::Lock given_lock,
                 std::deque<Package> installed, std::string interpreter);
     Environment(const Environment&) = delete;
     Environment& operator=(const Environment&) = delete;
@@ -62,7 +68,7 @@ public:
     std::vector<const Node*> named(const std::string& name) const;
 
     const recipe::Knowledge& knowledge;
-    resolve::Lock lock;
+    lock::Lock lock;
     std::deque<Package> packages;
     Tree tree;
     std::vector<Overlap> overlaps;

@@ -1,72 +1,14 @@
 #include "link/imports.hpp"
 
+#include "link/python_source.hpp"
+#include "support/encoding.hpp"
+
 namespace gpuenv::link {
 namespace {
 
 bool is_identifier(std::string_view text) {
     return !text.empty() && !is_digit(text.front()) &&
            std::ranges::all_of(text, [](char c) { return is_alnum(c) || c == '_'; });
-}
-
-/// The statements at the left margin, each on one line.
-Strings unconditional_statements(std::string_view source) {
-    Strings statements;
-    bool in_string = false;
-    bool continued = false;
-    for (; !source.empty(); source = cut(source, "\n").second) {
-        const auto raw = cut(source, "\n").first;
-        const auto line = cut(raw, "#").first;
-        const bool was_in_string = in_string;
-        for (const std::string_view quotes : {R"(""")", "'''"}) {
-            for (auto at = raw.find(quotes); at != std::string_view::npos; at = raw.find(quotes, at + 3)) {
-                in_string = !in_string;
-            }
-        }
-        if (was_in_string || trim(line).empty() || (!continued && is_space(line.front()))) {
-            continue;
-        }
-        if (continued) {
-            statements.back().append(" ").append(line);
-        } else {
-            statements.emplace_back(line);
-        }
-        const auto& whole = statements.back();
-        continued =
-            trim(line).ends_with('\\') || std::ranges::count(whole, '(') > std::ranges::count(whole, ')');
-    }
-    return statements;
-}
-
-/// The modules that a statement may import, as paths; `folder` is the package that it stands in.
-Strings imported_by(std::string statement, const std::string& folder) {
-    if (!statement.starts_with("from") && !statement.starts_with("import")) {
-        return {};
-    }
-    std::ranges::replace_if(
-        statement, [](char c) { return c == '(' || c == ')' || c == ',' || c == '\\'; }, ' ');
-    const auto parts = words(statement);
-    const bool from = parts.size() > 3 && parts[0] == "from" && parts[2] == "import";
-    if (!from && (parts.empty() || parts[0] != "import")) {
-        return {};
-    }
-    std::string base;
-    if (from) {
-        const auto dots = std::min(parts[1].find_first_not_of('.'), parts[1].size());
-        if (dots > 0) {
-            base = folder;
-        }
-        for (std::size_t up = 1; up < dots; ++up) {
-            base = dir_name(base);
-        }
-        base = join_path(base, replace_all(parts[1].substr(dots), ".", "/"));
-    }
-    Strings modules{base};
-    for (std::size_t i = from ? 3 : 1; i < parts.size(); ++i) {
-        if (parts[i - 1] != "as") {
-            modules.push_back(join_path(base, replace_all(parts[i], ".", "/")));
-        }
-    }
-    return modules;
 }
 
 } // namespace
@@ -112,10 +54,8 @@ Imports follow_imports(const Environment& environment, const Package& package) {
     const auto& site = package.site;
     Imports imports;
     std::set<std::string> seen{""};
-    Strings queue;
-    for (const auto& module : top_modules(package)) {
-        queue.push_back(replace_all(module, ".", "/"));
-    }
+    auto queue =
+        mapped(top_modules(package), [](const auto& module) { return replace_all(module, ".", "/"); });
     while (!queue.empty()) {
         const auto module = std::move(queue.back());
         queue.pop_back();
@@ -134,23 +74,25 @@ Imports follow_imports(const Environment& environment, const Package& package) {
             if (node == nullptr || node->package != &package) {
                 continue;
             }
-            const auto source = try_read_file(node->file).value_or("");
-            for (const auto* binary :
-                 contains(source, "ImportError") ? package.binaries : std::vector<const Node*>()) {
-                if (contains(source, cut(base_name(binary->path), ".").first)) {
+            const auto source = decode_text(try_read_file(node->file).value_or(""), file);
+            const auto statements = read_statements(source);
+            for (const auto& statement : statements) {
+                append(queue, statement.indent == 0 ? imported_by(statement, std::string(dir_name(file)))
+                                                    : Strings());
+            }
+            const bool may_open = contains(source, "ctypes") || contains(source, "_library(");
+            const bool guards = contains(source, "ImportError");
+            const auto opened = join(may_open ? strings_opened(statements) : Strings(), " ");
+            for (const auto* binary : may_open || guards ? package.binaries : std::vector<const Node*>()) {
+                const auto name = cut(base_name(binary->path), ".").first;
+                if (guards && contains(source, name)) {
                     imports.guarded.insert(binary);
                 }
-            }
-            for (const auto& statement : unconditional_statements(source)) {
-                append(queue, imported_by(statement, std::string(dir_name(file))));
-                if (!contains(statement, "CDLL(") && !contains(statement, "LoadLibrary(") &&
-                    !contains(statement, "_library(")) {
-                    continue;
+                if (may_open && name.starts_with("lib") && contains(source, name.substr(3))) {
+                    imports.named.insert(binary);
                 }
-                for (const auto* binary : package.binaries) {
-                    if (contains(statement, base_name(binary->path))) {
-                        imports.eager.insert(binary);
-                    }
+                if (contains(opened, base_name(binary->path))) {
+                    imports.eager.insert(binary);
                 }
             }
         }

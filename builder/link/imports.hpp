@@ -12,11 +12,11 @@ Strings top_modules(const Package& package);
 struct Imports {
     std::set<const Node*> eager;   ///< the binaries that importing the package certainly loads
     std::set<const Node*> guarded; ///< extensions that it names beside a handler for ImportError
+    std::set<const Node*> named;   ///< libraries that it names beside a use of ctypes
 };
 
-/// No code is run: import statements
-/// that stand at the left margin, so outside any `try`, `if` or function, are followed through
-/// the package's own files, and a library counts when such a line opens it by name.
+/// Follows the import statements at the left margin, so outside any `try`, `if` or function, through the
+/// package's own files.
 Imports follow_imports(const Environment& environment, const Package& package);
 
 } // namespace gpuenv::link

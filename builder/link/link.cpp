@@ -6,9 +6,8 @@ namespace {
 /// conda-forge's cuda-cudart is only links to a file of the package that it depends on.
 bool holds_asked_library(const Package& package, const recipe::Library& library,
                          const Environment& environment) {
-    return std::ranges::any_of(package.pin.wanted_by(), [&](const std::string& name) {
-        const auto* parent = environment.package(name);
-        return parent != nullptr && parent->pin.is_direct() && has(parent->pin.provides, library.name);
+    return environment.lock.has_parent(package.pin, [&](const lock::Pin& parent) {
+        return parent.is_direct() && has(parent.provides, library.name);
     });
 }
 
@@ -33,20 +32,16 @@ std::vector<UsedLibrary> used_libraries(const Survey& survey) {
 
 } // namespace
 
-Linked link(Environment& environment, const recipe::Recipe& recipe) {
+Linked link(Environment& environment, const recipe::CudaChoice& cuda, recipe::RunPathMode mode) {
     Linked result{plan_cuda(environment), {}, {}};
     Survey survey(environment);
-    complete_plan(environment, survey, recipe.run_path, result.plan);
+    complete_plan(environment, survey, mode, result.plan);
 
     auto& verdict = result.verdict;
-    for (const auto& [package, partner, finding] : survey.obstacles) {
-        verdict.report(*package, finding, partner);
-    }
     check_needs(survey, verdict);
     check_symbols(survey, verdict);
-    check_gpus(survey, recipe, verdict);
+    check_gpus(survey, cuda, verdict);
     check_files(survey, result.plan.folders, verdict);
-    std::ranges::stable_sort(verdict.findings, {}, &Finding::severity);
     result.libraries = used_libraries(survey);
     return result;
 }

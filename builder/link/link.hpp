@@ -18,6 +18,7 @@ struct Linked {
 };
 
 /// Gives the environment's files their run paths and aliases, and checks it at level `linked`.
-Linked link(Environment& environment, const recipe::Recipe& recipe);
+Linked link(Environment& environment, const recipe::CudaChoice& cuda = {},
+            recipe::RunPathMode mode = recipe::RunPathMode::strict);
 
 } // namespace gpuenv::link

@@ -84,11 +84,9 @@ void add_aliases(Environment& environment, const std::vector<CudaFile>& files) {
 
 /// Whether a package holds a library's files itself, or is a part that its provider brings along.
 bool belongs_to(const Package& package, const recipe::Library& library, const Environment& environment) {
-    return has(package.pin.provides, library.name) || package.is(sources::Ecosystem::redist) ||
-           std::ranges::any_of(package.pin.wanted_by(), [&](const std::string& name) {
-               const auto* parent = environment.package(name);
-               return parent != nullptr && has(parent->pin.provides, library.name);
-           });
+    return has(package.pin.provides, library.name) || package.is(Ecosystem::redist) ||
+           environment.lock.has_parent(
+               package.pin, [&](const lock::Pin& parent) { return has(parent.provides, library.name); });
 }
 
 bool add_cuda_root(Environment& environment) {

@@ -1,13 +1,9 @@
 #include "link/survey.hpp"
 
-#include "support/workers.hpp"
-
 #include <span>
 
 namespace gpuenv::link {
 namespace {
-
-using sources::Ecosystem;
 
 /// Wheels may carry extension modules for other interpreters than this one.
 bool is_for_this_python(const Node& node, const std::string& python) {
@@ -76,7 +72,7 @@ Root& Survey::load(const Package& user, const Node& node, Reach reach) {
         root.breaks = binder.breaks(*root.process, *object);
     }
     const bool is_plugin = std::ranges::any_of(root.breaks, [&](const Break& each) {
-        return each.code == "missing-library" &&
+        return each.code == Code::missing_library &&
                any_glob_matches(environment.knowledge.plugin_libraries, each.subject);
     });
     if (is_plugin && reach == Reach::possible) {
@@ -101,11 +97,9 @@ const Node* Survey::chosen_variant(const Package& package) {
             return *found;
         }
     }
-    obstacles.push_back({&package,
-                         leader,
-                         {Severity::error, "missing-variant",
-                          fmt::format("{} has no build for CUDA {}, which {} uses", package.title(),
-                                      cuda.str(), leader->title())}});
+    const auto message = fmt::format("{} has no build for CUDA {}, which {} uses", package.title(),
+                                     cuda.str(), leader->title());
+    obstacles.push_back({Finding::error(Code::missing_variant, message), &package, leader});
     return nullptr;
 }
 
@@ -151,6 +145,7 @@ void Survey::settle_reach(const Package& package, const Imports& imports, std::s
     std::vector<Root*> doors;
     for (auto& root : mine) {
         const auto& facts = *root.object->node->facts;
+        root.is_named = imports.named.contains(root.object->node);
         if (imports.eager.contains(root.object->node) &&
             (root.reach == Reach::possible || !root.breaks.empty())) {
             root.reach = Reach::certain;
@@ -165,8 +160,9 @@ void Survey::settle_reach(const Package& package, const Imports& imports, std::s
     const auto& knowledge = environment.knowledge;
     const auto is_broken = [&](const Root* root) {
         return std::ranges::any_of(root->breaks, [&](const Break& each) {
-            return each.code != "missing-library" || (!knowledge.system_libraries.contains(each.subject) &&
-                                                      knowledge.cuda.library_of(each.subject) == nullptr);
+            return each.code != Code::missing_library ||
+                   (!knowledge.system_libraries.contains(each.subject) &&
+                    knowledge.cuda.library_of(each.subject) == nullptr);
         });
     };
     if (doors.size() == 1 || std::ranges::all_of(doors, is_broken)) {
@@ -196,7 +192,7 @@ void Survey::follow_dlopens() {
         }
     };
     for (const auto& package : environment.packages) {
-        for (const auto& need : resolve::needs_of(package.facts, cuda)) {
+        for (const auto& need : lock::needs_of(package.facts, cuda)) {
             open(package, need.soname, Reach::certain);
         }
     }

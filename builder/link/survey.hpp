@@ -21,13 +21,14 @@ struct Root {
     const Loaded* object;
     Reach reach;
     std::vector<Break> breaks = {};
+    bool is_named = false; ///< by code that importing its package runs
 };
 
-/// What stands in a package's way before anything can be loaded, such as a missing variant.
-struct Obstacle {
-    const Package* package;
-    const Package* partner;
+/// A finding, with whom it is about.
+struct Charge {
     Finding finding;
+    const Package* package;
+    const Package* partner = nullptr;
 };
 
 class Survey {
@@ -41,7 +42,7 @@ public:
     const Environment& environment;
     Binder binder;
     std::vector<Root> roots;
-    std::vector<Obstacle> obstacles;
+    std::vector<Charge> obstacles; ///< what stands in the way before anything can be loaded
 
 private:
     std::string elsewhere(const std::string& name, const Node& asker) const;

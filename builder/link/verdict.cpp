@@ -2,30 +2,42 @@
 
 namespace gpuenv::link {
 
+std::vector<Finding> Verdict::findings(Severity least) const {
+    std::vector<Finding> all;
+    for (const auto& charge : charges) {
+        if (charge.finding.severity <= least) {
+            add_once(all, charge.finding);
+        }
+    }
+    std::ranges::stable_sort(all, {}, &Finding::severity);
+    return all;
+}
+
 void Verdict::report(const Package& package, Finding finding, const Package* partner) {
-    const auto headline = [](const Finding& each) { return cut(each.message, "\n").first; };
-    const auto same = std::ranges::find(findings, headline(finding), headline);
-    if (same != findings.end() && same->severity <= finding.severity) {
+    const auto same = std::ranges::find(charges, finding.headline(),
+                                        [](const Charge& each) { return each.finding.headline(); });
+    if (same != charges.end() && same->finding.severity <= finding.severity) {
         return;
     }
-    if (same != findings.end()) {
-        findings.erase(same);
+    if (same != charges.end()) {
+        charges.erase(same);
     }
     if (finding.severity == Severity::error) {
-        lessons.clashes.push_back({package.title(),
+        lessons.clashes.push_back({package.pin.artifact,
                                    partner != nullptr ? std::optional(partner->pin.artifact) : std::nullopt,
                                    finding});
     }
-    findings.push_back(std::move(finding));
+    charges.push_back({std::move(finding), &package, partner});
 }
 
-void Verdict::require(const Package& package, const resolve::Need& need, const Node* user) {
-    add_once(lessons.needs[package.title()], need);
-    add_once(findings,
-             {Severity::error, "missing-library",
-              fmt::format("{} needs {}, which no package provides", package.title(),
-                          need.soname.empty() ? need.library : need.soname),
-              user != nullptr ? user->path : "", "run `gpuenv lock RECIPE --upgrade` to add its provider"});
+void Verdict::require(const Package& package, const lock::Need& need, const Node* user) {
+    add_once(lessons.needs[lock::release_of(package.pin.artifact)], need);
+    charges.push_back({Finding::error(Code::missing_library,
+                                      fmt::format("{} needs {}, which no package provides", package.title(),
+                                                  need.soname.empty() ? need.library : need.soname),
+                                      "run `gpuenv lock RECIPE --upgrade` to add its provider",
+                                      user != nullptr ? user->path : ""),
+                       &package});
 }
 
 } // namespace gpuenv::link

@@ -1,21 +1,20 @@
 #include "prefix/contents.hpp"
 
 #include "elf/soname.hpp"
-#include "prefix/python_files.hpp"
+#include "prefix/generated.hpp"
 #include "prefix/record.hpp"
-#include "prefix/startup.hpp"
 #include "support/json.hpp"
 
 namespace gpuenv::prefix {
 namespace {
 
 void check_root(const link::Environment& environment, const std::string& root) {
-    failing_as("bad-prefix", [&] { relocate::check_root(root); });
+    relocate::check_root(root);
     for (const auto& node : environment.tree.nodes()) {
         if (node.placement != nullptr &&
             node.placement->rewrite == sources::Placement::Rewrite::binary_placeholder &&
             root.size() > node.placement->placeholder.size()) {
-            throw Error(Fault::input, "bad-prefix",
+            throw Error(Code::bad_prefix,
                         fmt::format("the prefix's path is {} bytes long, and {} has room for {}", root.size(),
                                     node.package->title(), node.placement->placeholder.size()),
                         "choose another place with --prefix");
@@ -50,21 +49,19 @@ Json edits_of(const link::Environment& environment) {
 
 } // namespace
 
-std::string lock_digest(const resolve::Lock& lock) {
+std::string lock_digest(const lock::Lock& lock) {
     return "sha256:" + Sha256::of(to_text(lock)).hex();
 }
 
-std::string settings_digest(const recipe::Recipe& recipe) {
-    Json settings{{"env", recipe.env},
-                  {"strict", recipe.run_path == recipe::RunPathMode::strict},
-                  {"imports", recipe.check_imports},
-                  {"run", recipe.check_commands}};
-    for (const auto& [name, build] : recipe.builds) {
-        if (!build.env.empty()) {
-            settings["build"][name] = build.env;
-        }
+std::string settings_digest(const recipe::Setup& setup) {
+    Json settings{{"env", setup.env},
+                  {"strict", setup.run_path == recipe::RunPathMode::strict},
+                  {"imports", setup.check_imports},
+                  {"run", setup.check_commands}};
+    if (!setup.build_env.empty()) {
+        settings["build"] = setup.build_env;
     }
-    return "sha256:" + Sha256::of(gpuenv::to_text(settings)).hex();
+    return "sha256:" + Sha256::of(gpuenv::to_text(settings) + setup.knowledge).hex();
 }
 
 Strings cuda_patterns(const recipe::Cuda& cuda) {
@@ -79,7 +76,7 @@ Strings cuda_patterns(const recipe::Cuda& cuda) {
 }
 
 std::vector<Item> list_contents(const link::Environment& environment, const link::Plan& plan,
-                                const recipe::Recipe& recipe, const Location& location) {
+                                const recipe::Setup& setup, const Location& location) {
     check_root(environment, location.root);
     std::vector<Item> items;
     items.reserve(environment.tree.nodes().size() + 8 * environment.packages.size());
@@ -92,20 +89,20 @@ std::vector<Item> list_contents(const link::Environment& environment, const link
                              node.placement != nullptr && node.placement->member->executable});
         }
     }
-    add_startup_files(environment, plan, recipe, location, items);
+    add_startup_files(environment, plan, setup, location, items);
     add_installer_files(environment, location, items);
 
-    const auto recipe_folder = fs::canonical(fs::absolute(recipe.file).parent_path());
+    const auto recipe_folder = fs::canonical(fs::absolute(setup.file).parent_path());
     const Record record{
-        recipe.name,
+        setup.name,
         location.root,
         lock_digest(environment.lock),
-        settings_digest(recipe),
+        settings_digest(setup),
         location.use == Location::Use::here ? recipe_folder.lexically_relative(location.root).string() : ".",
-        recipe.env,
+        setup.env,
         cuda_patterns(environment.knowledge.cuda),
         environment.knowledge.driver_libraries,
-        location.use == Location::Use::here ? recipe.sandbox : recipe::SandboxChoice(),
+        location.use == Location::Use::here ? setup.sandbox : recipe::SandboxChoice(),
         location.spare,
         environment.lock.recipe_digest.hex()};
     items.push_back({.path = join_path(own_folder, "lock"), .bytes = to_text(environment.lock)});

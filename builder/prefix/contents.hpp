@@ -6,8 +6,8 @@
 namespace gpuenv::prefix {
 
 /// These two are what a prefix records of its origin, so that a stale one can be told.
-std::string lock_digest(const resolve::Lock& lock);
-std::string settings_digest(const recipe::Recipe& recipe);
+std::string lock_digest(const lock::Lock& lock);
+std::string settings_digest(const recipe::Setup& setup);
 
 /// Patterns of the file names of NVIDIA's libraries, the driver's apart.
 Strings cuda_patterns(const recipe::Cuda& cuda);
@@ -15,6 +15,6 @@ Strings cuda_patterns(const recipe::Cuda& cuda);
 /// Everything that a prefix at `root` holds: the packages' files, what is generated for them, and
 /// the lock and the record of edits under .gpuenv/. Refuses a root that the packages cannot live at.
 std::vector<Item> list_contents(const link::Environment& environment, const link::Plan& plan,
-                                const recipe::Recipe& recipe, const Location& location);
+                                const recipe::Setup& setup, const Location& location);
 
 } // namespace gpuenv::prefix

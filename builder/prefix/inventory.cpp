@@ -1,7 +1,5 @@
 #include "prefix/inventory.hpp"
 
-#include "support/workers.hpp"
-
 #include <fcntl.h>
 #include <sys/stat.h>
 

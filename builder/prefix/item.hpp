@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/inventory.hpp"
+#include "common/relocate.hpp"
 #include "link/environment.hpp"
 
 namespace gpuenv::prefix {

@@ -1,5 +1,7 @@
 #include "prefix/places.hpp"
 
+#include "support/sha256.hpp"
+
 namespace gpuenv::prefix {
 namespace {
 

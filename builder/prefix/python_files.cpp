@@ -1,9 +1,5 @@
-#include "prefix/python_files.hpp"
-
-#include "common/relocate.hpp"
+#include "prefix/generated.hpp"
 #include "prefix/relocate.hpp"
-#include "sources/pypi/metadata.hpp"
-#include "support/workers.hpp"
 
 namespace gpuenv::prefix {
 namespace {

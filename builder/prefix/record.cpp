@@ -1,6 +1,5 @@
 #include "prefix/record.hpp"
 
-#include "support/error.hpp"
 #include "support/json.hpp"
 
 namespace gpuenv::prefix {
@@ -44,7 +43,7 @@ bool is_in_place(const fs::path& folder, const Record& record) {
 void require_in_place(const fs::path& folder, const Record& record) {
     if (!is_in_place(folder, record)) {
         throw Error(
-            Fault::environment, "moved-prefix",
+            Code::moved_prefix,
             fmt::format("{} was moved or copied from {}, and works only there", folder.string(), record.root),
             "run `gpuenv build` on its recipe again, or unpack its pack here");
     }
@@ -74,7 +73,7 @@ Record read_record(const fs::path& folder) {
     const auto text = try_read_file(file);
     if (!text) {
         throw Error(
-            Fault::input, "bad-prefix", fmt::format("{} is not a prefix that gpuenv built", folder.string()),
+            Code::bad_prefix, fmt::format("{} is not a prefix that gpuenv built", folder.string()),
             "name the folder that `gpuenv build` reported; by default .gpuenv/NAME beside the recipe");
     }
     try {
@@ -92,7 +91,7 @@ Record read_record(const fs::path& folder) {
                 json.value("spare", false),
                 json.value("recipe", "")};
     } catch (const Json::exception& error) {
-        throw Error(Fault::input, "bad-prefix", fmt::format("{} is damaged\n{}", file.string(), error.what()),
+        throw Error(Code::bad_prefix, fmt::format("{} is damaged\n{}", file.string(), error.what()),
                     "build the prefix again");
     }
 }

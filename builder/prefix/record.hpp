@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/inventory.hpp"
+#include "common/process.hpp"
 #include "recipe/sandbox.hpp"
-#include "support/process.hpp"
 
 namespace gpuenv::prefix {
 

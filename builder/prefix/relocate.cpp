@@ -1,17 +1,12 @@
 #include "prefix/relocate.hpp"
 
-#include "common/relocate.hpp"
-#include "support/files.hpp"
-
 namespace gpuenv::prefix {
 
 std::string relocate_text(std::string_view text, const sources::Placement& placement,
                           const Location& location) {
     if (placement.rewrite != sources::Placement::Rewrite::shebang) {
-        return failing_as("bad-prefix", [&] {
-            return relocate::text(placement.path, text, placement.placeholder, location.root,
-                                  location.mobility());
-        });
+        return relocate::text(placement.path, text, placement.placeholder, location.root,
+                              location.mobility());
     }
     const relocate::Script script(text);
     return script.program.starts_with("python")

@@ -50,22 +50,24 @@ void remove_marks(const fs::path& prefix) {
 
 void report(const common::Rescued& rescued, const fs::path& prefix, std::vector<Finding>& findings) {
     if (!rescued.packages.empty()) {
-        findings.push_back({Severity::warning, "packages-removed",
-                            fmt::format("these were installed into {} by hand, and are gone now: {}",
-                                        prefix.string(), prose_list(rescued.packages, "and", 100)),
-                            prefix.string(), "add those that you need to the recipe's `packages`"});
+        findings.push_back(
+            Finding::warning(Code::packages_removed,
+                             fmt::format("these were installed into {} by hand, and are gone now: {}",
+                                         prefix.string(), prose_list(rescued.packages, "and", 100)),
+                             "add those that you need to the recipe's `packages`", prefix.string()));
     }
     if (!rescued.saved.empty()) {
-        findings.push_back({Severity::warning, "files-saved",
-                            fmt::format("files that you had changed in {} are now in {}\n{}", prefix.string(),
-                                        rescued.saved_in.string(), prose_list(rescued.saved)),
-                            rescued.saved_in.string(), "delete that folder when you no longer need them"});
+        findings.push_back(Finding::warning(
+            Code::files_saved,
+            fmt::format("files that you had changed in {} are now in {}\n{}", prefix.string(),
+                        rescued.saved_in.string(), prose_list(rescued.saved)),
+            "delete that folder when you no longer need them", rescued.saved_in.string()));
     }
     if (!rescued.kept.empty()) {
-        findings.push_back(
-            {Severity::note, "files-kept",
-             fmt::format("kept your own files in {}: {}", prefix.string(), prose_list(rescued.kept)),
-             prefix.string()});
+        findings.push_back(Finding::note(
+            Code::files_kept,
+            fmt::format("kept your own files in {}: {}", prefix.string(), prose_list(rescued.kept)), {},
+            prefix.string()));
     }
 }
 
@@ -98,10 +100,11 @@ std::vector<Finding> finish(const fs::path& work, const fs::path& base) {
             fs::rename(work / "swapped", work / "rescued");
         }
     } catch (const std::exception& error) {
-        findings.push_back({Severity::warning, "files-saved",
-                            fmt::format("the old prefix stays in {}, since files of yours may be in it\n{}",
-                                        work.string(), error.what()),
-                            work.string(), "take out what you need, and delete that folder"});
+        findings.push_back(
+            Finding::warning(Code::files_saved,
+                             fmt::format("the old prefix stays in {}, since files of yours may be in it\n{}",
+                                         work.string(), error.what()),
+                             "take out what you need, and delete that folder", work.string()));
         return findings;
     }
     if (!has_job(work)) {
@@ -124,7 +127,7 @@ void claim_destination(const fs::path& destination) {
     if (std::error_code failed;
         path_exists(destination) && !is_prefix(destination) &&
         !(fs::is_directory(destination, failed) && fs::is_empty(destination, failed))) {
-        throw Error(Fault::input, "bad-prefix",
+        throw Error(Code::bad_prefix,
                     fmt::format("{} is in the way, and gpuenv did not make it", destination.string()),
                     "move it away, or choose another place with --prefix");
     }
@@ -133,7 +136,7 @@ void claim_destination(const fs::path& destination) {
 
 void refuse_in_use(const fs::path& destination) {
     if (common::is_held(destination, Hold::path)) {
-        throw Error(Fault::input, "prefix-in-use",
+        throw Error(Code::prefix_in_use,
                     fmt::format("a job is running in {} that a new prefix there would break: it has no "
                                 "sandbox, or may write there",
                                 destination.string()),
@@ -166,11 +169,9 @@ void Staging::mark_disposable(bool is_cache) const {
 }
 
 void Staging::check_room() const {
-    const auto taken = is_prefix(destination_)
-                           ? failing_as("bad-prefix", [&] { return common::clashes(destination_, folder()); })
-                           : Strings();
+    const auto taken = is_prefix(destination_) ? common::clashes(destination_, folder()) : Strings();
     if (!taken.empty()) {
-        throw Error(Fault::input, "bad-prefix",
+        throw Error(Code::bad_prefix,
                     fmt::format("the new prefix would replace files in {} that gpuenv did not make\n{}",
                                 destination_.string(), prose_list(taken)),
                     "move them away, or choose another place with --prefix");
@@ -192,7 +193,7 @@ void Staging::swap_in() {
     }
     // The user's own entries at the top never move, since programs may be writing to them.
     const auto ours = common::Ownership(destination_, folder()).top_names();
-    const bool is_shared = !std::ranges::includes(ours, common::names_in(destination_));
+    const bool is_shared = !std::ranges::includes(ours, names_in(destination_));
     if (std::error_code ignored; is_shared || fs::equivalent(destination_, ".", ignored)) {
         remove_marks(folder());
     }

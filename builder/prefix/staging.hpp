@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/error.hpp"
+#include "common/error.hpp"
 #include "support/files.hpp"
 
 namespace gpuenv::prefix {

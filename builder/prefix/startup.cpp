@@ -1,6 +1,5 @@
-#include "prefix/startup.hpp"
-
-#include "prefix/python_files.hpp"
+#include "common/activation.hpp"
+#include "prefix/generated.hpp"
 
 namespace gpuenv::prefix {
 namespace {
@@ -47,23 +46,32 @@ constexpr std::string_view hook_template =
 import os
 import sys
 
-try:
-    with open(os.path.join(sys.prefix, ".gpuenv", "root"), "rb") as _file:
+# In a venv that is made from this interpreter, sys.prefix is the venv.
+_home = _here = os.path.abspath(os.path.join(__file__, "../../../.."))
+if os.path.exists(_here + "/.gpuenv/root"):
+    with open(_here + "/.gpuenv/root", "rb") as _file:
         _home = os.fsdecode(_file.read())
-except OSError:
-    _home = sys.prefix
-if not (os.path.exists(_home) and os.path.samefile(_home, sys.prefix)):
+if not (os.path.exists(_home) and os.path.samefile(_home, _here)):
     sys.stderr.write(
         "warning: %s was moved or copied from %s, where its packages still look for files\n"
-        "hint: run `gpuenv build` on its recipe again, or unpack its pack here\n" % (sys.prefix, _home)
+        "hint: run `gpuenv build` on its recipe again, or unpack its pack here\n" % (_here, _home)
     )
+    _home = _here
 
-for _name, _value in {@env@}.items():
+if os.environ.get("GPUENV_PREFIX") != _home:
+    os.environ.update(dict.fromkeys([@own@], _home))
+    _parts = [_home + @path@, os.environ.get("PATH") or os.defpath]
+    os.environ["PATH"] = os.pathsep.join(_parts if os.path.samefile(sys.prefix, _home) else _parts[::-1])
+_chosen = {@chosen@}
+# The interpreter has read PYTHONPATH by now.
+if not (sys.flags.ignore_environment or os.environ.get("PYTHONPATH")):
+    sys.path[:0] = [os.path.abspath(_each) for _each in _chosen.get("PYTHONPATH", "").split(":") if _each]
+for _name, _value in _chosen.items():
     os.environ.setdefault(_name, _value)
 
 _flags = {@flags@}
 if _flags:
-    _root = os.path.join(sys.prefix, "@cuda-root@")
+    _root = os.path.join(_home, "@cuda-root@")
     for _name, _flag in _flags.items():
         if _flag.partition("=")[0] not in os.environ.get(_name, ""):
             _flag = _flag.replace("{cuda-root}", '"%s"' % _root if " " in _root else _root)
@@ -84,17 +92,11 @@ std::string fill(std::string_view pattern, const std::map<std::string, std::stri
     return text;
 }
 
-std::string activate_script(const link::Environment& environment, const recipe::Recipe& recipe,
-                            const Location& location) {
-    std::map<std::string, std::string> values{{"GPUENV_PREFIX", shell_quote(location.root)}};
-    if (environment.tree.open("bin/nvcc") != nullptr) {
-        values["CUDA_HOME"] = values["CUDA_PATH"] = shell_quote(location.root);
-    }
-    for (const auto& [name, value] : recipe.env) {
+std::string activate_script(const common::Activation& activation, const Location& location) {
+    Variables values{{"PATH", shell_quote(activation.path + ":") + "\"${PATH-}\""}};
+    for (const auto& [name, value] : activation.variables) {
         values[name] = shell_quote(value);
     }
-    values["PATH"] = shell_quote(location.root + "/bin:") +
-                     (values.contains("PATH") ? values["PATH"] + ":" : "") + "\"${PATH-}\"";
     std::string set;
     std::string restore;
     for (const auto& [name, value] : values) {
@@ -111,11 +113,26 @@ std::string activate_script(const link::Environment& environment, const recipe::
 }
 
 std::string python_pairs(const std::map<std::string, std::string>& pairs) {
-    Strings texts;
-    for (const auto& [name, value] : pairs) {
-        texts.push_back(double_quote(name) + ": " + double_quote(value));
+    const auto item = [](const auto& pair) {
+        return double_quote(pair.first) + ": " + double_quote(pair.second);
+    };
+    return join(mapped(pairs, item), ", ");
+}
+
+/// The hook reads the root from its file, so that it has no path for a pack to rewrite. What the recipe
+/// sets gives way to the caller's own variables.
+std::string hook_script(const common::Activation& activation, Variables env, const Variables& flags,
+                        const std::string& root) {
+    env.erase("PATH");
+    std::string own;
+    for (const auto& [name, value] : activation.variables) {
+        own += env.contains(name) ? "" : double_quote(name) + ", ";
     }
-    return join(texts, ", ");
+    return fill(hook_template, {{"cuda-root", std::string(link::cuda_root)},
+                                {"flags", python_pairs(flags)},
+                                {"own", own},
+                                {"chosen", python_pairs(env)},
+                                {"path", double_quote(activation.path.substr(root.size()))}});
 }
 
 /// Without a pip of its own, `pip` in an activated shell would be the host's. The interpreter
@@ -132,12 +149,14 @@ const link::Node* bundled_pip(const link::Environment& environment) {
 } // namespace
 
 void add_startup_files(const link::Environment& environment, const link::Plan& plan,
-                       const recipe::Recipe& recipe, const Location& location, std::vector<Item>& items) {
+                       const recipe::Setup& setup, const Location& location, std::vector<Item>& items) {
     const auto add = [&](const std::string& path, std::string bytes, bool executable = false) {
         std::erase_if(items, [&](const Item& item) { return item.path == path; });
         items.push_back({path, nullptr, nullptr, std::move(bytes), executable});
     };
-    add("bin/activate", activate_script(environment, recipe, location));
+    const auto activation =
+        common::Activation::of(location.root, environment.tree.open(common::nvcc_file) != nullptr, setup.env);
+    add("bin/activate", activate_script(activation, location));
     if (location.python.empty()) {
         return;
     }
@@ -159,9 +178,7 @@ void add_startup_files(const link::Environment& environment, const link::Plan& p
             flags.insert(package.facts.env.begin(), package.facts.env.end());
         }
     }
-    add(site + "/_gpuenv_startup.py", fill(hook_template, {{"cuda-root", std::string(link::cuda_root)},
-                                                           {"flags", python_pairs(flags)},
-                                                           {"env", python_pairs(recipe.env)}}));
+    add(site + "/_gpuenv_startup.py", hook_script(activation, setup.env, flags, location.root));
     add(site + "/gpuenv.pth", pth + "import _gpuenv_startup\n");
 }
 

@@ -2,7 +2,6 @@
 
 #include "elf/edit.hpp"
 #include "prefix/relocate.hpp"
-#include "support/workers.hpp"
 
 #include <linux/fs.h>
 #include <sys/ioctl.h>

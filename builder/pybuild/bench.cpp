@@ -1,7 +1,6 @@
 #include "pybuild/bench.hpp"
 
 #include "store/cache.hpp"
-#include "support/relative_path.hpp"
 #include "support/workers.hpp"
 
 #include <fmt/format.h>
@@ -16,13 +15,6 @@ constexpr std::string_view hooks =
     ;
 const fs::path inside = "/run/gpuenv/build";
 constexpr std::size_t lines_shown = 25;
-
-std::string last_lines(std::string_view log) {
-    auto lines = split(trim(log), '\n');
-    std::erase_if(lines, [](const std::string& line) { return trim(line).empty(); });
-    return join({lines.end() - static_cast<std::ptrdiff_t>(std::min(lines.size(), lines_shown)), lines.end()},
-                "\n");
-}
 
 } // namespace
 
@@ -77,10 +69,10 @@ std::string Bench::call(const std::string& hook, const Project& project, const V
     if (finished.status != 0) {
         replace_file(log, finished.output + finished.errors);
         throw Error(Fault::environment,
-                    {{Severity::error, "build-failed",
-                      fmt::format("its build system ended with status {}\n{}", finished.status,
-                                  last_lines(finished.output + finished.errors)),
-                      log.string()}});
+                    {Finding::error(Code::build_failed,
+                                    fmt::format("its build system ended with status {}\n{}", finished.status,
+                                                last_lines(finished.output + finished.errors, lines_shown)),
+                                    {}, log.string())});
     }
     return read_file(folder("out") / "result");
 }

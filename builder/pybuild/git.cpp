@@ -2,7 +2,6 @@
 
 #include "fetch/url.hpp"
 #include "store/cache.hpp"
-#include "support/error.hpp"
 
 #include <fmt/format.h>
 
@@ -34,18 +33,17 @@ Checkout check_out(const GitRequest& request) {
     if (!any_glob_matches({"https://*", "ssh://*", "file://*", "http://127.0.0.1:*", "http://localhost:*"},
                           shown) ||
         revision.starts_with('-')) {
-        throw Error(Fault::input, "bad-recipe",
-                    fmt::format("git+{} is not an address that gpuenv clones", shown),
+        throw Error(Code::bad_recipe, fmt::format("git+{} is not an address that gpuenv clones", shown),
                     "write git+https://, git+ssh:// or git+file://, and then @REVISION if you want one");
     }
     if (request.offline && !repository.starts_with("file:")) {
-        throw Error(Fault::transfer, "offline",
+        throw Error(Code::offline,
                     fmt::format("{} is not in the cache, and --offline forbids cloning it", shown),
                     "run the command once without --offline");
     }
     if (!find_program("git", value_of(request.caller, "PATH"))) {
-        throw Error(Fault::input, "bad-setting",
-                    fmt::format("cloning {} needs git, which is not on PATH", shown), "install git");
+        throw Error(Code::bad_setting, fmt::format("cloning {} needs git, which is not on PATH", shown),
+                    "install git");
     }
 
     const TempFolder staging(root / "partial", "");
@@ -58,7 +56,7 @@ Checkout check_out(const GitRequest& request) {
         arguments.insert(arguments.begin(), {"git", "-c", "core.autocrlf=false"});
         const auto finished = run_to_end({arguments, variables, clone});
         if (finished.status != 0 && required) {
-            throw Error(Fault::transfer, "git-failed",
+            throw Error(Code::git_failed,
                         fmt::format("cannot check out {} of {}\n{}", revision.empty() ? "HEAD" : revision,
                                     shown, replace_all(trim(finished.errors), secret, "...")),
                         "check the address and the revision with `git clone`");

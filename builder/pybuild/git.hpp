@@ -1,7 +1,7 @@
 #pragma once
 
+#include "common/process.hpp"
 #include "support/files.hpp"
-#include "support/process.hpp"
 
 namespace gpuenv::pybuild {
 

@@ -1,7 +1,6 @@
 #include "pybuild/inputs.hpp"
 
 #include "support/json.hpp"
-#include "support/relative_path.hpp"
 
 #include <sys/inotify.h>
 #include <unistd.h>
@@ -79,10 +78,7 @@ Inputs Inputs::of(const Tree& tree, const std::optional<Strings>& opened) {
             inputs.files[member.path] = tree.states.at(member.path);
         }
     }
-    Strings paths;
-    for (const auto& [path, state] : tree.states) {
-        paths.push_back(path);
-    }
+    const auto paths = mapped(tree.states, [](const auto& entry) { return entry.first; });
     inputs.candidates = candidates_among(paths, inputs.files);
     return inputs;
 }

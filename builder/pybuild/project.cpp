@@ -1,10 +1,7 @@
 #include "pybuild/project.hpp"
 
 #include "sources/pypi/name.hpp"
-#include "support/dotted.hpp"
 #include "support/encoding.hpp"
-#include "support/error.hpp"
-#include "support/relative_path.hpp"
 #include "support/toml.hpp"
 
 #include <fmt/format.h>
@@ -57,7 +54,7 @@ std::optional<std::string> from_archive(const Tree& tree) {
         Dotted::leading(trim(cut(text, "Metadata-Version:").second)) >= Dotted{2, 2}) {
         return text;
     }
-    const auto egg = std::ranges::find_if(tree.members, [](const sources::Member& member) {
+    const auto egg = std::ranges::find_if(tree.members, [](const archive::Member& member) {
         return member.path.ends_with(".egg-info/PKG-INFO");
     });
     if (egg == tree.members.end()) {
@@ -100,7 +97,7 @@ Project read(const Tree& tree) {
     const auto pyproject = tree.read("pyproject.toml");
     const auto setup = tree.read("setup.py");
     if (!pyproject && !setup) {
-        throw Error(Fault::input, "bad-source", "it has neither pyproject.toml nor setup.py",
+        throw Error(Code::bad_source, "it has neither pyproject.toml nor setup.py",
                     "name the folder that has one; in an address, with #subdirectory=FOLDER");
     }
     const auto table = parse_toml(pyproject.value_or(""), "pyproject.toml");
@@ -134,7 +131,7 @@ Project read_project(const Tree& tree) {
     try {
         return read(tree);
     } catch (const Json::exception& error) {
-        throw Error(Fault::input, "bad-source",
+        throw Error(Code::bad_source,
                     fmt::format("its pyproject.toml has a value of the wrong type\n{}", error.what()),
                     "mend it, or use another release");
     }

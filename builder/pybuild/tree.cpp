@@ -1,8 +1,6 @@
 #include "pybuild/tree.hpp"
 
 #include "common/inventory.hpp"
-#include "support/error.hpp"
-#include "support/relative_path.hpp"
 
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -112,7 +110,7 @@ Tree archive_tree(const sources::Unpacked& unpacked, const Sha256& digest, const
     const auto top =
         unpacked.members.empty() ? "" : std::string(cut(unpacked.members.front().path, "/").first);
     const bool in_one_folder = std::ranges::all_of(
-        unpacked.members, [&](const sources::Member& member) { return member.path.starts_with(top + "/"); });
+        unpacked.members, [&](const archive::Member& member) { return member.path.starts_with(top + "/"); });
     return {unpacked.root, unpacked.members, digest.hex() + subdirectory,
             normal_path(join_path(in_one_folder ? top : "", subdirectory))};
 }

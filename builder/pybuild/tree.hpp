@@ -1,7 +1,7 @@
 #pragma once
 
+#include "common/process.hpp"
 #include "sources/source.hpp"
-#include "support/process.hpp"
 
 namespace gpuenv::pybuild {
 
@@ -17,7 +17,7 @@ FileState state_of(const fs::path& file);
 /// The files of a source package.
 struct Tree {
     fs::path root;
-    std::vector<sources::Member> members;
+    std::vector<archive::Member> members;
     std::string identity;     ///< equal for equal contents
     std::string project = {}; ///< the folder below `root` that has pyproject.toml or setup.py
     std::map<std::string, FileState> states = {}; ///< of a folder's members, as `identity` has them

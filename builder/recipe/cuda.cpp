@@ -9,8 +9,6 @@
 namespace gpuenv::recipe {
 namespace {
 
-using sources::Ecosystem;
-
 std::string fill(std::string text, const Dotted& cuda, const Dotted& own) {
     text = replace_all(replace_all(text, "{major}", std::to_string(cuda[0])), "{minor}",
                        std::to_string(cuda[1]));

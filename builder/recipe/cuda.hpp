@@ -37,8 +37,8 @@ struct Library {
     std::string product = "cuda";
     /// For a library released apart from the toolkit: its versions, each with the CUDA majors served.
     std::map<Dotted, std::vector<unsigned>> versions = {};
-    std::map<sources::Ecosystem, Dotted> since = {}; ///< its first version in each ecosystem
-    std::map<unsigned, Dotted> for_gpus = {};        ///< its first version with kernels for an architecture
+    std::map<Ecosystem, Dotted> since = {};   ///< its first version in each ecosystem
+    std::map<unsigned, Dotted> for_gpus = {}; ///< its first version with kernels for an architecture
     std::map<Dotted, unsigned> oldest_gpus =
         {}; ///< from a version on, the oldest architecture that it has kernels for
     std::string redist_label = {};
@@ -52,7 +52,7 @@ struct Library {
 /// A range of one library's versions, for one CUDA, from one place. The solver chooses among these.
 struct Build {
     const Library* library = nullptr;
-    sources::Ecosystem ecosystem = sources::Ecosystem::pypi;
+    Ecosystem ecosystem = Ecosystem::pypi;
     Strings packages; ///< one, except that a tool can span several of NVIDIA's archives
     Dotted cuda;      ///< a minor release; only a major for a library released apart
     Dotted from;      ///< the package's versions, from this one...
@@ -81,7 +81,7 @@ public:
     void index();
     const std::vector<Build>& builds() const { return builds_; }
     /// Every build of a package; none for one that is not NVIDIA's.
-    std::vector<const Build*> builds_of(sources::Ecosystem ecosystem, const std::string& package) const;
+    std::vector<const Build*> builds_of(Ecosystem ecosystem, const std::string& package) const;
 
     /// The newest release that is not newer than `version`, in the same major; null when none is.
     const CudaRelease* release(const Dotted& version) const;

@@ -1,6 +1,6 @@
 #include "recipe/image.hpp"
 
-#include "support/relative_path.hpp"
+#include "common/relative_path.hpp"
 
 namespace gpuenv::recipe {
 namespace {
@@ -39,18 +39,20 @@ std::optional<Strings> read_command(const Yaml& node) {
 
 } // namespace
 
+std::string read_base(const Yaml& node) {
+    auto base = node.text_or("minimal");
+    // A digest has an @ too, but never a slash after it.
+    if (contains(cut(base, "@").second, "/") && !base.starts_with('.') && !base.starts_with('/')) {
+        throw node.error("a registry reference cannot hold credentials", "use `docker login`");
+    }
+    return lower(base) == "minimal" ? "" : base;
+}
+
 Image read_image(const Yaml& node) {
     node.allow_keys({"base", "tag", "files", "workdir", "cmd", "entrypoint", "user", "labels", "compression",
                      "max-layers"});
     Image image;
     image.given = !node.is_null();
-    if (const auto base = node["base"].text_or("minimal"); lower(base) != "minimal") {
-        image.base = base;
-        // A digest has an @ too, but never a slash after it.
-        if (contains(cut(base, "@").second, "/") && !base.starts_with('.') && !base.starts_with('/')) {
-            throw node["base"].error("a registry reference cannot hold credentials", "use `docker login`");
-        }
-    }
     image.tag = node["tag"].text_or("");
     image.workdir = node["workdir"].maybe(parse_absolute).value_or("");
     for (const auto& entry : node["files"].entries()) {

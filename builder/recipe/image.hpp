@@ -17,7 +17,6 @@ struct Copy {
 /// The recipe's `image` key. docs/images.md describes each part.
 struct Image {
     bool given = false;
-    std::string base; ///< empty for `minimal`
     std::string tag;
     std::vector<Copy> files;
     std::string workdir;
@@ -30,5 +29,6 @@ struct Image {
 };
 
 Image read_image(const Yaml& node);
+std::string read_base(const Yaml& node);
 
 } // namespace gpuenv::recipe

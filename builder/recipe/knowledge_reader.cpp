@@ -1,24 +1,18 @@
 #include "recipe/knowledge_reader.hpp"
 
 #include "elf/soname.hpp"
-#include "recipe/package_rules.hpp"
+#include "recipe/knowledge_reader.hpp"
 #include "recipe/recipe_reader.hpp"
 
 namespace gpuenv::recipe {
 namespace {
-
-using sources::Ecosystem;
 
 unsigned arch_of(const std::string& text) {
     return Gpu::parse(text).arch;
 }
 
 std::vector<unsigned> archs_of(const Yaml& list) {
-    std::vector<unsigned> archs;
-    for (const auto& item : list.items()) {
-        archs.push_back(item.as(arch_of));
-    }
-    return archs;
+    return mapped<unsigned>(list.items(), [&](const auto& item) { return item.as(arch_of); });
 }
 
 Dotted key_version(const Yaml& entry) {
@@ -200,7 +194,7 @@ std::vector<KnowledgeFile> files_below(const fs::path& folder) {
         }
     }
     if (failed) {
-        throw Error(Fault::input, "bad-knowledge",
+        throw Error(Code::bad_knowledge,
                     fmt::format("cannot read the folder {}: {}", folder.string(), failed.message()),
                     "GPUENV_RECIPES lists folders, separated by colons");
     }
@@ -226,13 +220,21 @@ const Knowledge& LazyKnowledge::get() const {
     return *known_;
 }
 
+std::string digest_of_knowledge(const std::vector<fs::path>& folders) {
+    std::string texts;
+    for (const auto& folder : folders) {
+        texts += join(mapped(files_below(folder), &KnowledgeFile::text), "\n");
+    }
+    return texts.empty() ? "" : Sha256::of(texts).hex();
+}
+
 PassedVariables load_passed_variables(const std::vector<fs::path>& folders) {
     PassedVariables passed;
     for (const auto& [name, text] : all_files(folders)) {
         if (name.starts_with("recipes/") && !contains(text, "sandbox:")) {
             continue;
         }
-        const auto node = Yaml::parse(text, name, "bad-knowledge")["sandbox"];
+        const auto node = Yaml::parse(text, name, Code::bad_knowledge)["sandbox"];
         node.allow_keys({"pass", "never", "files"});
         append(passed.pass, node["pass"].texts());
         append(passed.never, node["never"].texts());
@@ -245,7 +247,7 @@ std::unique_ptr<Knowledge> load_knowledge(const std::vector<fs::path>& folders) 
     const auto built_in = built_in_knowledge().size();
     std::vector<Yaml> files;
     for (const auto& [name, text] : all_files(folders)) {
-        const auto& file = files.emplace_back(Yaml::parse(text, name, "bad-knowledge"));
+        const auto& file = files.emplace_back(Yaml::parse(text, name, Code::bad_knowledge));
         file.allow_keys({"sources", "cuda", "libraries", "gpus", "hosts", "indexes", "system", "faults",
                          "packages", "building", "conda", "sandbox"});
         // `sources` says where each fact comes from; the built-in files must have it.

@@ -2,6 +2,7 @@
 
 #include "recipe/knowledge.hpp"
 #include "recipe/sandbox.hpp"
+#include "support/yaml.hpp"
 
 namespace gpuenv::recipe {
 
@@ -15,6 +16,8 @@ std::vector<KnowledgeFile> built_in_knowledge();
 
 /// The built-in files, then the YAML files below each of `folders`, which add to them and win.
 std::unique_ptr<Knowledge> load_knowledge(const std::vector<fs::path>& folders);
+
+std::string digest_of_knowledge(const std::vector<fs::path>& folders);
 
 /// Reading recipes/ would be a quarter of a job's start, and most recipes can be read without it.
 class LazyKnowledge {
@@ -32,5 +35,8 @@ private:
 
 /// Apart from the rest, since every job waits for this part and needs no other.
 PassedVariables load_passed_variables(const std::vector<fs::path>& folders);
+
+/// One item of a knowledge file's `packages`: a rule for every release, then one for each of `releases`.
+std::vector<PackageRule> read_package_rules(const Yaml& node, const Knowledge& knowledge);
 
 } // namespace gpuenv::recipe

@@ -1,5 +1,4 @@
-#include "recipe/package_rules.hpp"
-
+#include "recipe/knowledge_reader.hpp"
 #include "sources/pypi/name.hpp"
 
 namespace gpuenv::recipe {
@@ -23,10 +22,7 @@ List each(const Yaml& node, Parser parser) {
 
 template <class Map>
 std::string key_of(const Yaml& node, const Map& map) {
-    Strings keys;
-    for (const auto& entry : map) {
-        keys.push_back(entry.first);
-    }
+    auto keys = mapped(map, [](const auto& entry) { return entry.first; });
     return node.choice(keys);
 }
 
@@ -115,10 +111,8 @@ Setting read_setting(const Yaml& node, const Knowledge& knowledge) {
         return set(&PackageFacts::imports, node.texts());
     }
     if (key == "opens") {
-        Strings libraries;
-        for (const auto& item : node.items()) {
-            libraries.push_back(key_of(item, knowledge.cuda.libraries));
-        }
+        auto libraries =
+            mapped(node.items(), [&](const auto& item) { return key_of(item, knowledge.cuda.libraries); });
         return set(&PackageFacts::opens, libraries);
     }
     if (key == "env") {

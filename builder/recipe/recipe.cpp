@@ -1,14 +1,12 @@
 #include "recipe/recipe.hpp"
 
 #include "recipe/requirements_file.hpp"
-#include "support/error.hpp"
 
 namespace gpuenv::recipe {
 namespace {
 
 Error too_old(std::string_view what, const Dotted& version, const Dotted& oldest, const std::string& where) {
-    return {Fault::environment, "unsupported",
-            fmt::format("{} {} is too old for gpuenv ({})", what, version.str(), where),
+    return {Code::unsupported, fmt::format("{} {} is too old for gpuenv ({})", what, version.str(), where),
             fmt::format("use {} {} or later", what, oldest.str())};
 }
 
@@ -38,8 +36,7 @@ void admit_cuda(const CudaChoice& choice, Cuda& cuda) {
         const auto later = cuda.releases.upper_bound(minor);
         auto release = std::prev(later)->second;
         if (later != cuda.releases.end() && later->first[0] == minor[0]) {
-            throw Error(Fault::input, "bad-recipe",
-                        fmt::format("there is no CUDA {} ({})", minor.str(), choice.where),
+            throw Error(Code::bad_recipe, fmt::format("there is no CUDA {} ({})", minor.str(), choice.where),
                         fmt::format("use {} or {}", release.version.str(), later->first.str()));
         }
         release.version = minor;
@@ -68,7 +65,7 @@ void admit_cudnn(const CudaChoice& choice, Cuda& cuda) {
 
 } // namespace
 
-Sha256 Recipe::digest() const {
+Sha256 Spec::digest() const {
     // Only what is set gets a line, so that a key added to the format changes no existing digest.
     std::set<std::string> lines;
     const auto add = [&](std::string_view key, const std::string& value) {
@@ -79,7 +76,7 @@ Sha256 Recipe::digest() const {
     add("python", python.value.str());
     for (const auto& package : packages) {
         add("package", package.value.str() + ";" + package.value.marker.str());
-        add("local", local_state(package.value.url, file.parent_path()));
+        add("local", local_state(package.value.url, folder));
     }
     for (const auto& spec : system) {
         add("system", lower(spec.value.str()));
@@ -136,19 +133,25 @@ Sha256 Recipe::digest() const {
             add("build", project + " system " + spec.str());
         }
     }
-    add("base", image.base);
-    if (target.platform != sources::Platform::linux_x86_64) {
+    add("base", base);
+    if (target.platform != platform::native) {
         add("platform", to_string(target.platform));
     }
     return Sha256::of(join({lines.begin(), lines.end()}, ""));
 }
 
+Recipe Recipe::at(const fs::path& file) {
+    Recipe recipe{{}, {file.stem().string(), file}};
+    recipe.spec.folder = file.parent_path();
+    return recipe;
+}
+
 fs::path Recipe::lock_file() const {
-    const bool native = target.platform == sources::Platform::linux_x86_64;
+    const auto platform = spec.target.platform;
     // Other tools write a requirements.lock too.
-    return fs::path(file).replace_extension(fmt::format("{}{}.lock",
-                                                        is_requirements_file(file) ? ".gpuenv" : "",
-                                                        native ? "" : "." + to_string(target.platform)));
+    return fs::path(file()).replace_extension(
+        fmt::format("{}{}.lock", is_requirements_file(file()) ? ".gpuenv" : "",
+                    platform == platform::native ? "" : "." + to_string(platform)));
 }
 
 void admit_releases(const CudaChoice& choice, Cuda& cuda) {

@@ -1,10 +1,11 @@
 #pragma once
 
+#include "common/error.hpp"
+#include "common/process.hpp"
 #include "recipe/image.hpp"
 #include "recipe/knowledge.hpp"
 #include "recipe/sandbox.hpp"
 #include "sources/conda/match_spec.hpp"
-#include "support/error.hpp"
 #include "support/timestamp.hpp"
 
 namespace gpuenv::recipe {
@@ -30,7 +31,7 @@ struct Links {
 struct CudaChoice {
     Dotted version; ///< empty: chosen by gpuenv
     Dotted cudnn;
-    std::optional<sources::Ecosystem> source;
+    std::optional<Ecosystem> source;
     Strings components;
     bool keep_static = false;
     std::string where;
@@ -42,15 +43,13 @@ struct BuildChoice {
     std::vector<pypi::Requirement> requirements;
     std::vector<conda::MatchSpec> system;
     Strings components;
-    std::map<std::string, std::string> env;
 };
 
 enum class RunPathMode { strict, overridable };
 
-/// A recipe file as validated values. docs/recipe.md describes each key.
-struct Recipe {
-    fs::path file;
-    std::string name;
+/// All that decides the pins, and nothing else.
+struct Spec {
+    fs::path folder;        ///< where its paths start
     Located<Dotted> python; ///< empty: the newest that fits
     std::vector<Located<pypi::Requirement>> packages;
     std::vector<Located<conda::MatchSpec>> system;
@@ -71,17 +70,36 @@ struct Recipe {
     std::map<std::string, Located<std::vector<Sha256>>> hashes;
     bool prereleases = false;
 
-    RunPathMode run_path = RunPathMode::strict;
-    std::map<std::string, std::string> env;
-    Strings check_imports;
-    Strings check_commands;
-    Image image;
-    SandboxChoice sandbox;
-    std::vector<Finding> remarks; ///< on what was read otherwise than pip would
+    std::string base; ///< of an image, which is pinned too; empty for `minimal`
 
     bool wants_python() const { return !python.value.empty() || !packages.empty(); }
-    /// Of what decides the pins. Comments, order, spelling and keys such as `env` leave it alone.
+    /// Comments, order and spelling leave it alone.
     Sha256 digest() const;
+};
+
+/// What shapes a prefix and its checks, whatever the pins.
+struct Setup {
+    std::string name;
+    fs::path file = {}; ///< the recipe's
+    RunPathMode run_path = RunPathMode::strict;
+    Variables env = {};
+    std::map<std::string, Variables> build_env = {}; ///< by the name of the package that is built
+    Strings check_imports = {};
+    Strings check_commands = {};
+    SandboxChoice sandbox = {};
+    std::string knowledge = {}; ///< a digest of the user's own; empty without any
+};
+
+/// A recipe file as validated values. docs/recipe.md describes each key.
+struct Recipe {
+    Spec spec;
+    Setup setup;
+    Image image = {};
+    std::vector<Finding> remarks = {}; ///< on what was read otherwise than pip would
+
+    /// One that asks for nothing yet.
+    static Recipe at(const fs::path& file);
+    const fs::path& file() const { return setup.file; }
     /// STEM.lock, or STEM.PLATFORM.lock for another platform.
     fs::path lock_file() const;
 };

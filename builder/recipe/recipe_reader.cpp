@@ -6,8 +6,6 @@
 namespace gpuenv::recipe {
 namespace {
 
-using sources::Ecosystem;
-
 std::string parse_name(const std::string& text) {
     if (!RelativePath::try_parse(text) || contains(text, "/")) {
         throw syntax_error(fmt::format("`{}` cannot be the name of a folder", text),
@@ -80,9 +78,7 @@ Timestamp parse_date(const std::string& text) {
 }
 
 std::string parse_module(const std::string& text) {
-    if (text.empty() || !std::ranges::all_of(text, [](char c) {
-            return is_alnum(c) || c == '_' || c == '.' || static_cast<unsigned char>(c) > 0x7f;
-        })) {
+    if (!sources::is_python_path(text)) {
         throw syntax_error(fmt::format("`{}` is not the name of a module", text),
                            "write it as after `import`, such as faster_whisper");
     }
@@ -177,11 +173,10 @@ std::map<std::string, std::string> read_env(const Yaml& node) {
     return env;
 }
 
-std::map<std::string, BuildChoice> read_builds(const Yaml& node) {
-    std::map<std::string, BuildChoice> builds;
+void read_builds(const Yaml& node, Recipe& recipe) {
     for (const auto& entry : node.entries()) {
         entry.allow_keys({"always", "requires", "system", "components", "env"});
-        auto& build = builds[pypi::normal_name(entry.key())];
+        auto& build = recipe.spec.builds[pypi::normal_name(entry.key())];
         build.always = entry["always"].flag();
         for (const auto& item : read_specs<pypi::Requirement>(entry["requires"], pypi::Requirement::parse)) {
             build.requirements.push_back(item.value);
@@ -190,9 +185,10 @@ std::map<std::string, BuildChoice> read_builds(const Yaml& node) {
             build.system.push_back(item.value);
         }
         build.components = read_names(entry["components"], parse_name);
-        build.env = read_env(entry["env"]);
+        if (auto env = read_env(entry["env"]); !env.empty()) {
+            recipe.setup.build_env[pypi::normal_name(entry.key())] = std::move(env);
+        }
     }
-    return builds;
 }
 
 } // namespace
@@ -221,7 +217,7 @@ Target read_target(const Yaml& node, const Knowledge& knowledge) {
 
 Recipe parse_recipe(std::string_view text, const fs::path& file, const LazyKnowledge& knowledge,
                     const Variables& variables) {
-    const auto root = Yaml::parse(text, file.string(), "bad-recipe");
+    const auto root = Yaml::parse(text, file.string(), Code::bad_recipe);
     if (root.is_map() && !root["dependencies"].is_null()) {
         throw root["dependencies"].key_error(
             "`dependencies` is a key of conda's files, not of a recipe",
@@ -230,12 +226,11 @@ Recipe parse_recipe(std::string_view text, const fs::path& file, const LazyKnowl
     root.allow_keys({"name", "python", "packages", "system", "cuda", "target", "as-of", "indexes",
                      "overrides", "exclude", "runpath", "env", "check", "image", "requirements", "build",
                      "sandbox"});
-    Recipe recipe;
-    recipe.file = file;
-    recipe.name = root["name"].maybe(parse_name).value_or(file.stem().string());
-    recipe.python = {root["python"].maybe(parse_python).value_or(Dotted()), root["python"].where()};
-    recipe.packages = read_specs<pypi::Requirement>(root["packages"], parse_wanted);
-    recipe.builds = read_builds(root["build"]);
+    auto recipe = Recipe::at(file);
+    recipe.setup.name = root["name"].maybe(parse_name).value_or(recipe.setup.name);
+    recipe.spec.python = {root["python"].maybe(parse_python).value_or(Dotted()), root["python"].where()};
+    recipe.spec.packages = read_specs<pypi::Requirement>(root["packages"], parse_wanted);
+    read_builds(root["build"], recipe);
     for (const auto& item : root["requirements"].items()) {
         with_context("named at " + item.where(), [&] {
             if (item.text().starts_with('-')) {
@@ -245,35 +240,36 @@ Recipe parse_recipe(std::string_view text, const fs::path& file, const LazyKnowl
             }
         });
     }
-    recipe.system = read_specs<conda::MatchSpec>(root["system"], conda::MatchSpec::parse);
-    recipe.cuda = read_cuda(root["cuda"], knowledge);
-    recipe.target = root["target"].is_null() ? Target() : read_target(root["target"], knowledge.get());
-    recipe.as_of = root["as-of"].maybe(parse_date);
+    recipe.spec.system = read_specs<conda::MatchSpec>(root["system"], conda::MatchSpec::parse);
+    recipe.spec.cuda = read_cuda(root["cuda"], knowledge);
+    recipe.spec.target = root["target"].is_null() ? Target() : read_target(root["target"], knowledge.get());
+    recipe.spec.as_of = root["as-of"].maybe(parse_date);
     for (const auto& item : root["indexes"].items()) {
-        recipe.indexes.push_back(read_index(item));
+        recipe.spec.indexes.push_back(read_index(item));
     }
     for (const auto& item : read_specs<pypi::Requirement>(root["overrides"], pypi::Requirement::parse)) {
-        recipe.overrides.push_back(item.value);
+        recipe.spec.overrides.push_back(item.value);
     }
-    recipe.exclude = read_names(root["exclude"], parse_package_name);
+    recipe.spec.exclude = read_names(root["exclude"], parse_package_name);
     if (!root["runpath"].is_null() && root["runpath"].choice({"strict", "overridable"}) == "overridable") {
-        recipe.run_path = RunPathMode::overridable;
+        recipe.setup.run_path = RunPathMode::overridable;
     }
-    recipe.env = read_env(root["env"]);
+    recipe.setup.env = read_env(root["env"]);
     root["check"].allow_keys({"imports", "run"});
-    recipe.check_imports = read_names(root["check"]["imports"], parse_module);
-    recipe.check_commands = root["check"]["run"].texts();
+    recipe.setup.check_imports = read_names(root["check"]["imports"], parse_module);
+    recipe.setup.check_commands = root["check"]["run"].texts();
     recipe.image = read_image(root["image"]);
-    recipe.sandbox = read_sandbox(root["sandbox"]);
+    recipe.spec.base = read_base(root["image"]["base"]);
+    recipe.setup.sandbox = read_sandbox(root["sandbox"]);
 
-    for (const auto& package : recipe.packages) {
-        if (has(recipe.exclude, package.value.name)) {
+    for (const auto& package : recipe.spec.packages) {
+        if (has(recipe.spec.exclude, package.value.name)) {
             throw root["exclude"].error(fmt::format("{} is both asked for and excluded", package.value.name),
                                         "remove it from one of the two lists");
         }
     }
-    if (!recipe.wants_python() && recipe.system.empty() && recipe.cuda.components.empty() &&
-        recipe.cuda.version.empty() && recipe.cuda.cudnn.empty()) {
+    if (!recipe.spec.wants_python() && recipe.spec.system.empty() && recipe.spec.cuda.components.empty() &&
+        recipe.spec.cuda.version.empty() && recipe.spec.cuda.cudnn.empty()) {
         throw root.error("the recipe asks for nothing", "add a line such as `packages: [torch]`");
     }
     return recipe;
@@ -281,27 +277,25 @@ Recipe parse_recipe(std::string_view text, const fs::path& file, const LazyKnowl
 
 Recipe read_recipe(const fs::path& file, const LazyKnowledge& knowledge, const Variables& variables) {
     if (is_requirements_file(file)) {
-        Recipe recipe;
-        recipe.file = file;
-        recipe.name = file.stem().string();
+        auto recipe = Recipe::at(file);
         read_requirements(file, variables, recipe);
-        if (recipe.packages.empty()) {
-            throw Error(Fault::input, "bad-recipe", fmt::format("{} asks for nothing", file.string()),
+        if (recipe.spec.packages.empty()) {
+            throw Error(Code::bad_recipe, fmt::format("{} asks for nothing", file.string()),
                         "add a line such as `torch`");
         }
         return recipe;
     }
     if (file.extension() == ".toml") {
-        throw Error(Fault::input, "bad-recipe", fmt::format("{} is not a recipe", file.string()),
+        throw Error(Code::bad_recipe, fmt::format("{} is not a recipe", file.string()),
                     fmt::format("run `gpuenv init {}` to make one from it", file.string()));
     }
     if (file.extension() == ".lock") {
-        throw Error(Fault::input, "bad-recipe", fmt::format("{} is a lock, not a recipe", file.string()),
+        throw Error(Code::bad_recipe, fmt::format("{} is a lock, not a recipe", file.string()),
                     "name the recipe beside it; its lock is used by itself");
     }
     const auto text = try_read_input(file);
     if (!text) {
-        throw Error(Fault::input, "bad-recipe",
+        throw Error(Code::bad_recipe,
                     fmt::format("cannot read the recipe {}: {}", file.string(),
                                 path_exists(file) ? "it is not a readable file" : "there is no such file"),
                     "a recipe is a YAML file with a line such as `packages: [torch]`");

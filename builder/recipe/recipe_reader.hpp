@@ -1,8 +1,8 @@
 #pragma once
 
+#include "common/process.hpp"
 #include "recipe/knowledge_reader.hpp"
 #include "recipe/recipe.hpp"
-#include "support/process.hpp"
 #include "support/yaml.hpp"
 
 namespace gpuenv::recipe {

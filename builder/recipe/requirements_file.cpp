@@ -2,7 +2,6 @@
 
 #include "sources/pypi/name.hpp"
 #include "support/encoding.hpp"
-#include "support/relative_path.hpp"
 #include "support/scanner.hpp"
 
 #include <fmt/format.h>
@@ -82,15 +81,14 @@ public:
     void read(const fs::path& file, bool constraints) {
         const auto bytes = try_read_input(file);
         if (!bytes) {
-            throw Error(Fault::input, "bad-recipe",
-                        fmt::format("cannot read {}: there is no such file", file.string()),
+            throw Error(Code::bad_recipe, fmt::format("cannot read {}: there is no such file", file.string()),
                         "a requirements file's path starts from the file that names it");
         }
         if (seen_.size() == most_files) {
             throw syntax_error(fmt::format("more than {} files include each other", most_files));
         }
         if (seen_.emplace(fs::canonical(file), constraints).second) {
-            parse(decode_text(*bytes), file, constraints);
+            parse(decode_text(*bytes, file.native()), file, constraints);
         }
     }
 
@@ -100,13 +98,13 @@ public:
             try {
                 take(trim(expand(line.text, variables_)), place);
             } catch (Error& error) {
-                if (error.code() != "bad-syntax") {
+                if (error.code() != Code::bad_syntax) {
                     error.add_context("included from " + place.where);
                     throw;
                 }
-                throw Error(Fault::input,
-                            {{Severity::error, "bad-recipe", fmt::format("{}: {}", place.where, error.what()),
-                              file.string(), error.hint()}});
+                throw Error(Fault::input, {Finding::error(Code::bad_recipe,
+                                                          fmt::format("{}: {}", place.where, error.what()),
+                                                          error.hint(), file.string())});
             }
         }
     }
@@ -119,8 +117,9 @@ private:
     };
 
     void remark(const Place& place, const std::string& text, std::string hint = {}) {
-        recipe_.remarks.push_back({Severity::warning, "not-carried", fmt::format("{}: {}", place.where, text),
-                                   place.file.string(), std::move(hint)});
+        recipe_.remarks.push_back(Finding::warning(Code::not_carried,
+                                                   fmt::format("{}: {}", place.where, text), std::move(hint),
+                                                   place.file.string()));
     }
 
     void take(std::string_view line, const Place& place) {
@@ -140,7 +139,8 @@ private:
         if (options != 0) {
             const auto wanted = parse_wanted(line.substr(0, options));
             project = wanted.name;
-            (place.constraints ? recipe_.constraints : recipe_.packages).push_back({wanted, place.where});
+            (place.constraints ? recipe_.spec.constraints : recipe_.spec.packages)
+                .push_back({wanted, place.where});
             if (editable && local_path(wanted.url, {})) {
                 remark(place, fmt::format("{} is installed as a copy, not as editable", wanted.url),
                        "build again after changing it");
@@ -157,8 +157,8 @@ private:
     }
 
     bool take_flag(const std::string& name) {
-        recipe_.no_index |= name == "--no-index";
-        recipe_.prereleases |= name == "--pre";
+        recipe_.spec.no_index |= name == "--no-index";
+        recipe_.spec.prereleases |= name == "--pre";
         // gpuenv always checks hashes and prefers wheels.
         return has(Strings{"--no-index", "--pre", "--require-hashes", "--prefer-binary"}, name);
     }
@@ -204,17 +204,17 @@ private:
             read((place.file.parent_path() / value).lexically_normal(),
                  place.constraints || name == "-c" || name == "--constraint");
         } else if (name == "-i" || name == "--index-url") {
-            recipe_.default_index = index();
+            recipe_.spec.default_index = index();
         } else if (name == "--extra-index-url") {
-            recipe_.extra_indexes.push_back(index());
+            recipe_.spec.extra_indexes.push_back(index());
         } else if (name == "-f" || name == "--find-links") {
             add_links(value, place);
         } else if (name == "--hash" && value.starts_with("sha256:") && !project.empty()) {
-            recipe_.hashes[project].where = place.where;
-            recipe_.hashes[project].value.push_back(Sha256::parse(value.substr(7)));
+            recipe_.spec.hashes[project].where = place.where;
+            recipe_.spec.hashes[project].value.push_back(Sha256::parse(value.substr(7)));
         } else if (name == "--no-binary" && !value.starts_with(':')) {
             for (const auto& each : split(value, ',')) {
-                recipe_.builds[pypi::normal_name(each)].always = true;
+                recipe_.spec.builds[pypi::normal_name(each)].always = true;
             }
         } else {
             remark(place, fmt::format("`{}` has no effect on gpuenv", name));
@@ -224,21 +224,22 @@ private:
     void add_links(const std::string& value, const Place& place) {
         if (contains(value, "://")) {
             const auto url = fetch::Url::parse(value);
-            recipe_.find_links.push_back({url.str(), url});
+            recipe_.spec.find_links.push_back({url.str(), url});
             return;
         }
         const auto beside = place.file.parent_path() / value;
-        const auto path = fs::absolute(path_exists(beside) ? beside : recipe_.file.parent_path() / value)
+        const auto path = fs::absolute(path_exists(beside) ? beside : recipe_.file().parent_path() / value)
                               .lexically_normal();
         if (!path_exists(path)) {
             throw syntax_error(fmt::format("there is no {}", beside.string()),
                                "a path starts from the file that names it");
         }
-        recipe_.find_links.push_back(
+        recipe_.spec.find_links.push_back(
             {value.starts_with('/')
                  ? value
-                 : "./" + path.lexically_relative(fs::absolute(recipe_.file).parent_path().lexically_normal())
-                              .string(),
+                 : "./" +
+                       path.lexically_relative(fs::absolute(recipe_.file()).parent_path().lexically_normal())
+                           .string(),
              fetch::Url::of_file(path)});
     }
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "common/process.hpp"
 #include "recipe/recipe.hpp"
-#include "support/process.hpp"
 
 namespace gpuenv::recipe {
 

@@ -1,6 +1,7 @@
 #include "recipe/target.hpp"
 
-#include "support/error.hpp"
+#include "common/activation.hpp"
+#include "common/error.hpp"
 #include "support/scanner.hpp"
 
 #include <dlfcn.h>
@@ -140,10 +141,11 @@ Target detect_host() {
     Target target;
     target.host = "host";
     target.glibc = Dotted::leading(::gnu_get_libc_version()).first(2);
-    for (const std::string folder :
-         {"", "/usr/lib64-nvidia/", "/usr/local/nvidia/lib64/", "/usr/lib/wsl/lib/"}) {
+    Strings folders{""};
+    append(folders, split(common::usual_driver_folders, ':'));
+    for (const fs::path folder : folders) {
         const std::unique_ptr<void, int (*)(void*)> nvml(
-            ::dlopen((folder + "libnvidia-ml.so.1").c_str(), RTLD_NOW), ::dlclose);
+            ::dlopen((folder / "libnvidia-ml.so.1").c_str(), RTLD_NOW), ::dlclose);
         if (nvml && target.driver.empty()) {
             read_driver(nvml.get(), target);
         }

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "sources/platform.hpp"
+#include "common/text.hpp"
+#include "platform/platform.hpp"
 #include "support/dotted.hpp"
-#include "support/text.hpp"
 
 #include <map>
 
@@ -40,7 +40,7 @@ struct Target {
     std::vector<Gpu> gpus;
     Dotted driver; ///< empty when not stated
     Dotted glibc{2, 34};
-    sources::Platform platform = sources::Platform::linux_x86_64;
+    platform::Platform platform = platform::native;
 
     /// Whether the driver is known to be older than `needed`. A bare "535" stands for that whole series.
     bool driver_older_than(const Dotted& needed) const {

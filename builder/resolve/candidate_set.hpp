@@ -21,7 +21,7 @@ public:
     }
     static CandidateSet only(std::size_t candidates, std::size_t one) { return none(candidates).add(one); }
     template <class Predicate>
-    static CandidateSet where(std::size_t candidates, Predicate wanted) {
+    static CandidateSet where(std::size_t candidates, const Predicate& wanted) {
         auto set = none(candidates);
         for (std::size_t i = 0; i < candidates; ++i) {
             if (wanted(i)) {

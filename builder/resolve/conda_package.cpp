@@ -7,13 +7,13 @@ namespace {
 
 /// The version of a virtual package on the target; empty when the target does not have it.
 std::string virtual_version(const std::string& name, const Universe& universe) {
-    const auto& recipe = universe.problem.recipe;
-    if (const bool windows = recipe.target.platform == sources::Platform::windows_x86_64;
+    const auto& spec = universe.problem.spec;
+    if (const bool windows = !about(spec.target.platform).is_linux();
         name == "__win" || (windows && name != "__cuda" && name != "__archspec")) {
         return windows && name == "__win" ? "10" : "";
     }
     if (name == "__glibc") {
-        return recipe.target.glibc.str();
+        return spec.target.glibc.str();
     }
     if (name == "__linux") {
         return "4.18"; // the oldest kernel of a distribution with glibc 2.28
@@ -24,8 +24,8 @@ std::string virtual_version(const std::string& name, const Universe& universe) {
     if (name != "__cuda") {
         return {};
     }
-    const auto* release = universe.catalog.knowledge.cuda.newest_for_driver(recipe.target.driver);
-    return (release != nullptr ? release->version : recipe.cuda.version).str();
+    const auto* release = universe.catalog.knowledge.cuda.newest_for_driver(spec.target.driver);
+    return (release != nullptr ? release->version : spec.cuda.version).str();
 }
 
 /// Which major version of CUDA a build depends on; 0 when it does not say.
@@ -47,28 +47,27 @@ bool is_standard_cpython(const conda::Record& record) {
            !contains(record.build, "debug") && !(flavour.starts_with("cp3") && flavour.ends_with('t'));
 }
 
-Rule conda_rule(Universe& universe, const CandidateSet& when, const std::string& verb,
-                const conda::MatchSpec& spec, bool constraint) {
-    auto& package = universe.conda(spec.name());
-    Rule rule{when, {verb + " " + spec.str()}, &package, package.matching(spec)};
-    if (constraint) {
-        rule.allowed = rule.allowed.or_absent();
-    } else if (package.size() == 0) {
-        const auto meant =
-            verb == "needs" ? std::nullopt : nearest(spec.name(), universe.catalog.channel.names());
-        rule.reason = {rule.reason.text + ", which conda-forge does not have", "unknown-package",
-                       meant ? fmt::format("did you mean `{}`?", *meant) : ""};
+Rule conda_rule(Universe& universe, const CandidateSet& when, lock::Edge edge,
+                const conda::MatchSpec& wanted) {
+    auto& package = universe.conda(wanted.name());
+    edge.what = wanted.str();
+    Rule rule{when, Reason::of(edge), &package, package.matching(wanted)};
+    if (package.size() == 0) {
+        const auto meant = edge.relation == Relation::needs
+                               ? std::nullopt
+                               : nearest(wanted.name(), universe.catalog.channel.names());
+        rule.reason = rule.reason.but(", which conda-forge does not have", Code::unknown_package,
+                                      meant ? fmt::format("did you mean `{}`?", *meant) : "");
     } else if (rule.allowed.empty()) {
-        rule.reason = {
-            fmt::format("{}, but conda-forge has only {}", rule.reason.text, package.describe(~rule.allowed)),
-            "unknown-version"};
+        rule.reason = rule.reason.but(", but conda-forge has only " + package.describe(~rule.allowed),
+                                      Code::unknown_version);
     }
     return rule;
 }
 
 CondaPackage::CondaPackage(Universe& universe, std::string name)
     : universe_(universe), name_(std::move(name)),
-      builds_(universe.catalog.knowledge.cuda.builds_of(sources::Ecosystem::conda, name_)) {
+      builds_(universe.catalog.knowledge.cuda.builds_of(Ecosystem::conda, name_)) {
     for (const auto& record : universe.catalog.channel.records(name_)) {
         if (name_ != "python" || is_standard_cpython(record)) {
             records_.push_back(&record);
@@ -81,25 +80,22 @@ std::string CondaPackage::describe(const CandidateSet& candidates) const {
     for (const auto i : candidates.members()) {
         sorted.insert(records_[i]->version);
     }
-    Strings versions;
-    for (const auto& version : sorted) {
-        versions.push_back(version.str());
-    }
+    auto versions = mapped(sorted, [](const auto& version) { return version.str(); });
     return name_ + " " + describe_versions(versions);
 }
 
-const CandidateSet& CondaPackage::matching(const conda::MatchSpec& spec) {
-    if (!matches_.contains(spec.str())) {
-        matches_[spec.str()] =
-            where([&](std::size_t i) { return spec.matches(records_[i]->version, records_[i]->build); });
+const CandidateSet& CondaPackage::matching(const conda::MatchSpec& wanted) {
+    if (!matches_.contains(wanted.str())) {
+        matches_[wanted.str()] =
+            where([&](std::size_t i) { return wanted.matches(records_[i]->version, records_[i]->build); });
     }
-    return matches_[spec.str()];
+    return matches_[wanted.str()];
 }
 
 std::size_t CondaPackage::choose(const CandidateSet& allowed) {
     const auto& keep = universe_.problem.keep;
     const auto kept = std::ranges::find_if(keep, [&](const Pin& pin) {
-        return pin.artifact.name == name_ && pin.artifact.ecosystem == sources::Ecosystem::conda;
+        return pin.artifact.name == name_ && pin.artifact.ecosystem() == Ecosystem::conda;
     });
     return std::ranges::min(allowed.members(), {}, [&](std::size_t i) {
         const auto& record = *records_[i];
@@ -122,38 +118,42 @@ std::vector<const recipe::Build*> CondaPackage::builds_of(std::size_t candidate)
 std::vector<Rule> CondaPackage::rules(std::size_t candidate) {
     const auto& record = *records_[candidate];
     auto result = claim_rules(universe_, only(candidate), builds_of(candidate));
-    append(result, universe_.learned(*this, candidate, name_ + " " + record.version.str()));
+    append(result, universe_.learned(*this, candidate, {{name_, Ecosystem::conda}, record.version.str()},
+                                     record.file));
     for (const auto list : {&conda::Record::depends, &conda::Record::constrains}) {
         const bool constraint = list == &conda::Record::constrains;
         for (const auto& text : record.*list) {
             // One rule covers every build with the same line, so they fall together.
             const auto when = where([&](std::size_t i) { return has(records_[i]->*list, text); });
-            std::optional<conda::MatchSpec> spec;
+            std::optional<conda::MatchSpec> wanted;
             try {
-                spec = conda::MatchSpec::parse(text);
+                wanted = conda::MatchSpec::parse(text);
             } catch (const Error& error) {
                 return {{when, {fmt::format("has metadata that cannot be read: {}", error.what())}}};
             }
             // Old interpreters list pip, for convenience; Python packages are the index's to give.
-            if (name_ == "python" && spec->name() == "pip") {
+            if (name_ == "python" && wanted->name() == "pip") {
                 continue;
             }
-            if (!spec->name().starts_with("__")) {
-                result.push_back(
-                    conda_rule(universe_, when, constraint ? "works only with" : "needs", *spec, constraint));
-            } else if (const auto version = virtual_version(spec->name(), universe_);
-                       version.empty() ? !constraint
-                                       : !spec->matches(conda::Version::parse(version),
-                                                        universe_.problem.recipe.target.platform ==
-                                                                sources::Platform::linux_aarch64
-                                                            ? "aarch64"
-                                                            : "x86_64")) {
-                return {
-                    {when,
-                     {fmt::format("needs {}, and the target has {}", text,
-                                  version.empty() ? "none" : version),
-                      {},
-                      version.empty() && spec->name() == "__cuda" ? "name a `driver` under `target`" : ""}}};
+            if (!wanted->name().starts_with("__") && constraint) {
+                auto& other = universe_.conda(wanted->name());
+                result.push_back({when,
+                                  {"works only with " + wanted->str()},
+                                  &other,
+                                  other.matching(*wanted).or_absent()});
+            } else if (!wanted->name().starts_with("__")) {
+                result.push_back(conda_rule(universe_, when, {Relation::needs, ""}, *wanted));
+            } else if (const auto version = virtual_version(wanted->name(), universe_);
+                       version.empty()
+                           ? !constraint
+                           : !wanted->matches(conda::Version::parse(version),
+                                              about(universe_.problem.spec.target.platform).machine)) {
+                return {{when,
+                         {fmt::format("needs {}, and the target has {}", text,
+                                      version.empty() ? "none" : version),
+                          {},
+                          version.empty() && wanted->name() == "__cuda" ? "name a `driver` under `target`"
+                                                                        : ""}}};
             }
         }
     }
@@ -162,7 +162,7 @@ std::vector<Rule> CondaPackage::rules(std::size_t candidate) {
 
 std::vector<Pin> CondaPackage::pins(std::size_t candidate) {
     const auto& record = *records_[candidate];
-    Pin pin{{sources::Ecosystem::conda, name_, record.version.str(), record.subdir, record.file, record.size,
+    Pin pin{{sources::FromChannel{record.subdir}, name_, record.version.str(), record.file, record.size,
              record.sha256},
             !record.sha256};
     note_provided(builds_of(candidate), pin);

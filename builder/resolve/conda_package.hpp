@@ -16,12 +16,10 @@ public:
     std::size_t choose(const CandidateSet& allowed) override;
     std::vector<Rule> rules(std::size_t candidate) override;
     std::vector<Pin> pins(std::size_t candidate) override;
-    std::vector<PinName> serving(std::size_t /*candidate*/) override {
-        return {{name_, sources::Ecosystem::conda}};
-    }
+    std::vector<PinName> serving(std::size_t /*candidate*/) override { return {{name_, Ecosystem::conda}}; }
 
     const conda::Record& record(std::size_t candidate) const { return *records_[candidate]; }
-    const CandidateSet& matching(const conda::MatchSpec& spec);
+    const CandidateSet& matching(const conda::MatchSpec& wanted);
     /// The NVIDIA libraries in a build.
     std::vector<const recipe::Build*> builds_of(std::size_t candidate) const;
 
@@ -36,8 +34,8 @@ private:
 /// Whether a build of `python` is ordinary CPython, the only kind whose wheels we choose.
 bool is_standard_cpython(const conda::Record& record);
 
-/// The rule by which `when` needs a match spec, or with `constraint` only limits it.
-Rule conda_rule(Universe& universe, const CandidateSet& when, const std::string& verb,
-                const conda::MatchSpec& spec, bool constraint = false);
+/// The rule by which `when` needs a match spec, which becomes the `what` of the edge.
+Rule conda_rule(Universe& universe, const CandidateSet& when, lock::Edge edge,
+                const conda::MatchSpec& wanted);
 
 } // namespace gpuenv::resolve

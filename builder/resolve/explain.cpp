@@ -95,7 +95,7 @@ Strings contested_slots(const std::vector<const OwnedRule*>& told) {
     Strings names;
     for (const auto* a : told) {
         for (const auto* b : told) {
-            if (a->rule.reason.code == "library-conflict" && a->rule.other == b->rule.other &&
+            if (a->rule.reason.code == Code::library_conflict && a->rule.other == b->rule.other &&
                 a->owner != b->owner && !a->rule.allowed.meets(b->rule.allowed)) {
                 add_once(names, a->rule.other->name());
             }
@@ -108,12 +108,12 @@ Strings contested_slots(const std::vector<const OwnedRule*>& told) {
 const Reason* main_cause(const std::vector<const OwnedRule*>& told, bool contested) {
     const auto rank = [&](const OwnedRule* entry) {
         const auto& code = entry->rule.reason.code;
-        if (code == "library-conflict") {
+        if (code == Code::library_conflict) {
             return contested ? 0 : 4;
         }
-        return code.empty()                                  ? (entry->rule.reason.hint.empty() ? 4 : 3)
-               : code == "no-wheel" || code == "unsupported" ? 2
-                                                             : 1;
+        return code == Code::none ? (entry->rule.reason.hint.empty() ? 4 : 3)
+               : code == Code::no_wheel || code == Code::unsupported ? 2
+                                                                     : 1;
     };
     const auto best = std::ranges::min_element(told, {}, rank);
     return best == told.end() || rank(*best) == 4 ? nullptr : &(*best)->rule.reason;
@@ -125,9 +125,9 @@ Refusal explain(const Package& root, const std::vector<OwnedRule>& rules) {
     Refusal refusal;
     for (const auto& [owner, rule] : rules) {
         add_once(refusal.codes, rule.reason.code);
-        add_once(refusal.packages, owner->name());
+        add_once(refusal.packages, owner->project());
         if (rule.other != nullptr) {
-            add_once(refusal.packages, rule.other->name());
+            add_once(refusal.packages, rule.other->project());
         }
         if (owner == &root) {
             add_once(refusal.places, rule.reason.where);
@@ -140,10 +140,12 @@ Refusal explain(const Package& root, const std::vector<OwnedRule>& rules) {
     telling.visit(&root);
     const auto& told = telling.order;
     auto& asked = refusal.asked;
-    Strings lines;
+    auto& lines = refusal.lines;
     for (const auto* entry : told) {
-        if (entry->owner == &root) {
-            add_once(asked, std::string(cut(cut(entry->rule.reason.text, "asks for ").second, ", ").first));
+        const auto& reason = entry->rule.reason;
+        refusal.blames_python |= reason.blames_python;
+        if (entry->owner == &root && reason.edge) {
+            add_once(asked, reason.edge->what);
         }
         add_once(lines, replace_all(Telling::sentence(*entry), "\n", "\n  "));
     }
@@ -158,7 +160,7 @@ Refusal explain(const Package& root, const std::vector<OwnedRule>& rules) {
     auto& finding = refusal.finding;
     const auto* cause = main_cause(told, !contested.empty());
     finding = {Severity::error,
-               cause != nullptr && !cause->code.empty() ? cause->code : "conflict",
+               cause != nullptr && cause->code != Code::none ? cause->code : Code::conflict,
                {},
                cause != nullptr ? cause->file : "",
                cause != nullptr ? cause->hint : ""};

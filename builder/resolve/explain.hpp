@@ -7,11 +7,13 @@ namespace gpuenv::resolve {
 /// Why a problem has no solution.
 struct Refusal {
     Finding finding;
-    Strings places;  ///< the recipe's lines that take part
-    Strings codes;   ///< of every rule that takes part
-    Strings missing; ///< dependencies that nothing can provide
-    Strings packages;
-    Strings asked; ///< what the recipe asks for that takes part
+    Strings places = {};          ///< the recipe's lines that take part
+    std::vector<Code> codes = {}; ///< of every rule that takes part
+    Strings missing = {};         ///< dependencies that nothing can provide
+    Strings packages = {};
+    Strings asked = {}; ///< what the recipe asks for that takes part
+    Strings lines = {}; ///< of the explanation
+    bool blames_python = false;
 };
 
 /// Tells the rules of a failed solve as one fact a line, from the recipe down each chain of

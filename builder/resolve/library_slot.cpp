@@ -1,14 +1,12 @@
 #include "resolve/library_slot.hpp"
 
 #include "resolve/conda_package.hpp"
-#include "resolve/fit.hpp"
 #include "resolve/python_package.hpp"
 
 namespace gpuenv::resolve {
 namespace {
 
 using recipe::Build;
-using sources::Ecosystem;
 
 /// A tool's output runs on every later driver, so CUDA 10, which has no tools to fetch, takes 11's.
 unsigned wanted_major(const Need& need, const recipe::Cuda& cuda) {
@@ -22,10 +20,9 @@ bool serves(const Build& build, const Need& need, unsigned major) {
 }
 
 bool is_obtainable(const Build& build, const Universe& universe) {
-    const auto& source = universe.problem.recipe.cuda.source;
+    const auto& source = universe.problem.spec.cuda.source;
     if (build.ecosystem == Ecosystem::pypi &&
-        (universe.assumptions.python.empty() ||
-         has(universe.problem.recipe.exclude, build.packages.front()))) {
+        (universe.assumptions.python.empty() || has(universe.problem.spec.exclude, build.packages.front()))) {
         return false;
     }
     return !source || build.ecosystem == *source || !build.library->tools.empty();
@@ -55,26 +52,27 @@ std::pair<int, long> distance(const Dotted& have, const Dotted& wish) {
 
 /// The inspected archives whose lessons hold for a build. Its manifest is not read yet, so needs go
 /// by the component alone, and a clash by whether the build covers that version.
-std::set<std::string> titles_taught(const Build& build, const Lessons& lessons) {
-    const auto is_ours = [&](const std::string& title) {
+std::set<lock::Release> releases_taught(const Build& build, const lock::Lessons& lessons) {
+    const auto is_ours = [&](const lock::Release& release) {
         return std::ranges::any_of(build.packages, [&](const std::string& name) {
-            return has(Strings{name, "cuda_" + name, "lib" + name}, cut(title, " ").first);
+            return has(Strings{name, "cuda_" + name, "lib" + name}, release.first.name);
         });
     };
-    std::set<std::string> titles;
+    std::set<lock::Release> releases;
     for (const auto& entry : lessons.needs) {
         if (is_ours(entry.first)) {
-            titles.insert(entry.first);
+            releases.insert(entry.first);
         }
     }
     for (const auto& clash : lessons.clashes) {
-        if (is_ours(clash.release) && build.holds(Dotted::leading(cut(clash.release, " ").second))) {
-            titles.insert(clash.release);
+        if (const auto release = lock::release_of(clash.artifact);
+            is_ours(release) && build.holds(Dotted::leading(release.second))) {
+            releases.insert(release);
         } else {
-            titles.erase(clash.release);
+            releases.erase(release);
         }
     }
-    return titles;
+    return releases;
 }
 
 const sources::Artifact& find_archive(const redist::Manifest& manifest, const Build& build,
@@ -85,7 +83,7 @@ const sources::Artifact& find_archive(const redist::Manifest& manifest, const Bu
         }
     }
     const auto meant = nearest("cuda_" + component, manifest.components());
-    throw Error(Fault::environment, "unknown-package",
+    throw Error(Code::unknown_package,
                 fmt::format("NVIDIA's {} {} has no component {} for CUDA {}", build.library->product,
                             build.label, component, build.cuda[0]),
                 meant ? fmt::format("did you mean `{}`?", *meant)
@@ -96,9 +94,8 @@ const sources::Artifact& find_archive(const redist::Manifest& manifest, const Bu
 
 std::vector<Rule> need_rules(Universe& universe, Package& owner, const CandidateSet& when, const Need& need) {
     const auto& cuda = universe.catalog.knowledge.cuda;
-    const auto& recipe = universe.problem.recipe;
-    if (recipe.target.platform == sources::Platform::windows_x86_64 &&
-        cuda.libraries.at(need.library).linux_only) {
+    const auto& spec = universe.problem.spec;
+    if (!about(spec.target.platform).is_linux() && cuda.libraries.at(need.library).linux_only) {
         return {};
     }
     if (std::ranges::any_of(universe.problem.lessons.bundled, [&](const Need& copy) {
@@ -107,14 +104,16 @@ std::vector<Rule> need_rules(Universe& universe, Package& owner, const Candidate
         return {};
     }
     const std::string verb = need.headers ? "asks for" : need.soname.empty() ? "runs" : "opens";
-    const auto text = verb + " " + describe_need(need, cuda.libraries.at(need.library));
+    const auto reason = Reason::of(lock::Edge{need.headers          ? Relation::asks
+                                              : need.soname.empty() ? Relation::runs
+                                                                    : Relation::opens,
+                                              describe_need(need, cuda.libraries.at(need.library))});
     const auto major = wanted_major(need, cuda);
     const auto first =
         std::ranges::find_if(cuda.builds(), [&](const Build& build) { return serves(build, need, major); });
     if (first == cuda.builds().end()) {
-        return {{when,
-                 {text + ", which none of gpuenv's sources has", "missing-library",
-                  "add its provider to a folder named by GPUENV_RECIPES"}}};
+        return {{when, reason.but(", which none of gpuenv's sources has", Code::missing_library,
+                                  "add its provider to a folder named by GPUENV_RECIPES")}};
     }
 
     auto& slot = universe.slot(first->slot());
@@ -125,24 +124,23 @@ std::vector<Rule> need_rules(Universe& universe, Package& owner, const Candidate
         if (!serves(build, need, major) || !is_obtainable(build, universe)) {
             return false;
         }
-        const auto found = build_objection(build, verb, need.soname, recipe, cuda);
+        const auto found = build_objection(build, verb, need.soname, spec, cuda);
         if (found && (!objection || build.cuda == need.cuda)) {
-            objection = found;
+            objection = {.text = found->text, .code = found->code, .edge = reason.edge};
         }
         return !found;
     });
     if (!allowed.empty()) {
-        return {{when, {text, "library-conflict"}, &slot, allowed}};
+        return {{when, reason.but("", Code::library_conflict), &slot, allowed}};
     }
     if (!objection && universe.assumptions.python.empty() &&
-        universe.problem.recipe.cuda.source == Ecosystem::pypi) {
-        return {{when,
-                 {text + ", and wheels need a Python", "missing-library",
-                  "add `python`, or remove `source` under `cuda`"}}};
+        universe.problem.spec.cuda.source == Ecosystem::pypi) {
+        return {{when, reason.but(", and wheels need a Python", Code::missing_library,
+                                  "add `python`, or remove `source` under `cuda`")}};
     }
-    return {{when, objection.value_or(
-                       Reason{text + ", which the recipe's CUDA source does not have", "missing-library",
-                              "remove `source` under `cuda`, and any of NVIDIA's wheels under `exclude`"})}};
+    return {{when, objection.value_or(reason.but(
+                       ", which the recipe's CUDA source does not have", Code::missing_library,
+                       "remove `source` under `cuda`, and any of NVIDIA's wheels under `exclude`"))}};
 }
 
 std::vector<Rule> claim_rules(Universe& universe, const CandidateSet& when,
@@ -150,16 +148,15 @@ std::vector<Rule> claim_rules(Universe& universe, const CandidateSet& when,
     std::vector<Rule> rules;
     for (const auto* build : builds) {
         const auto soname = build->sonames.empty() ? "" : build->sonames.front();
-        if (const auto objection = build_objection(*build, "provides", soname, universe.problem.recipe,
+        if (const auto objection = build_objection(*build, "provides", soname, universe.problem.spec,
                                                    universe.catalog.knowledge.cuda)) {
-            return {{when, *objection}};
+            return {{when, Reason::of(*objection)}};
         }
         auto& slot = universe.slot(build->slot());
-        rules.push_back({when,
-                         {fmt::format("provides {} for CUDA {}",
-                                      soname.empty() ? build->library->title : soname, build->cuda[0]),
-                          "library-conflict"},
-                         &slot,
+        const lock::Edge edge{
+            Relation::provides,
+            fmt::format("{} for CUDA {}", soname.empty() ? build->library->title : soname, build->cuda[0])};
+        rules.push_back({when, Reason::of(edge).but("", Code::library_conflict), &slot,
                          slot.where([&](std::size_t i) { return has(builds, &slot.build(i)); })});
     }
     return rules;
@@ -191,7 +188,7 @@ Need LibrarySlot::common_wish() const {
     }
     // The newest JIT tool knows the most GPUs; but one from a toolkit goes with the rest of it.
     if (!builds_.front()->library->tools.empty() &&
-        universe_.problem.recipe.cuda.source.value_or(Ecosystem::pypi) == Ecosystem::pypi) {
+        universe_.problem.spec.cuda.source.value_or(Ecosystem::pypi) == Ecosystem::pypi) {
         common.cuda = {};
     }
     return common;
@@ -200,7 +197,7 @@ Need LibrarySlot::common_wish() const {
 bool LibrarySlot::suits_the_gpus(const Build& build) const {
     const auto& knowledge = universe_.catalog.knowledge;
     const auto& library = *build.library;
-    return std::ranges::all_of(universe_.problem.recipe.target.gpus, [&](const recipe::Gpu& gpu) {
+    return std::ranges::all_of(universe_.problem.spec.target.gpus, [&](const recipe::Gpu& gpu) {
         if (std::ranges::any_of(knowledge.faults, [&](const auto& fault) {
                 return fault.library == library.name && fault.cuda == build.cuda && has(fault.gpus, gpu.arch);
             })) {
@@ -234,14 +231,15 @@ std::size_t LibrarySlot::choose(const CandidateSet& allowed) {
         const auto& build = *builds_[i];
         const bool separate = build.cuda.size() == 1;
         const bool kept = std::ranges::any_of(problem.keep, [&](const Pin& pin) {
-            return pin.artifact.ecosystem == build.ecosystem && pin.artifact.name == build.packages.front() &&
+            return pin.artifact.ecosystem() == build.ecosystem &&
+                   pin.artifact.name == build.packages.front() &&
                    build.holds(Dotted::leading(pin.artifact.version));
         });
-        const auto& release = wish.headers ? wish.cuda : problem.recipe.cuda.version;
+        const auto& release = wish.headers ? wish.cuda : problem.spec.cuda.version;
         const bool on_the_pin = separate || build.cuda.within(release.first(2));
         const bool tool = !build.library->tools.empty();
         // A JIT tool is small and any release will do, so its wheel beats the pinned release's archive.
-        return std::tuple(build.ecosystem != problem.recipe.cuda.source, !on_the_pin && !tool, !kept,
+        return std::tuple(build.ecosystem != problem.spec.cuda.source, !on_the_pin && !tool, !kept,
                           !suits_the_gpus(build), source_rank(build, wish.headers), !on_the_pin,
                           separate ? distance(build.from, wish.version)
                                    : distance(build.cuda, wish.cuda.first(2)),
@@ -273,11 +271,11 @@ std::vector<Rule> LibrarySlot::rules(std::size_t candidate) {
         comes_from(package, package.where([&](std::size_t i) { return has(package.builds_of(i), &build); }));
         for (const auto& name : common_wish().headers ? cuda.conda_headers(build) : Strings{}) {
             result.push_back(
-                conda_rule(universe_, when, "has its headers in", conda::MatchSpec::parse(name)));
+                conda_rule(universe_, when, {Relation::headers, ""}, conda::MatchSpec::parse(name)));
         }
     } else {
-        for (const auto& title : titles_taught(build, universe_.problem.lessons)) {
-            append(result, universe_.learned(*this, candidate, title));
+        for (const auto& release : releases_taught(build, universe_.problem.lessons)) {
+            append(result, universe_.learned(*this, candidate, release));
         }
         const auto release = build.cuda.size() > 1 || universe_.assumptions.toolkit[0] != build.cuda[0]
                                  ? build.cuda
@@ -301,15 +299,15 @@ std::vector<Pin> LibrarySlot::pins(std::size_t candidate) {
     const auto* manifest = universe_.catalog.mirror.manifest(build.library->product, build.label);
     if (manifest == nullptr) {
         throw Error(
-            Fault::environment, "unknown-version",
+            Code::unknown_version,
             fmt::format("NVIDIA's archives have no {} release {}", build.library->product, build.label),
             "check the version under `cuda`, and GPUENV_REDIST_URL if it is set");
     }
     std::vector<Pin> result;
     for (const auto& component : build.packages) {
         Pin pin{find_archive(*manifest, build, component)};
-        pin.artifact.keep_static = universe_.problem.recipe.cuda.keep_static;
-        pin.artifact.cuda_major = build.cuda[0];
+        auto& origin = std::get<sources::FromNvidia>(pin.artifact.origin);
+        origin = {origin.folder, universe_.problem.spec.cuda.keep_static, build.cuda[0]};
         pin.cuda = build.cuda;
         if (result.empty()) {
             note_provided({&build}, pin);
@@ -324,11 +322,7 @@ std::vector<PinName> LibrarySlot::serving(std::size_t candidate) {
     if (build.ecosystem != Ecosystem::redist) {
         return {{build.packages.front(), build.ecosystem}};
     }
-    std::vector<PinName> names;
-    for (const auto& pin : pins(candidate)) {
-        names.emplace_back(pin.artifact.name, Ecosystem::redist);
-    }
-    return names;
+    return mapped<PinName>(pins(candidate), [](const auto& pin) { return pin.name(); });
 }
 
 } // namespace gpuenv::resolve

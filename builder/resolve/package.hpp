@@ -1,8 +1,10 @@
 #pragma once
 
+#include "common/error.hpp"
+#include "common/text.hpp"
+#include "lock/edge.hpp"
+#include "recipe/fit.hpp"
 #include "resolve/candidate_set.hpp"
-#include "support/error.hpp"
-#include "support/text.hpp"
 
 namespace gpuenv::resolve {
 
@@ -14,13 +16,22 @@ struct Reason {
     /// that is only bookkeeping.
     std::string text;
     /// The finding's code, when the rule is more than a declared dependency.
-    std::string code = {};
+    Code code = {};
     std::string hint = {};
     /// For the recipe's own rules: where it says so.
     std::string where = {};
     /// A requirement that nothing can meet, so that leaving it out may be offered.
     std::string missing = {};
     std::string file = {};
+    std::optional<lock::Edge> edge = {}; ///< for a dependency: what a lock will record, but for who has it
+    bool blames_python = false;
+
+    static Reason of(const lock::Edge& edge) { return {.text = edge.predicate(), .edge = edge}; }
+    static Reason of(const recipe::Objection& objection) { return {objection.text, objection.code}; }
+    /// The same dependency, with why it cannot be met.
+    Reason but(const std::string& ending, Code cause, std::string cure = {}) const {
+        return {text + ending, cause, std::move(cure), where, missing, file, edge};
+    }
 };
 
 /// When the package is one of `when`, `other` must be one of `allowed`; a set that allows absence
@@ -41,6 +52,8 @@ public:
     virtual ~Package() = default;
 
     virtual std::string name() const = 0;
+    /// The name without an extra.
+    virtual std::string project() const { return name(); }
     virtual std::size_t size() const = 0;
     /// The name with some of its versions: "torch 2.1.0 to 2.3.1".
     virtual std::string describe(const CandidateSet& /*candidates*/) const { return name(); }
@@ -53,7 +66,7 @@ public:
 
     CandidateSet only(std::size_t candidate) const { return CandidateSet::only(size(), candidate); }
     template <class Predicate>
-    CandidateSet where(Predicate wanted) const {
+    CandidateSet where(const Predicate& wanted) const {
         return CandidateSet::where(size(), wanted);
     }
 };

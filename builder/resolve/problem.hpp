@@ -1,13 +1,16 @@
 #pragma once
 
+#include "lock/lessons.hpp"
 #include "recipe/recipe.hpp"
-#include "resolve/lock.hpp"
-#include "sources/conda/channel.hpp"
-#include "sources/pypi/indexes.hpp"
-#include "sources/redist/mirror.hpp"
-#include "support/error.hpp"
+#include "sources/catalog.hpp"
 
 namespace gpuenv::resolve {
+
+using lock::Lock;
+using lock::Need;
+using lock::Pin;
+using lock::PinName;
+using lock::Relation;
 
 struct Problem;
 
@@ -21,57 +24,14 @@ public:
 };
 
 /// Where packages and facts about them come from.
-struct Catalog {
+struct Catalog : sources::Catalog {
     const recipe::Knowledge& knowledge;
-    pypi::Indexes& indexes;
-    conda::Channel& channel;
-    redist::Mirror& mirror;
     SourceReader& source_reader;
-
-    sources::Source& source(sources::Ecosystem ecosystem) const {
-        if (ecosystem == sources::Ecosystem::pypi) {
-            return indexes;
-        }
-        if (ecosystem == sources::Ecosystem::conda) {
-            return channel;
-        }
-        return mirror;
-    }
-};
-
-/// A library that a package uses without declaring it.
-struct Need {
-    std::string library;   ///< NVIDIA's, by its name in recipes/; empty for a system library
-    std::string soname;    ///< empty for a tool
-    Dotted cuda = {};      ///< what the user was built with: the major must match, the minor is preferred
-    Dotted version = {};   ///< preferred, for a library released apart from the toolkit
-    bool or_newer = false; ///< `version` is also the oldest that will do
-    bool headers = false;  ///< the recipe asks for it, to compile against
-
-    bool operator==(const Need&) const = default;
-};
-
-/// The libraries in `facts.opens`, under the names that they have in `facts.cuda`.
-std::vector<Need> needs_of(const recipe::PackageFacts& facts, const recipe::Cuda& cuda);
-
-/// A release that cannot link, at all or beside another.
-struct Clash {
-    std::string release; ///< as Pin::title() gives it
-    std::optional<sources::Artifact> beside;
-    Finding finding;
-};
-
-/// What inspecting binaries has taught so far, by Pin::title().
-struct Lessons {
-    std::map<std::string, std::vector<Need>> needs;
-    std::vector<Clash> clashes;
-    /// NVIDIA libraries that a chosen wheel carries under their own sonames, so that all use that copy.
-    std::vector<Need> bundled;
 };
 
 struct Problem {
-    recipe::Recipe recipe; ///< with its target detected
-    Lessons lessons = {};
+    recipe::Spec spec; ///< with its target detected
+    lock::Lessons lessons = {};
     std::vector<Pin> keep = {}; ///< earlier pins, to stay at where they still fit
     Strings upgrade = {};       ///< decided first, so that the pins which would hold them back give way
     /// For finding a way out: take the release closest to this one, not the newest.

@@ -1,13 +1,10 @@
 #include "resolve/python_package.hpp"
 
-#include "resolve/fit.hpp"
 #include "resolve/library_slot.hpp"
 #include "resolve/requirement_rules.hpp"
 
 namespace gpuenv::resolve {
 namespace {
-
-using sources::Ecosystem;
 
 Dotted numbers(const pypi::Version& version) {
     return Dotted::leading(version.str());
@@ -25,10 +22,7 @@ PythonPackage::PythonPackage(Universe& universe, std::string project, std::strin
       builds_(universe.catalog.knowledge.cuda.builds_of(Ecosystem::pypi, project_)) {}
 
 std::string PythonPackage::describe(const CandidateSet& candidates) const {
-    Strings versions;
-    for (const auto i : candidates.members()) {
-        versions.push_back(releases_[i].version.str());
-    }
+    auto versions = mapped(candidates.members(), [&](const auto& i) { return releases_[i].version.str(); });
     return name() + " " + describe_versions(versions);
 }
 
@@ -58,7 +52,7 @@ std::vector<std::size_t> PythonPackage::by_preference(const CandidateSet& allowe
     }
     const auto key = [&](std::size_t i) {
         const bool off_the_pin = std::ranges::any_of(builds_of(i), [&](const auto* build) {
-            return build->cuda.size() > 1 && !build->cuda.within(problem.recipe.cuda.version.first(2));
+            return build->cuda.size() > 1 && !build->cuda.within(problem.spec.cuda.version.first(2));
         });
         return std::tuple(releases_[i].unusable.has_value(), i != kept, off_the_pin,
                           std::max(i, centre) - std::min(i, centre));
@@ -100,7 +94,7 @@ recipe::PackageFacts PythonPackage::facts_of(std::size_t candidate) const {
 bool PythonPackage::lacks_cuda_here(std::size_t candidate) const {
     const auto& release = releases_[candidate];
     const auto& knowledge = universe_.catalog.knowledge;
-    const auto family = universe_.problem.recipe.target.platform == sources::Platform::linux_x86_64
+    const auto family = universe_.problem.spec.target.platform == platform::native
                             ? std::nullopt
                             : knowledge.facts(project_).family;
     return family && family->leader == project_ && release.version.local().empty() &&
@@ -115,7 +109,7 @@ bool PythonPackage::newest_has_wanted_extra() const {
     const auto newest = std::ranges::find_if(releases_, [](const Release& release) {
         return release.wheel != nullptr && !release.too_late && !release.version.is_prerelease();
     });
-    const bool wanted = std::ranges::any_of(universe_.problem.recipe.packages, [&](const auto& package) {
+    const bool wanted = std::ranges::any_of(universe_.problem.spec.packages, [&](const auto& package) {
         return package.value.name == project_ && has(package.value.extras, extra_) &&
                package.value.specifiers.empty();
     });
@@ -124,7 +118,7 @@ bool PythonPackage::newest_has_wanted_extra() const {
 
 std::vector<Rule> PythonPackage::companion_rules(std::size_t candidate, const recipe::PackageFacts& facts) {
     const auto& version = releases_[candidate].version;
-    const auto& overrides = universe_.problem.recipe.overrides;
+    const auto& overrides = universe_.problem.spec.overrides;
     std::vector<Rule> rules;
     const auto constrain = [&](const std::string& name, Reason reason, const auto& fits) {
         auto& other = universe_.python(name);
@@ -148,13 +142,13 @@ std::vector<Rule> PythonPackage::companion_rules(std::size_t candidate, const re
                   {fmt::format("is built against {} {}", facts.coupling->with, series.str())},
                   [&](const pypi::Version& other) { return numbers(other).within(series); });
     }
-    // Elsewhere than on x86-64 Linux a wheel may carry its cuDNN inside, where no requirement shows it.
-    if (universe_.problem.recipe.target.platform != sources::Platform::linux_x86_64 && !facts.cudnn.empty() &&
+    // On other platforms a wheel may carry its cuDNN inside, where no requirement shows it.
+    if (universe_.problem.spec.target.platform != platform::native && !facts.cudnn.empty() &&
         !has(facts.opens, "cudnn")) {
         auto& slot = universe_.slot(cudnn_slot(universe_.catalog.knowledge.cuda));
         rules.push_back(
             {only(candidate),
-             {fmt::format("is built with cuDNN {}", facts.cudnn[0]), "library-conflict"},
+             {fmt::format("is built with cuDNN {}", facts.cudnn[0]), Code::library_conflict},
              &slot,
              slot.where([&](std::size_t i) { return slot.build(i).from[0] == facts.cudnn[0]; }).or_absent()});
     }
@@ -171,7 +165,7 @@ std::vector<Rule> PythonPackage::companion_rules(std::size_t candidate, const re
         constrain(leader,
                   {fmt::format("needs the {} build of {}",
                                version.local().empty() ? "default" : "+" + version.local(), leader),
-                   "cuda-version"},
+                   Code::cuda_version},
                   matches);
     }
     return rules;
@@ -192,7 +186,7 @@ std::vector<Rule> PythonPackage::rules(std::size_t candidate) {
 
     // Judged here and not among the recipe's rules, so that no page is fetched for a project that nothing
     // needs.
-    for (const auto& [constraint, where_written] : universe_.problem.recipe.constraints) {
+    for (const auto& [constraint, where_written] : universe_.problem.spec.constraints) {
         if (constraint.name == project_ && !constraint.specifiers.contains(release.version) &&
             !universe_.releases.effective({constraint}, "").empty()) {
             return {{where([&, &limit = constraint](std::size_t i) {
@@ -206,31 +200,34 @@ std::vector<Rule> PythonPackage::rules(std::size_t candidate) {
     const auto facts = facts_of(candidate);
     if (extra_.empty()) {
         result = claim_rules(universe_, when, builds_of(candidate));
-        for (const auto& need : needs_of(facts, universe_.catalog.knowledge.cuda)) {
+        for (const auto& need : lock::needs_of(facts, universe_.catalog.knowledge.cuda)) {
             append(result, need_rules(universe_, *this, when, need));
         }
         if (const auto objection =
-                package_objection(facts, universe_.problem.recipe, universe_.catalog.knowledge.cuda)) {
-            result.push_back({when, *objection});
+                package_objection(facts, universe_.problem.spec.cuda, universe_.problem.spec.target,
+                                  universe_.catalog.knowledge.cuda)) {
+            result.push_back({when, Reason::of(*objection)});
         }
-        if (const auto& choice = universe_.problem.recipe.cuda;
+        if (const auto& choice = universe_.problem.spec.cuda;
             !choice.version.empty() && lacks_cuda_here(candidate)) {
             result.push_back({when,
                               {fmt::format("is built without CUDA for {} ({})",
-                                           to_string(universe_.problem.recipe.target.platform), choice.where),
-                               "cuda-version"}});
+                                           to_string(universe_.problem.spec.target.platform), choice.where),
+                               Code::cuda_version}});
         }
-        append(result, universe_.learned(*this, candidate, project_ + " " + release.version.str()));
+        append(result,
+               universe_.learned(*this, candidate, {{project_, Ecosystem::pypi}, release.version.str()}));
         if (const auto refusal = std::ranges::find(result, nullptr, &Rule::other); refusal != result.end()) {
             if (facts.known && !is_provider() &&
-                has(Strings{"cuda-version", "driver-too-old", "no-kernel"}, refusal->reason.code)) {
+                has(std::array{Code::cuda_version, Code::driver_too_old, Code::no_kernel},
+                    refusal->reason.code)) {
                 universe_.unfit.emplace(project_, describe(when) + " " + refusal->reason.text);
             }
             return {*refusal};
         }
         append(result, companion_rules(candidate, facts));
         for (const auto& requirement : universe_.releases.effective(facts.undeclared, "")) {
-            append(result, requirement_rules(universe_, *this, when, "imports", requirement));
+            append(result, requirement_rules(universe_, *this, when, Relation::imports, requirement));
         }
     } else {
         result.push_back({when, {}, &universe_.python(project_), when});
@@ -262,7 +259,7 @@ std::vector<Rule> PythonPackage::rules(std::size_t candidate) {
         universe_.releases.prefetch(requirement);
     }
     for (const auto& requirement : requirements) {
-        append(result, requirement_rules(universe_, *this, when, "needs", requirement));
+        append(result, requirement_rules(universe_, *this, when, Relation::needs, requirement));
     }
     return result;
 }

@@ -17,11 +17,9 @@ public:
     std::size_t choose(const CandidateSet& allowed) override;
     std::vector<Rule> rules(std::size_t candidate) override;
     std::vector<Pin> pins(std::size_t candidate) override;
-    std::vector<PinName> serving(std::size_t /*candidate*/) override {
-        return {{project_, sources::Ecosystem::pypi}};
-    }
+    std::vector<PinName> serving(std::size_t /*candidate*/) override { return {{project_, Ecosystem::pypi}}; }
 
-    const std::string& project() const { return project_; }
+    std::string project() const override { return project_; }
     const std::string& extra() const { return extra_; }
     const Release& release(std::size_t candidate) const { return releases_[candidate]; }
     bool is_provider() const { return !builds_.empty(); }

@@ -33,7 +33,8 @@ Reason no_wheel(const std::string& project, const std::vector<const pypi::Link*>
     }
     for (const auto minor : minors) {
         if (any_fits(pypi::Tags(series, {2, minor}, target.platform))) {
-            return {fmt::format("has no wheel for glibc {}; it needs 2.{}", glibc.str(), minor), "no-wheel",
+            return {fmt::format("has no wheel for glibc {}; it needs 2.{}", glibc.str(), minor),
+                    Code::no_wheel,
                     fmt::format("set `glibc: \"2.{}\"` under `target` if all your hosts have it", minor)};
         }
     }
@@ -46,32 +47,29 @@ Reason no_wheel(const std::string& project, const std::vector<const pypi::Link*>
         }
     }
     pythons.erase(series);
-    Strings names;
-    for (const auto& other : pythons) {
-        names.push_back(other.str());
-    }
-    return {fmt::format("has no wheel for Python {}{}", series.str(),
-                        names.empty() ? "" : ", only for " + prose_list(names)),
-            "no-wheel",
-            std::ranges::any_of(links, [](const auto* link) { return link->name.tags.empty(); })
-                ? fmt::format("build it from source with `build: {{{}: {{}}}}`", project)
-                : ""};
+    auto names = mapped(pythons, [](const auto& other) { return other.str(); });
+    const bool has_source =
+        std::ranges::any_of(links, [](const auto* link) { return link->name.tags.empty(); });
+    return {.text = fmt::format("has no wheel for Python {}{}", series.str(),
+                                names.empty() ? "" : ", only for " + prose_list(names)),
+            .code = Code::no_wheel,
+            .hint = has_source ? fmt::format("build it from source with `build: {{{}: {{}}}}`", project) : "",
+            .blames_python = true};
 }
 
 } // namespace
 
 PythonReleases::PythonReleases(const Catalog& catalog, const Problem& problem, const Assumptions& assumptions)
     : catalog_(catalog), problem_(problem), assumptions_(assumptions),
-      environment_(pypi::environment_for(assumptions.python, problem.recipe.target.platform)),
-      tags_(Dotted::leading(assumptions.python), problem.recipe.target.glibc,
-            problem.recipe.target.platform) {}
+      environment_(pypi::environment_for(assumptions.python, problem.spec.target.platform)),
+      tags_(Dotted::leading(assumptions.python), problem.spec.target.glibc, problem.spec.target.platform) {}
 
 std::vector<const pypi::Project*> PythonReleases::projects(const std::string& name) {
     if (const auto direct = problem_.direct.find(name); direct != problem_.direct.end()) {
         return {&direct->second};
     }
-    const auto& recipe = problem_.recipe;
-    const auto& indexes = recipe.indexes;
+    const auto& spec = problem_.spec;
+    const auto& indexes = spec.indexes;
     if (const auto named =
             std::ranges::find_if(indexes, [&](const auto& index) { return has(index.packages, name); });
         named != indexes.end()) {
@@ -85,14 +83,14 @@ std::vector<const pypi::Project*> PythonReleases::projects(const std::string& na
         }
     }
     // As to pip, these are one pool.
-    Strings pool{recipe.default_index ? index_name(catalog_.knowledge, *recipe.default_index) : ""};
-    for (const auto& url : recipe.extra_indexes) {
+    Strings pool{spec.default_index ? index_name(catalog_.knowledge, *spec.default_index) : ""};
+    for (const auto& url : spec.extra_indexes) {
         add_once(pool, index_name(catalog_.knowledge, url));
     }
-    if (recipe.no_index) {
+    if (spec.no_index) {
         pool.clear();
     }
-    for (const auto& links : recipe.find_links) {
+    for (const auto& links : spec.find_links) {
         pool.push_back(pypi::flat_index +
                        (links.url.is_file() ? links.name : index_name(catalog_.knowledge, links.url)));
     }
@@ -109,17 +107,17 @@ std::vector<const pypi::Project*> PythonReleases::projects(const std::string& na
 
 std::vector<pypi::Specifiers> PythonReleases::asked(const std::string& name) const {
     std::vector<pypi::Specifiers> found;
-    for (const auto& package : problem_.recipe.packages) {
+    for (const auto& package : problem_.spec.packages) {
         if (package.value.name == name) {
             found.push_back(package.value.specifiers);
         }
     }
-    for (const auto& requirement : problem_.recipe.overrides) {
+    for (const auto& requirement : problem_.spec.overrides) {
         if (requirement.name == name) {
             found.push_back(requirement.specifiers);
         }
     }
-    for (const auto& constraint : problem_.recipe.constraints) {
+    for (const auto& constraint : problem_.spec.constraints) {
         if (constraint.value.name == name) {
             found.push_back(constraint.value.specifiers);
         }
@@ -132,7 +130,7 @@ std::optional<Reason> PythonReleases::python_objection(const std::string& requir
         auto wanted = pypi::Specifiers::parse_published(requires_python);
         // Upper bounds are mostly guesses, so they only guide the choice of a Python that the recipe leaves
         // open.
-        if (!problem_.recipe.python.value.empty()) {
+        if (!problem_.spec.python.value.empty()) {
             wanted = wanted.without_upper_bounds();
         }
         if (wanted.empty() ||
@@ -142,21 +140,23 @@ std::optional<Reason> PythonReleases::python_objection(const std::string& requir
     } catch (const Error&) {
         return std::nullopt; // an unreadable bound is no bound, as pip has it
     }
-    return Reason{fmt::format("needs Python {}, not {}", requires_python, assumptions_.python), "no-wheel"};
+    return Reason{.text = fmt::format("needs Python {}, not {}", requires_python, assumptions_.python),
+                  .code = Code::no_wheel,
+                  .blames_python = true};
 }
 
 bool PythonReleases::is_late(const pypi::Link& link) const {
-    const auto& as_of = problem_.recipe.as_of;
+    const auto& as_of = problem_.spec.as_of;
     return as_of && link.uploaded && *link.uploaded > *as_of;
 }
 
 const pypi::Link* PythonReleases::best_link(const pypi::Project& project,
                                             const std::vector<const pypi::Link*>& links) const {
-    const auto& recipe = problem_.recipe;
-    const auto build = recipe.builds.find(project.name);
+    const auto& spec = problem_.spec;
+    const auto build = spec.builds.find(project.name);
     const auto is_source = [](const pypi::Link* link) { return link->name.tags.empty(); };
     // Where wheels exist for other Pythons, building is seldom meant and seldom works.
-    const bool may_build = build != recipe.builds.end() || std::ranges::all_of(links, [&](const auto* link) {
+    const bool may_build = build != spec.builds.end() || std::ranges::all_of(links, [&](const auto* link) {
                                return is_source(link) || link->name.tags.back().starts_with("py2") ||
                                       link->name.tags.back().starts_with("cp2");
                            });
@@ -164,12 +164,12 @@ const pypi::Link* PythonReleases::best_link(const pypi::Project& project,
     std::erase_if(usable, [&](const auto* link) {
         return is_source(link)
                    ? !may_build
-                   : !tags_.rank(link->name.tags) || (build != recipe.builds.end() && build->second.always);
+                   : !tags_.rank(link->name.tags) || (build != spec.builds.end() && build->second.always);
     });
-    const auto hashes = recipe.hashes.find(project.name);
+    const auto hashes = spec.hashes.find(project.name);
     const auto key = [&](const pypi::Link* link) {
         const bool listed =
-            hashes == recipe.hashes.end() || !link->sha256 || has(hashes->second.value, *link->sha256);
+            hashes == spec.hashes.end() || !link->sha256 || has(hashes->second.value, *link->sha256);
         const bool kept = std::ranges::any_of(
             problem_.keep, [&](const Pin& pin) { return pin.artifact.file == link->file; });
         return std::tuple(!listed, !kept, is_late(*link), link->yanked.has_value(), is_source(link),
@@ -190,9 +190,9 @@ Release PythonReleases::judge(const pypi::Project& project,
     release.too_late = is_late(release.wheel != nullptr ? *release.wheel : *links.front());
     if (release.too_late) {
         release.unusable = {
-            fmt::format("came out after `as-of` ({})", format_timestamp(*problem_.recipe.as_of))};
+            fmt::format("came out after `as-of` ({})", format_timestamp(*problem_.spec.as_of))};
     } else if (release.wheel == nullptr) {
-        release.unusable = no_wheel(project.name, links, assumptions_.python, problem_.recipe.target);
+        release.unusable = no_wheel(project.name, links, assumptions_.python, problem_.spec.target);
     } else {
         release.unusable = python_objection(release.wheel->requires_python);
     }
@@ -200,14 +200,7 @@ Release PythonReleases::judge(const pypi::Project& project,
 }
 
 sources::Artifact Release::artifact() const {
-    return {.name = project->name,
-            .version = version.str(),
-            .index = project->direct ? "" : project->index,
-            .file = wheel->file,
-            .size = wheel->size,
-            .sha256 = wheel->sha256,
-            .url = project->direct ? project->index : "",
-            .commit = project->commit};
+    return {project->origin, project->name, version.str(), wheel->file, wheel->size, wheel->sha256};
 }
 
 const pypi::Metadata& PythonReleases::metadata(const Release& release) {
@@ -218,7 +211,7 @@ const pypi::Metadata& PythonReleases::metadata(const Release& release) {
 
 bool PythonReleases::is_named(const Release& release) const {
     const auto& name = release.project->name;
-    return problem_.recipe.builds.contains(name) || std::ranges::any_of(asked(name), [&](const auto& wish) {
+    return problem_.spec.builds.contains(name) || std::ranges::any_of(asked(name), [&](const auto& wish) {
                return wish.exact() && wish.contains(release.version);
            });
 }
@@ -227,7 +220,7 @@ bool PythonReleases::is_named(const Release& release) const {
 void PythonReleases::apply_policies(const std::string& name, Releases& releases) const {
     const auto& knowledge = catalog_.knowledge;
     const auto wishes = asked(name);
-    const bool prereleases = problem_.recipe.prereleases ||
+    const bool prereleases = problem_.spec.prereleases ||
                              std::ranges::any_of(wishes, &pypi::Specifiers::names_prerelease) ||
                              std::ranges::all_of(releases, [](const Release& release) {
                                  return release.version.is_prerelease() || release.too_late;
@@ -237,7 +230,7 @@ void PythonReleases::apply_policies(const std::string& name, Releases& releases)
                                      return recipe::cuda_of_label(release.version.local()).has_value();
                                  });
     const auto is_asked_for = [&](const std::string& label) {
-        return std::ranges::any_of(problem_.recipe.packages, [&](const auto& package) {
+        return std::ranges::any_of(problem_.spec.packages, [&](const auto& package) {
             return package.value.specifiers.exact() && package.value.specifiers.exact()->local() == label;
         });
     };
@@ -245,10 +238,10 @@ void PythonReleases::apply_policies(const std::string& name, Releases& releases)
     for (auto& release : releases) {
         const auto& version = release.version;
         if (const auto facts = known.known ? knowledge.facts(name, version) : known; !facts.refusal.empty()) {
-            release.unusable = {facts.refusal, "unsupported", facts.hint};
+            release.unusable = {facts.refusal, Code::unsupported, facts.hint};
         } else if (facts.source_downloads && release.is_source()) {
             release.unusable = {"has only a source archive, which downloads its wheel from another index",
-                                "no-wheel", facts.hint};
+                                Code::no_wheel, facts.hint};
         }
         if (release.unusable) {
             continue;
@@ -265,7 +258,7 @@ void PythonReleases::apply_policies(const std::string& name, Releases& releases)
         } else if (const auto& yanked = release.wheel->yanked; yanked && !pinned) {
             release.unusable = {"was yanked" + (yanked->empty() ? "" : ": " + *yanked)};
         } else if (has_cuda_builds && !version.local().empty() && !recipe::cuda_of_label(version.local()) &&
-                   !is_asked_for(version.local()) && !release.project->direct) {
+                   !is_asked_for(version.local()) && !release.project->is_direct()) {
             release.unusable = {"is not a CUDA build"};
         }
     }
@@ -308,7 +301,7 @@ const Releases& PythonReleases::of(const std::string& name) {
 
 std::optional<std::size_t> PythonReleases::kept(const std::string& name, const Releases& releases) const {
     for (const auto& pin : problem_.keep) {
-        if (pin.artifact.ecosystem != sources::Ecosystem::pypi || pin.artifact.name != name) {
+        if (pin.artifact.ecosystem() != Ecosystem::pypi || pin.artifact.name != name) {
             continue;
         }
         const auto found =
@@ -322,16 +315,16 @@ std::optional<std::size_t> PythonReleases::kept(const std::string& name, const R
 
 std::vector<pypi::Requirement> PythonReleases::effective(const std::vector<pypi::Requirement>& declared,
                                                          const std::string& extra) const {
-    const auto& recipe = problem_.recipe;
+    const auto& spec = problem_.spec;
     std::vector<pypi::Requirement> result;
     for (auto requirement : declared) {
         const bool added = requirement.marker.holds(environment_, extra) &&
                            (extra.empty() || !requirement.marker.holds(environment_));
-        if (!added || has(recipe.exclude, requirement.name)) {
+        if (!added || has(spec.exclude, requirement.name)) {
             continue;
         }
         Strings replacements;
-        for (const auto& replacement : recipe.overrides) {
+        for (const auto& replacement : spec.overrides) {
             if (replacement.name != requirement.name || !replacement.marker.holds(environment_)) {
                 continue;
             }

@@ -8,8 +8,6 @@
 namespace gpuenv::resolve {
 namespace {
 
-using sources::Ecosystem;
-
 /// A project's early releases often lack wheels, and no longer build. So a source archive that is older than
 /// a wheel which would do is passed over.
 CandidateSet candidates_for(const pypi::Requirement& requirement, const PythonPackage& project,
@@ -32,10 +30,10 @@ CandidateSet candidates_for(const pypi::Requirement& requirement, const PythonPa
 
 Reason unsatisfiable(Reason reason, const pypi::Specifiers& wanted, PythonPackage& package,
                      const Universe& universe) {
-    const char* system = names_of(universe.problem.recipe.target.platform).system;
+    const char* system = about(universe.problem.spec.target.platform).system;
     if (package.size() == 0) {
         reason.text += fmt::format(", but no index has a release of {} for {}", package.project(), system);
-        reason.code = "unknown-package";
+        reason.code = Code::unknown_package;
         reason.hint = "check the spelling, or name an index that has it under `indexes`";
     } else {
         const auto& bound = wanted.empty() ? std::nullopt : wanted.clauses().front().version();
@@ -52,7 +50,7 @@ Reason unsatisfiable(Reason reason, const pypi::Specifiers& wanted, PythonPackag
         }
         reason.text += fmt::format(", but the index has no such release for {}; the nearest {} {}", system,
                                    nearest.size() == 1 ? "is" : "are", prose_list(nearest));
-        reason.code = "unknown-version";
+        reason.code = Code::unknown_version;
     }
     if (const auto hint = universe.catalog.knowledge.facts(package.project()).hint; !hint.empty()) {
         reason.hint = hint;
@@ -79,19 +77,17 @@ const recipe::Build* oldest_build(const recipe::Cuda& cuda, const pypi::Requirem
 }
 
 std::vector<Rule> requirement_rules(Universe& universe, Package& owner, const CandidateSet& when,
-                                    const std::string& verb, const pypi::Requirement& requirement) {
-    Reason reason{verb + " " + requirement.str()};
+                                    Relation relation, const pypi::Requirement& requirement) {
+    lock::Edge edge{relation, requirement.str()};
     if (!requirement.url.empty() && !universe.problem.direct.contains(requirement.name)) {
-        return {{when,
-                 {reason.text + ", and only the recipe may name a package by its address",
-                  "unsupported",
-                  fmt::format("if you trust it, add `{}` to `packages`", requirement.str()),
-                  {},
-                  requirement.name}}};
+        auto reason =
+            Reason::of(edge).but(", and only the recipe may name a package by its address", Code::unsupported,
+                                 fmt::format("if you trust it, add `{}` to `packages`", requirement.str()));
+        reason.missing = requirement.name;
+        return {{when, reason}};
     }
-
     // When the recipe forces another source, a dependency on NVIDIA's wheel means the library in it.
-    const auto source = universe.problem.recipe.cuda.source.value_or(Ecosystem::pypi);
+    const auto source = universe.problem.spec.cuda.source.value_or(Ecosystem::pypi);
     if (const auto* build = oldest_build(universe.catalog.knowledge.cuda, requirement);
         build != nullptr && source != Ecosystem::pypi &&
         std::ranges::any_of(universe.catalog.knowledge.cuda.builds(), [&](const auto& other) {
@@ -104,12 +100,11 @@ std::vector<Rule> requirement_rules(Universe& universe, Package& owner, const Ca
     }
 
     auto& project = universe.python(requirement.name);
-    if (project.project() != requirement.name) {
-        reason.text += fmt::format(", which {} stands in for", project.project());
-    }
+    edge.stand_in = project.project() == requirement.name ? "" : project.project();
+    auto reason = Reason::of(edge);
     const auto allowed = candidates_for(requirement, project, universe);
     if (std::ranges::all_of(allowed.members(), [&](std::size_t i) {
-            return project.release(i).unusable && !project.release(i).unusable->code.empty();
+            return project.release(i).unusable && project.release(i).unusable->code != Code::none;
         })) {
         reason.missing = requirement.name + requirement.specifiers.str();
     }

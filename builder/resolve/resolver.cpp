@@ -1,14 +1,11 @@
 #include "resolve/resolver.hpp"
 
 #include "resolve/conda_package.hpp"
-#include "resolve/fit.hpp"
 #include "resolve/python_package.hpp"
 #include "resolve/review.hpp"
 
 namespace gpuenv::resolve {
 namespace {
-
-using sources::Ecosystem;
 
 const Dotted oldest_python{3, 7};
 
@@ -31,7 +28,7 @@ Attempt solve_once(const Catalog& catalog, const Problem& problem, const Assumpt
         const auto refusal = explain(universe, outcome.rules);
         return {refusal, false, refusal.packages};
     }
-    Resolution resolution{{problem.recipe.digest(), problem.recipe.target, {}, universe.pins(outcome)}};
+    Resolution resolution{{problem.spec.digest(), problem.spec.target, {}, universe.pins(outcome)}};
     resolution.findings = review(universe, outcome, resolution.lock);
     return {resolution, is_held_back(universe, outcome), dodged_frameworks(universe, resolution.lock)};
 }
@@ -58,7 +55,7 @@ bool find_stand_ins(const Strings& names, const recipe::Knowledge& knowledge, As
 /// The label of the builds that a family's own index should be asked for; empty when the recipe
 /// names no CUDA, or the family has never been built for it.
 std::string wanted_variant(const Catalog& catalog, const Problem& problem, const Strings& troubled) {
-    const auto& recipe = problem.recipe;
+    const auto& spec = problem.spec;
     const auto& knowledge = catalog.knowledge;
     for (const auto& name : troubled) {
         const auto family = knowledge.facts(name).family;
@@ -66,7 +63,7 @@ std::string wanted_variant(const Catalog& catalog, const Problem& problem, const
             continue;
         }
         std::optional<pypi::Version> pinned;
-        for (const auto& package : recipe.packages) {
+        for (const auto& package : spec.packages) {
             const auto version = package.value.specifiers.exact();
             if (version && !version->local().empty() && knowledge.facts(package.value.name).family) {
                 return version->local();
@@ -75,7 +72,7 @@ std::string wanted_variant(const Catalog& catalog, const Problem& problem, const
                 pinned = version;
             }
         }
-        const auto& pin = recipe.cuda.version;
+        const auto& pin = spec.cuda.version;
         if (pin.empty()) {
             return {};
         }
@@ -90,7 +87,7 @@ std::string wanted_variant(const Catalog& catalog, const Problem& problem, const
                 set(facts);
             }
             ever.insert(facts.other_cudas.begin(), facts.other_cudas.end());
-            if (recipe.target.platform != sources::Platform::linux_x86_64 && !facts.cuda.empty()) {
+            if (spec.target.platform != platform::native && !facts.cuda.empty()) {
                 ever.insert(facts.cuda);
             }
         }
@@ -132,7 +129,7 @@ Attempt solve_for_python(const Catalog& catalog, const Problem& problem, Assumpt
         bool changed = false;
         if (const auto* lock = attempt.lock()) {
             for (const auto& pin : lock->pins) {
-                if (pin.artifact.ecosystem == Ecosystem::pypi) {
+                if (pin.artifact.ecosystem() == Ecosystem::pypi) {
                     names.push_back(pin.artifact.name);
                 }
             }
@@ -157,10 +154,10 @@ Attempt solve_for_python(const Catalog& catalog, const Problem& problem, Assumpt
 
 /// The newest release of each series that the recipe allows, the most wanted first.
 Strings python_choices(const Catalog& catalog, const Problem& problem) {
-    const auto& wanted = problem.recipe.python;
+    const auto& wanted = problem.spec.python;
     if (wanted.value.size() > 1 ? wanted.value < oldest_python
                                 : wanted.value.size() == 1 && wanted.value[0] < 3) {
-        throw Error(Fault::environment, "unsupported",
+        throw Error(Code::unsupported,
                     fmt::format("Python {} is too old for gpuenv ({})", wanted.value.str(), wanted.where),
                     "use Python 3.7 or later");
     }
@@ -175,7 +172,7 @@ Strings python_choices(const Catalog& catalog, const Problem& problem) {
         if (auto& best = newest[version.first(2)]; best == nullptr || record.version > best->version) {
             best = &record;
         }
-        if (std::cmp_less_equal(record.timestamp, problem.recipe.as_of.value_or(INT64_MAX))) {
+        if (std::cmp_less_equal(record.timestamp, problem.spec.as_of.value_or(INT64_MAX))) {
             out_in_time.insert(version.first(2));
         }
     }
@@ -198,7 +195,7 @@ Strings python_choices(const Catalog& catalog, const Problem& problem) {
 bool has_newer_direct_pin(const Lock& lock, const Lock& than) {
     return std::ranges::any_of(lock.pins, [&](const Pin& pin) {
         const auto* other = than.find(Ecosystem::pypi, pin.artifact.name);
-        return pin.artifact.ecosystem == Ecosystem::pypi && pin.is_direct() && other != nullptr &&
+        return pin.artifact.ecosystem() == Ecosystem::pypi && pin.is_direct() && other != nullptr &&
                pypi::Version::parse(pin.artifact.version) > pypi::Version::parse(other->artifact.version);
     });
 }
@@ -209,25 +206,24 @@ Attempt solve_unless_a_build_fails(const Catalog& catalog, const Problem& proble
     try {
         return solve_for_python(catalog, problem, assumptions);
     } catch (const Error& error) {
-        if (error.code() != "build-failed" || problem.recipe.python.value.size() > 1) {
+        if (error.code() != Code::build_failed || problem.spec.python.value.size() > 1) {
             throw;
         }
-        return {Refusal{error.findings().front(), {}, {}, {}, {}, {}}};
+        return {Refusal{error.findings().front()}};
     }
 }
 
 /// The newest Python that fits, unless the one before it gets newer releases of what the recipe asks for.
 Attempt choose_python(const Catalog& catalog, const Problem& problem, Assumptions assumptions) {
-    if (!problem.recipe.wants_python()) {
+    if (!problem.spec.wants_python()) {
         return solve_for_python(catalog, problem, assumptions);
     }
     std::optional<Attempt> best;
     // The failure worth telling is the one that owes least to a Python that nobody asked for.
     const auto blames_python = [](const Attempt& failed) {
         const auto& refusal = std::get<Refusal>(failed.answer);
-        const auto& text = refusal.finding.message;
-        return std::pair(contains(text, "wheel for Python") || contains(text, "needs Python"),
-                         refusal.finding.code == "no-wheel" && refusal.missing.empty());
+        return std::pair(refusal.blames_python,
+                         refusal.finding.code == Code::no_wheel && refusal.missing.empty());
     };
     for (const auto& python : python_choices(catalog, problem)) {
         assumptions.python = python;
@@ -248,16 +244,16 @@ Attempt choose_python(const Catalog& catalog, const Problem& problem, Assumption
 
 /// The recipe's release, else the one that its packages use, else the newest that fits the target.
 Dotted choose_toolkit(const Catalog& catalog, const Problem& problem) {
-    const auto& choice = problem.recipe.cuda;
+    const auto& choice = problem.spec.cuda;
     if (choice.version.size() > 1) {
         return choice.version.first(2);
     }
-    if (choice.components.empty() && !problem.recipe.packages.empty()) {
+    if (choice.components.empty() && !problem.spec.packages.empty()) {
         return {};
     }
-    if (!problem.recipe.packages.empty()) {
+    if (!problem.spec.packages.empty()) {
         auto without = problem;
-        without.recipe.cuda.components.clear();
+        without.spec.cuda.components.clear();
         if (const auto attempt = choose_python(catalog, without, {});
             attempt.lock() != nullptr && attempt.lock()->cuda().size() > 1) {
             return attempt.lock()->cuda();
@@ -265,7 +261,7 @@ Dotted choose_toolkit(const Catalog& catalog, const Problem& problem) {
     }
     for (const auto& pin : problem.keep) {
         if (has(pin.provides, "cudart") && pin.cuda.within(choice.version) &&
-            !target_objection(pin.cuda, "", problem.recipe.target, catalog.knowledge.cuda)) {
+            !target_objection(pin.cuda, "", problem.spec.target, catalog.knowledge.cuda)) {
             return pin.cuda;
         }
     }
@@ -278,8 +274,8 @@ Dotted choose_toolkit(const Catalog& catalog, const Problem& problem) {
     Dotted newest = choice.version;
     for (const auto& [version, release] : cuda.releases) {
         if (version.within(choice.version) && !release.redist_label.empty() && has_the_cudnn(version[0]) &&
-            !problem.recipe.target.driver_older_than(release.driver.first(1)) &&
-            !target_objection(version, "", problem.recipe.target, cuda)) {
+            !problem.spec.target.driver_older_than(release.driver.first(1)) &&
+            !target_objection(version, "", problem.spec.target, cuda)) {
             newest = version;
         }
     }
@@ -291,10 +287,7 @@ Dotted choose_toolkit(const Catalog& catalog, const Problem& problem) {
 Answer resolve(const Catalog& catalog, const Problem& problem) {
     Assumptions assumptions;
     assumptions.toolkit = choose_toolkit(catalog, problem);
-    Strings asked;
-    for (const auto& package : problem.recipe.packages) {
-        asked.push_back(package.value.name);
-    }
+    auto asked = mapped(problem.spec.packages, [](const auto& package) { return package.value.name; });
     find_stand_ins(asked, catalog.knowledge, assumptions);
     return choose_python(catalog, problem, assumptions).answer;
 }

@@ -7,8 +7,6 @@
 namespace gpuenv::resolve {
 namespace {
 
-using sources::Ecosystem;
-
 /// The newest release that the recipe's own line for a chosen package allows, when it is not the chosen one.
 const Release* passed_over(const Universe& universe, const Outcome& outcome, PythonPackage& package,
                            std::size_t chosen) {
@@ -19,7 +17,7 @@ const Release* passed_over(const Universe& universe, const Outcome& outcome, Pyt
         for (const auto i : rule.allowed.members()) {
             if (const auto& release = package.release(i);
                 i < chosen && !release.version.is_prerelease() &&
-                (!release.unusable || release.unusable->code == "no-wheel")) {
+                (!release.unusable || release.unusable->code == Code::no_wheel)) {
                 return &release;
             }
         }
@@ -39,7 +37,7 @@ void review_python(Universe& universe, const Outcome& outcome, PythonPackage& pa
         const auto meant = nearest(package.extra(), extras);
         if (!has(extras, package.extra())) {
             findings.push_back({asked ? Severity::warning : Severity::note,
-                                "unknown-extra",
+                                Code::unknown_extra,
                                 fmt::format("{} has no extra `{}`", title, package.extra()),
                                 {},
                                 meant ? fmt::format("did you mean `{}`?", *meant) : ""});
@@ -47,43 +45,38 @@ void review_python(Universe& universe, const Outcome& outcome, PythonPackage& pa
         return;
     }
     if (package.lacks_cuda_here(chosen)) {
-        findings.push_back({Severity::warning,
-                            "cpu-build",
-                            fmt::format("{} is built without CUDA for {}", title,
-                                        to_string(universe.problem.recipe.target.platform)),
-                            {},
-                            "name a `cuda` in the recipe to get a build that has it"});
+        findings.push_back(Finding::warning(Code::cpu_build,
+                                            fmt::format("{} is built without CUDA for {}", title,
+                                                        to_string(universe.problem.spec.target.platform)),
+                                            "name a `cuda` in the recipe to get a build that has it"));
     }
     if (const auto& yanked = release.wheel->yanked) {
-        findings.push_back({Severity::warning,
-                            "yanked",
-                            fmt::format("{} was yanked{}", title, yanked->empty() ? "" : ": " + *yanked),
-                            {},
-                            "move to another release when you can"});
+        findings.push_back(Finding::warning(
+            Code::yanked, fmt::format("{} was yanked{}", title, yanked->empty() ? "" : ": " + *yanked),
+            "move to another release when you can"));
     }
-    if (universe.problem.recipe.as_of && !release.wheel->uploaded && !release.project->direct) {
-        findings.push_back({Severity::warning,
-                            "no-upload-time",
-                            fmt::format("`as-of` cannot apply to {}: its index gives no upload times", title),
-                            {},
-                            "pin its version in the recipe"});
+    if (universe.problem.spec.as_of && !release.wheel->uploaded && !release.project->is_direct()) {
+        findings.push_back(Finding::warning(
+            Code::no_upload_time,
+            fmt::format("`as-of` cannot apply to {}: its index gives no upload times", title),
+            "pin its version in the recipe"));
     }
 }
 
 void refuse_twins(const Universe& universe, const CondaPackage& package, const conda::Record& record,
                   const Lock& lock) {
     if (std::ranges::none_of(record.depends,
-                             [](const std::string& spec) { return cut(spec, " ").first == "python"; })) {
+                             [](const std::string& match) { return cut(match, " ").first == "python"; })) {
         return;
     }
     for (const auto& pin : lock.pins) {
         const auto& name = pin.artifact.name;
-        if (pin.artifact.ecosystem != Ecosystem::pypi ||
+        if (pin.artifact.ecosystem() != Ecosystem::pypi ||
             (name != pypi::normal_name(package.name()) &&
              !has(universe.catalog.knowledge.facts(name).conda_names, package.name()))) {
             continue;
         }
-        throw Error(Fault::environment, "two-ecosystems",
+        throw Error(Code::two_ecosystems,
                     fmt::format("{} would come from both PyPI and conda-forge\nPyPI: {}\nconda-forge: {}",
                                 name, join(lock.chain_to(pin), "; "),
                                 join(lock.chain_to(*lock.find(Ecosystem::conda, package.name())), "; ")),
@@ -96,18 +89,14 @@ void refuse_twins(const Universe& universe, const CondaPackage& package, const c
     }
 }
 
-void review_build_settings(const recipe::Recipe& recipe, const Lock& lock, std::vector<Finding>& findings) {
-    Strings names;
-    for (const auto& pin : lock.pins) {
-        names.push_back(pin.artifact.name);
-    }
-    for (const auto& entry : recipe.builds) {
+void review_build_settings(const recipe::Spec& spec, const Lock& lock, std::vector<Finding>& findings) {
+    auto names = mapped(lock.pins, [](const auto& pin) { return pin.artifact.name; });
+    for (const auto& entry : spec.builds) {
         if (const auto meant = has(names, entry.first) ? std::nullopt : nearest(entry.first, names)) {
-            findings.push_back({Severity::warning,
-                                "not-in-environment",
-                                fmt::format("`build` names {}, which is not in the environment", entry.first),
-                                {},
-                                fmt::format("did you mean `{}`?", *meant)});
+            findings.push_back(Finding::warning(
+                Code::not_in_environment,
+                fmt::format("`build` names {}, which is not in the environment", entry.first),
+                fmt::format("did you mean `{}`?", *meant)));
         }
     }
 }
@@ -124,15 +113,13 @@ std::vector<Finding> review(Universe& universe, const Outcome& outcome, const Lo
             refuse_twins(universe, *conda, conda->record(candidate), lock);
         }
     }
-    review_build_settings(universe.problem.recipe, lock, findings);
+    review_build_settings(universe.problem.spec, lock, findings);
     for (const auto& name : dodged_frameworks(universe, lock)) {
-        findings.push_back(
-            {Severity::warning,
-             "held-back",
-             fmt::format("old releases were chosen that do without {}, since none of its releases fits\n{}",
-                         name, universe.unfit.at(name)),
-             {},
-             fmt::format("add {} to `packages` to see the ways out", name)});
+        findings.push_back(Finding::warning(
+            Code::held_back,
+            fmt::format("old releases were chosen that do without {}, since none of its releases fits\n{}",
+                        name, universe.unfit.at(name)),
+            fmt::format("add {} to `packages` to see the ways out", name)));
     }
     return findings;
 }

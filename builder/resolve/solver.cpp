@@ -50,7 +50,7 @@ public:
                 return solution();
             }
             if (steps_ > max_steps) {
-                throw Error(Fault::environment, "too-complex",
+                throw Error(Code::too_complex,
                             fmt::format("no solution was found in {} steps; the solver was at {}", max_steps,
                                         states_[next].package->name()),
                             "pin the main packages, or set `as-of`");

@@ -8,23 +8,20 @@
 namespace gpuenv::resolve {
 namespace {
 
-using sources::Ecosystem;
-
-std::vector<Need> component_needs(const recipe::Recipe& recipe, const recipe::Cuda& cuda,
-                                  const Dotted& toolkit) {
-    auto names = recipe.cuda.components;
-    if (names.empty() && recipe.packages.empty() && !recipe.cuda.version.empty()) {
+std::vector<Need> component_needs(const recipe::Spec& spec, const recipe::Cuda& cuda, const Dotted& toolkit) {
+    auto names = spec.cuda.components;
+    if (names.empty() && spec.packages.empty() && !spec.cuda.version.empty()) {
         names.emplace_back("cudart");
     }
-    if (!recipe.cuda.cudnn.empty() && recipe.packages.empty()) {
+    if (!spec.cuda.cudnn.empty() && spec.packages.empty()) {
         add_once(names, std::string("cudnn"));
     }
     std::vector<Need> needs;
     for (const auto& name : names) {
         const auto& library = cuda.libraries.at(name);
-        auto own = name == "cudnn" ? recipe.cuda.cudnn : Dotted();
+        auto own = name == "cudnn" ? spec.cuda.cudnn : Dotted();
         for (const auto& [version, majors] : library.versions) {
-            if (has(majors, toolkit[0]) && (name != "cudnn" || recipe.cuda.cudnn.empty())) {
+            if (has(majors, toolkit[0]) && (name != "cudnn" || spec.cuda.cudnn.empty())) {
                 own = version;
             }
         }
@@ -34,6 +31,20 @@ std::vector<Need> component_needs(const recipe::Recipe& recipe, const recipe::Cu
                          .headers = true});
     }
     return needs;
+}
+
+/// conda has many builds of a version, and a fault is often one build's. Each try costs a round, though.
+bool is_given_up(const sources::Artifact& build, const std::vector<lock::Clash>& clashes) {
+    constexpr std::size_t most_builds = 3;
+    std::set<std::string> tried;
+    for (const auto& clash : clashes) {
+        for (const auto& each : {clash.artifact, clash.beside.value_or(clash.artifact)}) {
+            if (lock::release_of(each) == lock::release_of(build)) {
+                tried.insert(each.file);
+            }
+        }
+    }
+    return tried.size() >= most_builds;
 }
 
 void append_from(std::vector<Rule>& rules, std::vector<Rule> more, const std::string& where) {
@@ -74,79 +85,77 @@ LibrarySlot& Universe::slot(const std::string& name) {
 }
 
 std::vector<Rule> Universe::rules(std::size_t /*candidate*/) {
-    const auto& recipe = problem.recipe;
+    const auto& spec = problem.spec;
     const auto when = only(0);
     std::vector<Rule> result;
-    for (const auto& package : recipe.packages) {
+    for (const auto& package : spec.packages) {
         for (const auto& requirement : releases.effective({package.value}, "")) {
             releases.prefetch(requirement);
         }
     }
     if (!assumptions.python.empty()) {
         const auto& wanted =
-            recipe.python.value.empty() ? Dotted::leading(assumptions.python).first(2) : recipe.python.value;
+            spec.python.value.empty() ? Dotted::leading(assumptions.python).first(2) : spec.python.value;
         append_from(result,
-                    {conda_rule(*this, when, "asks for",
+                    {conda_rule(*this, when, {Relation::asks, ""},
                                 conda::MatchSpec::parse(fmt::format("python {}.*", wanted.str())))},
-                    recipe.python.where);
+                    spec.python.where);
     }
-    for (const auto& spec : recipe.system) {
-        append_from(result, {conda_rule(*this, when, "asks for", spec.value)}, spec.where);
+    for (const auto& match : spec.system) {
+        append_from(result, {conda_rule(*this, when, {Relation::asks, ""}, match.value)}, match.where);
     }
-    for (const auto& package : recipe.packages) {
+    for (const auto& package : spec.packages) {
         for (const auto& requirement : releases.effective({package.value}, "")) {
-            append_from(result, requirement_rules(*this, *this, when, "asks for", requirement),
+            append_from(result, requirement_rules(*this, *this, when, Relation::asks, requirement),
                         package.where);
         }
     }
 
-    for (const auto& need : component_needs(recipe, catalog.knowledge.cuda, assumptions.toolkit)) {
-        append_from(result, need_rules(*this, *this, when, need), recipe.cuda.where);
+    for (const auto& need : component_needs(spec, catalog.knowledge.cuda, assumptions.toolkit)) {
+        append_from(result, need_rules(*this, *this, when, need), spec.cuda.where);
     }
     return result;
 }
 
-std::vector<Rule> Universe::learned(Package& owner, std::size_t candidate, const std::string& title) {
+std::vector<Rule> Universe::learned(Package& owner, std::size_t candidate, const lock::Release& release,
+                                    const std::string& file) {
     const auto when = owner.only(candidate);
+    const auto& [all_needs, clashes, bundled] = problem.lessons;
     std::vector<Rule> result;
-    if (const auto needs = problem.lessons.needs.find(title); needs != problem.lessons.needs.end()) {
-        for (const auto& need : needs->second) {
-            if (!need.library.empty()) {
-                append(result, need_rules(*this, owner, when, need));
-                continue;
-            }
-            const auto verb = fmt::format("needs {}, from", need.soname);
-            result.push_back(
-                conda_rule(*this, when, verb,
-                           conda::MatchSpec::parse(catalog.knowledge.system_libraries.at(need.soname))));
-        }
+    for (const auto& need : all_needs.contains(release) ? all_needs.at(release) : std::vector<Need>()) {
+        append(result,
+               !need.library.empty()
+                   ? need_rules(*this, owner, when, need)
+                   : std::vector{conda_rule(
+                         *this, when, {Relation::links, "", need.soname},
+                         conda::MatchSpec::parse(catalog.knowledge.system_libraries.at(need.soname)))});
     }
-    for (const auto& [release, beside, finding] : problem.lessons.clashes) {
-        if (release != title) {
+    for (const auto& [artifact, beside, finding] : clashes) {
+        if (lock::release_of(artifact) != release ||
+            (!file.empty() && file != artifact.file && !is_given_up(artifact, clashes))) {
             continue;
         }
         // The finding's message begins with the release, as the explanation's sentence will.
+        const auto text = trim(cut(finding.message, artifact.title()).second);
         Rule rule{
             when,
-            {std::string(trim(finding.message.substr(finding.message.starts_with(title) ? title.size() : 0))),
-             finding.code,
-             finding.hint,
-             {},
-             {},
-             finding.file}};
+            {.text = std::string(text), .code = finding.code, .hint = finding.hint, .file = finding.file}};
         // What a library lacks, its older releases lack too.
-        if (beside && beside->ecosystem == Ecosystem::pypi) {
+        const bool lacks = finding.code == Code::symbol_version;
+        if (beside && beside->ecosystem() == Ecosystem::pypi) {
             auto& other = python(beside->name);
             rule.other = &other;
-            rule.allowed = ~other.where([&](std::size_t i) {
-                const auto order = other.release(i).version <=> pypi::Version::parse(beside->version);
-                return std::is_eq(order) || (std::is_lt(order) && finding.code == "symbol-version");
+            rule.allowed = ~other.where([&, version = pypi::Version::parse(beside->version)](std::size_t i) {
+                return other.release(i).version == version || (lacks && other.release(i).version < version);
             });
-        } else if (beside && beside->ecosystem == Ecosystem::conda) {
+        } else if (beside && beside->ecosystem() == Ecosystem::conda) {
             auto& other = conda(beside->name);
             rule.other = &other;
-            rule.allowed = ~other.where([&](std::size_t i) {
-                return other.record(i).version <= conda::Version::parse(beside->version);
+            rule.allowed = ~other.where([&, build = *beside, version = conda::Version::parse(beside->version),
+                                         whole = lacks || is_given_up(*beside, clashes)](std::size_t i) {
+                const auto& record = other.record(i);
+                return record.file == build.file || record.version < version ||
+                       (whole && record.version == version);
             });
         }
         result.push_back(std::move(rule));
@@ -164,27 +173,32 @@ std::vector<Pin> Universe::pins(const Outcome& outcome) {
         }
         serving[node] = node->serving(candidate);
         for (auto& pin : node->pins(candidate)) {
-            const auto [at, added] = pins.emplace(PinName(pin.artifact.name, pin.artifact.ecosystem), pin);
+            const auto [at, added] = pins.emplace(pin.name(), pin);
             if (!added) {
                 append(at->second.provides, pin.provides);
             }
         }
     }
     for (const auto& [owner, rule] : outcome.rules) {
-        if (rule.other == nullptr || rule.allowed.allows_absence() || rule.reason.text.empty()) {
+        if (rule.other == nullptr || rule.allowed.allows_absence() || !rule.reason.edge) {
             continue;
         }
-        const auto who =
-            dynamic_cast<LibrarySlot*>(owner) != nullptr ? serving[owner].front().first : owner->name();
+        auto edge = *rule.reason.edge;
+        if (owner != this) {
+            edge.from = serving[owner].front();
+        }
+        if (const auto* project = dynamic_cast<PythonPackage*>(owner)) {
+            edge.extra = project->extra();
+        }
         for (const auto& name : serving[rule.other]) {
             if (!has(serving[owner], name)) {
-                add_once(pins.at(name).because, who + " " + rule.reason.text);
+                add_once(pins.at(name).because, edge);
             }
         }
     }
     std::vector<Pin> sorted;
     for (auto& [name, pin] : pins) {
-        std::ranges::sort(pin.because);
+        std::ranges::sort(pin.because, {}, &lock::Edge::sentence);
         std::ranges::sort(pin.provides);
         sorted.push_back(std::move(pin));
     }

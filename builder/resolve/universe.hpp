@@ -11,8 +11,6 @@ class CondaPackage;
 class LibrarySlot;
 class PythonPackage;
 
-using PinName = std::pair<std::string, sources::Ecosystem>;
-
 /// A solver's package that ends up in a lock.
 class Node : public Package {
 public:
@@ -32,8 +30,7 @@ public:
     Universe(const Catalog& given_catalog, const Problem& given_problem, Assumptions given_assumptions);
     ~Universe() override;
 
-    std::string name() const override { return "recipe"; }
-    std::string describe(const CandidateSet& /*candidates*/) const override { return "the recipe"; }
+    std::string name() const override { return "the recipe"; }
     std::size_t size() const override { return 1; }
     std::size_t choose(const CandidateSet& /*allowed*/) override { return 0; }
     std::vector<Rule> rules(std::size_t candidate) override;
@@ -43,8 +40,9 @@ public:
     CondaPackage& conda(const std::string& name);
     LibrarySlot& slot(const std::string& name);
 
-    /// The rules for what inspection has taught about a release.
-    std::vector<Rule> learned(Package& owner, std::size_t candidate, const std::string& title);
+    /// The rules for what inspection has taught about a release. `file` tells conda's builds apart.
+    std::vector<Rule> learned(Package& owner, std::size_t candidate, const lock::Release& release,
+                              const std::string& file = {});
     /// The pins of a solved problem, each with its reasons.
     std::vector<Pin> pins(const Outcome& outcome);
 

@@ -2,6 +2,7 @@
 
 #include "common/inventory.hpp"
 #include "sandbox/host.hpp"
+#include "support/sha256.hpp"
 
 #include <fmt/format.h>
 #include <sys/stat.h>

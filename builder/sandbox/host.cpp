@@ -1,6 +1,8 @@
 #include "sandbox/host.hpp"
 
-#include "support/relative_path.hpp"
+#include "common/activation.hpp"
+#include "common/relative_path.hpp"
+#include "platform/platform.hpp"
 
 #include <set>
 
@@ -8,9 +10,6 @@ namespace gpuenv::sandbox {
 namespace {
 
 constexpr std::string_view driver_soname = "libcuda.so.1";
-/// Where Colab, Kaggle and GKE, WSL2 and NixOS put the driver.
-constexpr std::string_view usual_driver_folders =
-    "/usr/lib64-nvidia:/usr/local/nvidia/lib64:/usr/local/nvidia/lib:/usr/lib/wsl/lib:/run/opengl-driver/lib";
 
 fs::path first_with_driver(const Strings& folders) {
     for (const auto& folder : folders) {
@@ -31,9 +30,7 @@ fs::path driver_folder(const Variables& caller, const Strings& cached) {
     }
     auto folders = split(value_of(caller, "LD_LIBRARY_PATH"), ':');
     append(folders, known);
-    append(folders, split(caller.contains("GPUENV_DRIVER_DIRS") ? caller.at("GPUENV_DRIVER_DIRS")
-                                                                : std::string(usual_driver_folders),
-                          ':'));
+    append(folders, split(common::driver_folders(caller), ':'));
     const auto folder = first_with_driver(folders);
     const bool unaided =
         folder == first_with_driver(known) && in_base_system(real_path(folder / driver_soname));
@@ -41,13 +38,14 @@ fs::path driver_folder(const Variables& caller, const Strings& cached) {
 }
 
 std::vector<fs::path> toolkit_files(const Strings& cached, const LibraryNames& names) {
-    std::set<std::string_view> listed{"/usr/lib", "/usr/lib64", "/usr/lib/x86_64-linux-gnu"};
+    const auto usual = platform::library_folders(platform::native);
+    std::set<std::string_view> listed(usual.begin(), usual.end());
     for (const auto& path : cached) {
         listed.insert(dir_name(path));
     }
     std::set<fs::path> folders;
     for (const auto folder : listed) {
-        if (const auto real = real_path(folder); in_base_system(real)) {
+        if (const auto real = real_path(fs::path("/") / folder); in_base_system(real)) {
             folders.insert(real);
         }
     }
@@ -78,19 +76,6 @@ void make_memory_device(const Variables& caller) {
 }
 
 } // namespace
-
-/// Every format of the loader's cache keeps its paths as C strings.
-Strings cached_libraries() {
-    Strings paths;
-    const auto cache = try_read_file("/etc/ld.so.cache").value_or("");
-    const std::string_view start("\0/", 2);
-    for (auto at = cache.find(start); at != std::string::npos; at = cache.find(start, at + 1)) {
-        if (const std::string_view path = cache.c_str() + at + 1; contains(path, ".so")) {
-            paths.emplace_back(path);
-        }
-    }
-    return paths;
-}
 
 fs::path real_path(const fs::path& path) {
     std::error_code ignored;

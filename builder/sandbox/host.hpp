@@ -1,7 +1,7 @@
 // What the sandbox must know of this machine: where its driver is, and where its own CUDA is.
 #pragma once
 
-#include "support/process.hpp"
+#include "common/process.hpp"
 
 namespace gpuenv::sandbox {
 
@@ -27,8 +27,6 @@ inline const Strings base_folders{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/l
 /// Empty for a path that leads nowhere.
 fs::path real_path(const fs::path& path);
 bool in_base_system(const fs::path& path);
-/// The paths in ld.so.cache, in its order.
-Strings cached_libraries();
 
 Host survey_host(const Variables& caller, const LibraryNames& names);
 

@@ -1,6 +1,6 @@
 #include "sandbox/mounts.hpp"
 
-#include "support/relative_path.hpp"
+#include "common/relative_path.hpp"
 
 #include <unistd.h>
 

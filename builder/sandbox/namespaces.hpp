@@ -3,7 +3,7 @@
 // that the caller started. Status, signals, job control and the terminal then need no relaying.
 #pragma once
 
-#include "support/process.hpp"
+#include "common/process.hpp"
 
 #include <variant>
 

@@ -121,9 +121,8 @@ fs::path real_home(const Variables& caller) {
 fs::path trace_links(const fs::path& path, std::map<fs::path, fs::path>& links) {
     fs::path place = "/";
     for (const auto& part : path.relative_path()) {
-        if (part == "..") {
-            place = place.parent_path();
-        } else if (!part.empty() && part != "." && fs::is_symlink(place /= part)) {
+        place = part == ".." ? place.parent_path() : part.empty() || part == "." ? place : place / part;
+        if (fs::is_symlink(place)) {
             place = trace_links(place.parent_path() / (links[place] = fs::read_symlink(place)), links);
         }
     }

@@ -1,7 +1,7 @@
 // Which of the user's folders a job sees without being told.
 #pragma once
 
-#include "support/process.hpp"
+#include "common/process.hpp"
 
 namespace gpuenv::sandbox {
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/activation.hpp"
 #include "sandbox/host.hpp"
 #include "sandbox/project.hpp"
 
@@ -17,8 +18,9 @@ struct Request {
     fs::path folder;
     Variables caller;
     LibraryNames names;
-    Variables variables = {}; ///< set inside, over the few that are kept of the caller's
+    common::Activation activation = {};
     Project project = {};
+    Variables variables = {}; ///< set inside, over the activation and the few that are kept of the caller's
     std::vector<Bind> binds = {};
     std::vector<fs::path> files = {}; ///< that settings name, shown read-only
     bool network = true;

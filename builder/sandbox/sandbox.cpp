@@ -39,10 +39,7 @@ Variables variables_inside(const Request& request, const Host& host, bool isolat
             variables["PYTHONPYCACHEPREFIX"] = bytecode_inside;
         }
     }
-    for (const auto& [name, value] : request.variables) {
-        variables[name] = value;
-    }
-    variables["PATH"].insert(0, (request.prefix.target / "bin:").string());
+    variables = request.activation.applied_to(variables, request.variables);
     if (!host.driver_folder.empty()) {
         const auto driver = isolated ? driver_inside : host.driver_folder.string();
         extend(variables["LD_LIBRARY_PATH"], driver);
@@ -71,7 +68,7 @@ void refuse_bad_binds(const fs::path& bubblewrap, Request request, const Host& h
                       const std::string& refusal) {
     if (!std::exchange(request.binds, {}).empty() &&
         std::holds_alternative<Namespaces>(make_namespaces(bubblewrap, request, host))) {
-        throw Error(Fault::environment, "no-sandbox", "a bind cannot be made in the sandbox\n" + refusal,
+        throw Error(Code::no_sandbox, "a bind cannot be made in the sandbox\n" + refusal,
                     "give --bind a target outside the prefix and the base system, which are read-only");
     }
 }
@@ -95,13 +92,12 @@ Sandbox::Sandbox(const Request& request) : folder_(request.folder) {
 
 Finding Sandbox::obstacle(std::string_view consequence) const {
     const bool missing = refusal_.empty();
-    return {Severity::warning,
-            "no-sandbox",
-            fmt::format("there is no sandbox here, so {}\n{}", consequence,
-                        missing ? "bubblewrap (bwrap) is not on PATH" : refusal_),
-            {},
-            missing ? "install the bubblewrap package"
-                    : "allow unprivileged user namespaces; a container needs a profile that permits them"};
+    return Finding::warning(
+        Code::no_sandbox,
+        fmt::format("there is no sandbox here, so {}\n{}", consequence,
+                    missing ? "bubblewrap (bwrap) is not on PATH" : refusal_),
+        missing ? "install the bubblewrap package"
+                : "allow unprivileged user namespaces; a container needs a profile that permits them");
 }
 
 Launch Sandbox::launch(Strings command) const {

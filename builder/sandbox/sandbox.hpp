@@ -2,9 +2,9 @@
 // accidents, not against hostile code. docs/sandbox.md lists what is inside.
 #pragma once
 
+#include "common/error.hpp"
 #include "sandbox/namespaces.hpp"
 #include "sandbox/request.hpp"
-#include "support/error.hpp"
 
 namespace gpuenv::sandbox {
 

@@ -1,20 +1,24 @@
 #include "sources/source.hpp"
 
-#include "support/error.hpp"
-
 namespace gpuenv::sources {
-namespace {
-
 bool is_python_path(std::string_view text) {
     return !text.empty() && std::ranges::all_of(text, [](char c) {
         return is_alnum(c) || c == '_' || c == '.' || static_cast<unsigned char>(c) > 0x7f;
     });
 }
 
-} // namespace
+Ecosystem Artifact::ecosystem() const {
+    return from<OnDisk>()        ? from<OnDisk>()->ecosystem
+           : from<FromChannel>() ? Ecosystem::conda
+           : from<FromNvidia>()  ? Ecosystem::redist
+                                 : Ecosystem::pypi;
+}
 
-std::string_view to_string(Ecosystem ecosystem) {
-    return ecosystem == Ecosystem::conda ? "conda" : ecosystem == Ecosystem::pypi ? "pypi" : "redist";
+std::string Artifact::reference() const {
+    return from<FromAddress>()  ? from<FromAddress>()->url
+           : from<FromGit>()    ? from<FromGit>()->url
+           : from<FromFolder>() ? from<FromFolder>()->url
+                                : "";
 }
 
 EntryPoint parse_entry_point(std::string_view name, std::string_view target) {

@@ -1,44 +1,89 @@
 #pragma once
 
+#include "archive/tree_writer.hpp"
+#include "common/text.hpp"
 #include "fetch/url.hpp"
-#include "sources/tree_writer.hpp"
 #include "support/sha256.hpp"
-#include "support/text.hpp"
 
-namespace gpuenv::sources {
+#include <variant>
+
+namespace gpuenv {
 
 enum class Ecosystem { conda, pypi, redist };
 
-std::string_view to_string(Ecosystem ecosystem);
+inline std::string_view to_string(Ecosystem ecosystem) {
+    return ecosystem == Ecosystem::conda ? "conda" : ecosystem == Ecosystem::pypi ? "pypi" : "redist";
+}
 
-/// One archive, named so that it can be found through any mirror.
+} // namespace gpuenv
+
+namespace gpuenv::sources {
+
+/// A Python index: empty for the default one, else its name or address.
+struct FromIndex {
+    std::string index = {};
+    bool operator==(const FromIndex&) const = default;
+};
+struct FromChannel {
+    std::string subdir;
+    bool operator==(const FromChannel&) const = default;
+};
+struct FromNvidia {
+    std::string folder;       ///< below the mirror's root
+    bool keep_static = false; ///< unpack the static libraries too
+    unsigned cuda_major = 0;  ///< which build to take from an archive that holds several
+    bool operator==(const FromNvidia&) const = default;
+};
+// No index lists the next three. Each has its address or path as the recipe spells it.
+struct FromAddress {
+    std::string url;
+    bool operator==(const FromAddress&) const = default;
+};
+struct FromGit {
+    std::string url;
+    std::string commit = {};
+    bool operator==(const FromGit&) const = default;
+};
+struct FromFolder {
+    std::string url;
+    bool operator==(const FromFolder&) const = default;
+};
+/// What another installer left. A library that none of its packages owns has its folder as its version.
+struct OnDisk {
+    Ecosystem ecosystem;
+    bool is_owned = true;
+    bool operator==(const OnDisk&) const = default;
+};
+
+using Origin = std::variant<FromIndex, FromChannel, FromNvidia, FromAddress, FromGit, FromFolder, OnDisk>;
+
+/// One package, named so that it can be found through any mirror. Only an archive has the last three.
 struct Artifact {
-    Ecosystem ecosystem = Ecosystem::pypi;
+    Origin origin;
     std::string name;
     std::string version = {};
-    /// Where in the ecosystem. pypi: empty for the default index, else an index's name or URL.
-    /// conda: the subdir. redist: the folder below the mirror's root.
-    std::string index = {};
     std::string file = {};
     std::uint64_t size = 0;            ///< 0 until known
     std::optional<Sha256> sha256 = {}; ///< absent until computed, where the index gives none
-    bool keep_static = false;          ///< redist only: unpack the static libraries too
-    unsigned cuda_major = 0; ///< redist only: which build to take from an archive that holds several
-    std::string url =
-        {}; ///< pypi only, for one that no index lists: its address or path, as the recipe has it
-    std::string commit = {}; ///< of a git repository
 
+    template <class Kind>
+    const Kind* from() const {
+        return std::get_if<Kind>(&origin);
+    }
+    Ecosystem ecosystem() const;
+    /// The address or path that the recipe names it by; empty for one that an index lists.
+    std::string reference() const;
+    /// "torch 2.5.1"
+    std::string title() const { return name + " " + version; }
     /// Whether a wheel must be built from it.
-    bool is_source() const { return ecosystem == Ecosystem::pypi && !file.ends_with(".whl"); }
-    /// A repository or a folder has no file, size or SHA-256.
-    bool is_archive() const { return !file.empty(); }
-    bool is_folder() const { return !is_archive() && !url.starts_with("git+"); }
+    bool is_source() const { return ecosystem() == Ecosystem::pypi && !file.ends_with(".whl"); }
+    bool is_archive() const { return !from<FromGit>() && !from<FromFolder>() && !from<OnDisk>(); }
 };
 
 /// An archive as it lies unpacked in the store.
 struct Unpacked {
     fs::path root;
-    std::vector<Member> members;
+    std::vector<archive::Member> members;
 
     std::string read(std::string_view path) const { return read_file(root / path); }
 };
@@ -48,7 +93,7 @@ struct Placement {
     enum class Rewrite { none, shebang, text_placeholder, binary_placeholder };
 
     std::string path;
-    const Member* member = nullptr;
+    const archive::Member* member = nullptr;
     Rewrite rewrite = Rewrite::none;
     std::string placeholder = {};
 };
@@ -59,6 +104,8 @@ struct EntryPoint {
     std::string attribute;
 };
 
+/// Whether it could be a dotted name in Python.
+bool is_python_path(std::string_view text);
 /// `name = module:attribute [extras]`, as wheels and noarch packages both declare it.
 EntryPoint parse_entry_point(std::string_view name, std::string_view target);
 
@@ -74,7 +121,7 @@ public:
     virtual ~Source() = default;
 
     virtual fetch::Url locate(const Artifact& artifact) = 0;
-    virtual void unpack(const Artifact& artifact, Stream& archive, TreeWriter& tree) const = 0;
+    virtual void unpack(const Artifact& artifact, Stream& archive, archive::TreeWriter& tree) const = 0;
     /// `python` is "3.11", or empty in a prefix without one.
     virtual Layout layout(const Artifact& artifact, const Unpacked& unpacked,
                           const std::string& python) const = 0;

@@ -1,7 +1,6 @@
 #include "store/cache.hpp"
 
 #include "common/inventory.hpp"
-#include "support/error.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>

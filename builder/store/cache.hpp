@@ -1,7 +1,6 @@
 #pragma once
 
 #include "support/files.hpp"
-#include "support/text.hpp"
 
 #include <chrono>
 

@@ -1,7 +1,6 @@
 #include "store/contents.hpp"
 
 #include "support/crc.hpp"
-#include "support/error.hpp"
 #include "support/json.hpp"
 
 #include <fcntl.h>
@@ -12,10 +11,7 @@ namespace {
 
 Json to_json(const Binary& binary) {
     const auto& facts = binary.facts;
-    Strings kernels;
-    for (const auto& target : facts.kernels.targets) {
-        kernels.push_back(target.str());
-    }
+    auto kernels = mapped(facts.kernels.targets, [](const auto& target) { return target.str(); });
     return {{"program", facts.program},
             {"soname", facts.soname},
             {"needed", facts.needed},
@@ -78,8 +74,8 @@ std::string to_manifest(const Contents& contents) {
 Contents from_manifest(std::string_view text, fs::path root) {
     auto [head, lines] = cut(text, "\n");
     const auto json = parse_json(head, "a manifest in the store");
-    Contents contents{{std::move(root), {}},
-                      Sha256::parse(string_at(json, "sha256")),
+    const sources::Unpacked unpacked{std::move(root), {}};
+    Contents contents{unpacked, Sha256::parse(string_at(json, "sha256")),
                       json.at("size").get<std::uint64_t>()};
     for (const auto& entry : json.at("binaries")) {
         contents.binaries.emplace(entry.at(0).get<std::string>(), binary_from(entry.at(1)));

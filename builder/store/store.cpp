@@ -3,7 +3,6 @@
 #include "elf/edit.hpp"
 #include "store/cache.hpp"
 #include "store/download.hpp"
-#include "support/error.hpp"
 #include "support/workers.hpp"
 
 #include <sys/resource.h>
@@ -57,7 +56,7 @@ public:
 
 private:
     Error mismatch(const std::string& expected, const std::string& actual) const {
-        return {Fault::transfer, "checksum-mismatch",
+        return {Code::checksum_mismatch,
                 fmt::format("{} does not match its checksum\nexpected {}\nreceived {}", artifact_.file,
                             expected, actual),
                 "nothing was installed from it; try again, and if it fails again use another mirror"};
@@ -90,7 +89,7 @@ void check_room(const fs::path& store, std::uint64_t archive_bytes) {
     std::error_code unknown;
     if (const auto space = fs::space(store, unknown);
         !unknown && space.capacity != 0 && space.available < needed) {
-        throw Error(Fault::transfer, "disk",
+        throw Error(Code::disk,
                     fmt::format("{} has {} free, and these {} of archives unpack to at least {}",
                                 store.string(), format_bytes(space.available), format_bytes(archive_bytes),
                                 format_bytes(needed)),
@@ -130,8 +129,10 @@ void prepare_binaries(const Wanted& wanted, Contents& contents) {
 } // namespace
 
 fs::path Store::entry_folder(const sources::Artifact& artifact, const Sha256& sha256) const {
-    return root_ / (sha256.hex() + (artifact.keep_static ? "-static" : "") +
-                    (artifact.cuda_major != 0 ? fmt::format("-cuda{}", artifact.cuda_major) : ""));
+    const auto* nvidia = artifact.from<sources::FromNvidia>();
+    const auto major = nvidia != nullptr ? nvidia->cuda_major : 0;
+    return root_ / (sha256.hex() + (nvidia != nullptr && nvidia->keep_static ? "-static" : "") +
+                    (major != 0 ? fmt::format("-cuda{}", major) : ""));
 }
 
 /// For an archive whose index gives no digest: the file that remembers the one we computed.
@@ -139,10 +140,20 @@ fs::path Store::digest_note(const Wanted& wanted) const {
     return root_ / "by-address" / Sha256::of(wanted.source->locate(wanted.artifact).str()).hex();
 }
 
+std::optional<Sha256> Store::digest_of(const Wanted& wanted) const {
+    if (wanted.artifact.sha256) {
+        return wanted.artifact.sha256;
+    }
+    const auto note = digest_note(wanted);
+    const std::scoped_lock turn(mutex_);
+    // An index never replaces a file, but what lies at any other address may have changed since the last run.
+    return !wanted.artifact.from<sources::FromAddress>() || client_.offline() || has(new_notes_, note)
+               ? Sha256::try_parse(try_read_file(note).value_or(""))
+               : std::nullopt;
+}
+
 std::shared_ptr<const Contents> Store::find(const Wanted& wanted, bool warn) const {
-    const auto sha256 = wanted.artifact.sha256
-                            ? wanted.artifact.sha256
-                            : Sha256::try_parse(try_read_file(digest_note(wanted)).value_or(""));
+    const auto sha256 = digest_of(wanted);
     if (!sha256) {
         return nullptr;
     }
@@ -184,12 +195,12 @@ std::shared_ptr<const Contents> Store::download(const Wanted& wanted, const std:
             bytes.discard();
             return contents;
         } catch (const Error& error) {
-            if (error.code() == "network") {
+            if (error.code() == Code::network) {
                 throw;
             }
             bytes.discard();
             // What an earlier run left may be what was wrong.
-            if (!bytes.resumed() || error.code() != "checksum-mismatch") {
+            if (!bytes.resumed() || error.code() != Code::checksum_mismatch) {
                 throw;
             }
         }
@@ -202,14 +213,14 @@ std::shared_ptr<const Contents> Store::unpack(const Wanted& wanted, Stream& byte
     const TempFolder staging(root_ / "partial", "");
     const auto entry = staging.path() / "entry";
     Verified stream(bytes, artifact, progress_, give_up);
-    sources::TreeWriter tree(entry / "files", [&] { return std::max(artifact.size, stream.size()); });
+    archive::TreeWriter tree(entry / "files", [&] { return std::max(artifact.size, stream.size()); });
     try {
         wanted.source->unpack(artifact, stream, tree);
     } catch (Error& error) {
-        if (error.code() == "bad-archive") {
+        if (error.code() == Code::bad_archive) {
             stream.finish(); // a wrong checksum is the better explanation
         }
-        if (error.code() == "bad-archive" || error.code() == "disk") {
+        if (error.code() == Code::bad_archive || error.code() == Code::disk) {
             error.add_context("while unpacking " + artifact.file);
         }
         throw;
@@ -221,7 +232,10 @@ std::shared_ptr<const Contents> Store::unpack(const Wanted& wanted, Stream& byte
     replace_file(entry / "manifest", to_manifest(*contents));
 
     if (!artifact.sha256) {
-        replace_file(digest_note(wanted), sha256.hex());
+        const auto note = digest_note(wanted);
+        replace_file(note, sha256.hex());
+        const std::scoped_lock turn(mutex_);
+        new_notes_.push_back(note);
     }
     if (auto same = find(wanted)) {
         return same;

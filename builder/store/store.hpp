@@ -7,6 +7,7 @@
 #include "store/contents.hpp"
 
 #include <atomic>
+#include <mutex>
 
 namespace gpuenv::store {
 
@@ -32,11 +33,14 @@ private:
                                            const std::atomic<bool>& give_up);
     fs::path entry_folder(const sources::Artifact& artifact, const Sha256& sha256) const;
     fs::path digest_note(const Wanted& wanted) const;
+    std::optional<Sha256> digest_of(const Wanted& wanted) const;
 
     fs::path root_;
     fs::path read_only_;
     fetch::Client& client_;
     Progress& progress_;
+    mutable std::mutex mutex_;
+    std::vector<fs::path> new_notes_;
 };
 
 } // namespace gpuenv::store

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/error.hpp"
+#include "common/error.hpp"
 
 #include <bit>
 #include <cstdint>

@@ -1,6 +1,6 @@
 #include "support/dotted.hpp"
 
-#include "support/error.hpp"
+#include "common/error.hpp"
 #include "support/scanner.hpp"
 
 namespace gpuenv {
@@ -46,10 +46,7 @@ std::string Dotted::str() const {
     if (!text_.empty()) {
         return text_;
     }
-    Strings numbers;
-    for (const auto part : parts_) {
-        numbers.push_back(std::to_string(part));
-    }
+    auto numbers = mapped(parts_, [](const auto& part) { return std::to_string(part); });
     return join(numbers, ".");
 }
 

@@ -1,31 +1,14 @@
 #include "support/encoding.hpp"
 
-#include "support/error.hpp"
-#include "support/text.hpp"
+#include "common/error.hpp"
+#include "common/text.hpp"
 
 #include <fmt/format.h>
+#include <iconv.h>
+
+#include <array>
 
 namespace gpuenv {
-namespace {
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-    const auto unit = [&](std::size_t at) -> char32_t {
-        return static_cast<unsigned char>(bytes[at + (big_endian ? 0 : 1)]) << 8 |
-               static_cast<unsigned char>(bytes[at + (big_endian ? 1 : 0)]);
-    };
-    std::string text;
-    for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-        char32_t point = unit(at);
-        if (point >= 0xD800 && point < 0xDC00 && at + 3 < bytes.size()) {
-            at += 2;
-            point = 0x10000 + ((point & 0x3FF) << 10) + (unit(at) & 0x3FF);
-        }
-        append_utf8(text, point);
-    }
-    return text;
-}
-
-} // namespace
 
 void refuse_typography(std::string_view text) {
     struct Kind {
@@ -57,10 +40,19 @@ void append_utf8(std::string& text, char32_t code_point) {
     }
 }
 
-std::string decode_text(std::string_view bytes) {
-    const bool big = bytes.starts_with("\xFE\xFF") || (bytes.size() > 1 && bytes[0] == '\0');
-    const bool little = bytes.starts_with("\xFF\xFE") || (bytes.size() > 1 && bytes[1] == '\0');
-    auto text = big || little ? from_utf16(bytes, big) : std::string(bytes);
+std::string decode_text(std::string_view bytes, std::string_view file) {
+    std::string text(bytes);
+    if (bytes.starts_with("\xFE\xFF") || bytes.starts_with("\xFF\xFE")) {
+        const std::unique_ptr<void, int (*)(iconv_t)> converter(::iconv_open("UTF-8", "UTF-16"),
+                                                                ::iconv_close);
+        std::string decoded(2 * text.size(), '\0');
+        std::array<char*, 2> at{text.data(), decoded.data()};
+        std::array left{text.size(), decoded.size()};
+        if (::iconv(converter.get(), at.data(), left.data(), &at[1], &left[1]) == SIZE_MAX) {
+            throw syntax_error(fmt::format("{} is marked as UTF-16, and is not", file), "save it as UTF-8");
+        }
+        text = decoded.substr(0, decoded.size() - left[1]);
+    }
     if (text.starts_with("\xEF\xBB\xBF")) {
         text.erase(0, 3);
     }

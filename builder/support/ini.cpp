@@ -1,6 +1,6 @@
 #include "support/ini.hpp"
 
-#include "support/text.hpp"
+#include "common/text.hpp"
 
 namespace gpuenv {
 

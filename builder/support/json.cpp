@@ -1,6 +1,6 @@
 #include "support/json.hpp"
 
-#include "support/error.hpp"
+#include "common/error.hpp"
 
 namespace gpuenv {
 

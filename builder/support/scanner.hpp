@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/text.hpp"
+#include "common/text.hpp"
 
 namespace gpuenv {
 

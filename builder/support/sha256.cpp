@@ -1,7 +1,7 @@
 #include "support/sha256.hpp"
 
-#include "support/error.hpp"
-#include "support/text.hpp"
+#include "common/error.hpp"
+#include "common/text.hpp"
 
 #include <openssl/evp.h>
 
@@ -56,7 +56,7 @@ std::string Sha256::base64url() const {
 
 Hasher::Hasher() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
     if (!context_ || EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr) != 1) {
-        throw Error(Fault::transfer, "internal", "OpenSSL cannot compute SHA-256", "check OPENSSL_CONF");
+        throw Error(Code::internal, "OpenSSL cannot compute SHA-256", "check OPENSSL_CONF");
     }
 }
 

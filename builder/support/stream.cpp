@@ -1,7 +1,7 @@
 #include "support/stream.hpp"
 
-#include "support/error.hpp"
-#include "support/text.hpp"
+#include "common/error.hpp"
+#include "common/text.hpp"
 
 namespace gpuenv {
 
@@ -9,7 +9,7 @@ std::string Stream::read_all(std::uint64_t limit) {
     std::string bytes;
     for (auto chunk = next(); !chunk.empty(); chunk = next()) {
         if (bytes.size() + chunk.size() > limit) {
-            throw Error(Fault::transfer, "too-large",
+            throw Error(Code::too_large,
                         fmt::format("the data is larger than the limit of {}", format_bytes(limit)),
                         "check that the address is that of a package index");
         }

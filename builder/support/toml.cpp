@@ -1,7 +1,7 @@
 #include "support/toml.hpp"
 
+#include "common/error.hpp"
 #include "support/encoding.hpp"
-#include "support/error.hpp"
 
 #include <fmt/format.h>
 #include <toml++/toml.h>
@@ -13,7 +13,7 @@ namespace gpuenv {
 Json parse_toml(std::string_view text, const std::string& file) {
     try {
         std::ostringstream json;
-        json << toml::json_formatter(toml::parse(decode_text(text)));
+        json << toml::json_formatter(toml::parse(decode_text(text, file)));
         return parse_json(json.str(), file);
     } catch (const toml::parse_error& error) {
         throw syntax_error(fmt::format("{}:{}:{}: {}", file, error.source().begin.line,

@@ -19,8 +19,8 @@ constexpr int max_depth = 32;
 /// Copies the parser's nodes into plain values, each use of an alias apart.
 class YamlBuilder {
 public:
-    YamlBuilder(std::string text, const std::string& file, std::string code) : text_(std::move(text)) {
-        blank_.origin_ = std::make_shared<Yaml::Origin>(Yaml::Origin{file, std::move(code)});
+    YamlBuilder(std::string text, const std::string& file, Code code) : text_(std::move(text)) {
+        blank_.origin_ = std::make_shared<Yaml::Origin>(Yaml::Origin{file, code});
     }
 
     Yaml build() {
@@ -157,8 +157,8 @@ private:
     std::size_t bytes_ = 0;
 };
 
-Yaml Yaml::parse(std::string_view bytes, const std::string& file, std::string code) {
-    return YamlBuilder(decode_text(bytes), file, std::move(code)).build();
+Yaml Yaml::parse(std::string_view bytes, const std::string& file, Code code) {
+    return YamlBuilder(decode_text(bytes, file), file, code).build();
 }
 
 const std::string& Yaml::text() const {
@@ -180,11 +180,7 @@ std::vector<Yaml> Yaml::items() const {
 }
 
 Strings Yaml::texts() const {
-    Strings result;
-    for (const auto& item : items()) {
-        result.push_back(item.text());
-    }
-    return result;
+    return mapped(items(), [](const auto& item) { return item.text(); });
 }
 
 const std::vector<Yaml>& Yaml::entries() const {

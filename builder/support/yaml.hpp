@@ -1,7 +1,7 @@
 #pragma once
 
-#include "support/error.hpp"
-#include "support/text.hpp"
+#include "common/error.hpp"
+#include "common/text.hpp"
 
 #include <memory>
 #include <optional>
@@ -13,7 +13,7 @@ namespace gpuenv {
 class Yaml {
 public:
     /// Refuses duplicate keys, several documents, and files past the limits in docs/recipe.md.
-    static Yaml parse(std::string_view bytes, const std::string& file, std::string code);
+    static Yaml parse(std::string_view bytes, const std::string& file, Code code);
 
     bool is_null() const { return kind_ == Kind::null; }
     bool is_map() const { return kind_ == Kind::map; }
@@ -63,7 +63,7 @@ private:
     enum class Kind { null, scalar, list, map };
     struct Origin {
         std::string file;
-        std::string code;
+        Code code = Code::none;
     };
     struct Position {
         int line = 1;

@@ -35,7 +35,9 @@ packages:
                   if result[0] > 1:
                       sys.exit("TensorFlow's loader cannot open " + name)
                   opened.append(name)
-      print("its own loader opened " + ", ".join(opened) if opened else "its loader is not exported")
+      if not {"CudaRuntime", "Cublas", "Cudnn"} <= set(opened):
+          sys.exit("TensorFlow's loader for CUDA is not where it is known to be, so nothing was tested")
+      print("its own loader opened " + ", ".join(opened))
     gpu-check: |
       import numpy as np
       import tensorflow as tf

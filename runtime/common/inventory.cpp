@@ -1,7 +1,5 @@
 #include "common/inventory.hpp"
 
-#include "common/failure.hpp"
-
 #include <charconv>
 #include <fstream>
 
@@ -33,11 +31,11 @@ void write_mark(const fs::path& folder, const std::string& name) {
 }
 
 bool has_mark(const fs::path& folder, const std::string& name) {
-    return read_file(folder / name) == disposable_marks.at(name);
+    return try_read_file(folder / name) == disposable_marks.at(name);
 }
 
 std::optional<std::string> moved_from(const fs::path& prefix) {
-    const auto root = read_file(prefix / root_file);
+    const auto root = try_read_file(prefix / root_file);
     std::error_code absent;
     return !root || fs::equivalent(*root, prefix, absent) ? std::nullopt : root;
 }
@@ -59,7 +57,7 @@ bool InventoryEntry::describes(const fs::path& file) const {
 }
 
 std::optional<Inventory> read_inventory(const fs::path& prefix) {
-    const auto text = read_file(prefix / inventory_file);
+    const auto text = try_read_file(prefix / inventory_file);
     if (!text) {
         return std::nullopt;
     }
@@ -73,9 +71,9 @@ std::optional<Inventory> read_inventory(const fs::path& prefix) {
                            read_number(take(fields, '\t'), entry.modified);
         entry.package = take(fields, '\t');
         if (!sound || fields.empty()) {
-            throw Failure(Failure::input,
-                          (prefix / inventory_file).string() + " has a malformed line: " + std::string(line),
-                          "delete that file, and build the prefix again");
+            throw Error(Code::bad_prefix,
+                        (prefix / inventory_file).string() + " has a malformed line: " + std::string(line),
+                        "delete that file, and build the prefix again");
         }
         inventory.insert_or_assign(inventory.end(), std::string(fields), std::move(entry));
     }

@@ -30,7 +30,7 @@ struct InventoryEntry {
 
 using Inventory = std::map<std::string, InventoryEntry, std::less<>>;
 
-/// Nothing when the prefix has none. Throws a Failure for a malformed one.
+/// Nothing when the prefix has none. Throws for a malformed one.
 std::optional<Inventory> read_inventory(const fs::path& prefix);
 
 /// Files that tell git and backup programs to pass a folder over, by name. They are in no inventory, since

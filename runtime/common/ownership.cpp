@@ -21,7 +21,7 @@ bool has_below(const Inventory& paths, const std::string& folder) {
 /// The first of a RECORD row's three fields.
 std::string path_in_row(std::string row) {
     row.resize(std::min(row.size(), row.substr(0, row.rfind(',')).rfind(',')));
-    return row.starts_with('"') ? relocate::replace_all(row.substr(1, row.size() - 2), "\"\"", "\"") : row;
+    return row.starts_with('"') ? replace_all(row.substr(1, row.size() - 2), "\"\"", "\"") : row;
 }
 
 } // namespace
@@ -54,7 +54,7 @@ void Ownership::read_pips_records(const std::string& site) {
         auto title = name.stem().string();
         packages_.push_back(title.replace(std::min(title.find('-'), title.size()), 1, " "));
         from_pip_.try_emplace(record);
-        std::istringstream rows(read_file(prefix_ / record).value_or(""));
+        std::istringstream rows(try_read_file(prefix_ / record).value_or(""));
         for (std::string row; std::getline(rows, row);) {
             from_pip_.try_emplace(
                 fs::path(is_egg ? folder + row : site + path_in_row(row)).lexically_normal());

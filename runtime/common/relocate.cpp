@@ -1,9 +1,10 @@
 #include "common/relocate.hpp"
 
-#include "common/failure.hpp"
+#include "common/error.hpp"
+#include "common/relative_path.hpp"
+#include "common/text.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <filesystem>
 
 namespace gpuenv::relocate {
@@ -17,12 +18,8 @@ bool kernel_can_follow(const std::string& interpreter, std::string_view argument
            interpreter.find_first_of(spaces) == std::string::npos;
 }
 
-std::string_view last_part(std::string_view path) {
-    return path.substr(path.rfind('/') + 1);
-}
-
 std::string shebang(const std::string& interpreter, const std::string& arguments, Mobility mobility) {
-    const std::string name(last_part(interpreter));
+    const std::string name(base_name(interpreter));
     if (name.starts_with("python")) {
         return python_shebang(interpreter, arguments, mobility);
     }
@@ -45,9 +42,9 @@ std::string shebang(const std::string& interpreter, const std::string& arguments
 enum class Language { python, shell, other_code, data };
 
 Language language_of(std::string_view name, const Script& script) {
-    const auto program = last_part(script.program) == "env"
+    const auto program = base_name(script.program) == "env"
                              ? script.arguments.substr(script.arguments.find_last_of(spaces) + 1)
-                             : last_part(script.program);
+                             : base_name(script.program);
     const auto ends_in = [&](std::initializer_list<std::string_view> endings) {
         return std::ranges::any_of(endings, [&](std::string_view ending) { return name.ends_with(ending); });
     };
@@ -109,10 +106,10 @@ std::string spelling(std::string_view root, std::string_view name, Language lang
     }
     // Scripts hand their text on to eval, sed and make, which no quoting here can reach.
     if (const auto at = root.find_first_of("$`\\\";|<>"); at != std::string_view::npos) {
-        throw common::Failure(common::Failure::input,
-                              "the path " + std::string(root) + " holds the character " + root[at] +
-                                  ", which " + std::string(name) + " would take for code",
-                              "choose a folder with none of these in its path: $ ` \\ \" ; | < >");
+        throw Error(Code::bad_prefix,
+                    "the path " + std::string(root) + " holds the character " + root[at] + ", which " +
+                        std::string(name) + " would take for code",
+                    "choose a folder with none of these in its path: $ ` \\ \" ; | < >");
     }
     if (language != Language::shell) {
         return escaped(root, quote == '\'' ? "'" : "", language);
@@ -125,8 +122,7 @@ std::string spelling(std::string_view root, std::string_view name, Language lang
 
 void check_root(const std::string& root) {
     const auto refusal = [&](const std::string& fault) {
-        return common::Failure(common::Failure::input, "the path " + root + " " + fault,
-                               "choose another folder");
+        return Error(Code::bad_prefix, "the path " + root + " " + fault, "choose another folder");
     };
     // PATH and $ORIGIN are split at colons, and scripts name the root within one line.
     if (std::ranges::any_of(root, [](unsigned char c) { return c == ':' || c < ' '; })) {
@@ -139,19 +135,6 @@ void check_root(const std::string& root) {
     }
 }
 
-std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
-    std::string result;
-    for (auto at = text.find(from); !from.empty() && at != std::string_view::npos; at = text.find(from)) {
-        result.append(text.substr(0, at)).append(to);
-        text.remove_prefix(at + from.size());
-    }
-    return result.append(text);
-}
-
-std::string shell_quote(std::string_view text) {
-    return "'" + replace_all(text, "'", R"('"'"')") + "'";
-}
-
 std::string python_shebang(const std::string& interpreter, std::string_view arguments, Mobility mobility) {
     if (mobility == Mobility::fixed && kernel_can_follow(interpreter, arguments)) {
         return "#!" + interpreter + std::string(arguments) + "\n";
@@ -159,7 +142,7 @@ std::string python_shebang(const std::string& interpreter, std::string_view argu
     // To sh the form feed starts a command and not a comment, so the second line runs there. To
     // Python it is white space before a comment, so the script's docstring and imports stay first.
     // A script that was copied out of its prefix, or is reached through a link, goes by the full path.
-    return "#!/bin/sh\n\f# 2>/dev/null; _gpuenv=${0%/*}/" + shell_quote(last_part(interpreter)) +
+    return "#!/bin/sh\n\f# 2>/dev/null; _gpuenv=${0%/*}/" + shell_quote(base_name(interpreter)) +
            R"(; [ -x "$_gpuenv" ] && [ -f "${0%/*}/../.gpuenv/root" ] || _gpuenv=)" +
            shell_quote(interpreter) + "; exec \"$_gpuenv\"" + std::string(arguments) + " \"$0\" \"$@\"\n";
 }

@@ -7,11 +7,7 @@
 // Moving files to another root. The builder does it for a prefix, and the unpacker for a pack.
 namespace gpuenv::relocate {
 
-std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
-/// One word of a POSIX shell, always in single quotes.
-std::string shell_quote(std::string_view text);
-
-/// Throws a Failure for a path that no prefix can work at.
+/// Throws for a path that no prefix can work at.
 void check_root(const std::string& root);
 
 /// Whether the prefix may be moved or copied later. One in an image cannot, and may have no /bin/sh.
@@ -30,7 +26,7 @@ struct Script {
     explicit Script(std::string_view text);
 };
 
-/// The file `name` with `root` for its placeholder, quoted as the file's language needs. Throws a Failure
+/// The file `name` with `root` for its placeholder, quoted as the file's language needs. Throws
 /// where no quoting could keep a script from obeying a character of `root`.
 std::string text(std::string_view name, std::string_view contents, std::string_view placeholder,
                  std::string_view root, Mobility mobility);

@@ -39,7 +39,7 @@ void move_entries(const Names& names, const fs::path& from, const fs::path& to) 
     }
 }
 
-const fs::path& with_parent(const fs::path& path) {
+fs::path with_parent(fs::path path) {
     fs::create_directories(path.parent_path());
     return path;
 }

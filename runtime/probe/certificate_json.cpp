@@ -1,4 +1,4 @@
-#include "probe/certificate.hpp"
+#include "common/certificate.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -42,7 +42,7 @@ std::string render_json(const Certificate& certificate) {
                           {"gpu", check.gpu ? Json(*check.gpu) : Json()},
                           {"status", to_string(check.status)},
                           {"detail", check.detail},
-                          {"code", check.code},
+                          {"code", to_string(check.code)},
                           {"hint", check.hint}});
     }
     Json libraries = Json::array();
@@ -52,7 +52,7 @@ std::string render_json(const Certificate& certificate) {
     Json findings = Json::array();
     for (const Finding& finding : certificate.findings) {
         findings.push_back({{"severity", to_string(finding.severity)},
-                            {"code", finding.code},
+                            {"code", to_string(finding.code)},
                             {"message", finding.message},
                             {"file", finding.file},
                             {"hint", finding.hint}});

@@ -1,6 +1,5 @@
-#include "probe/gpu_level.hpp"
-
 #include "probe/cuda/workloads.hpp"
+#include "probe/levels.hpp"
 
 #include <algorithm>
 
@@ -13,31 +12,31 @@ struct Step {
     /// Run once with every GPU visible, rather than once on each.
     bool collective = false;
     /// The major version of the CUDA it is built on; 0 when unknown.
-    long long cuda_major = 0;
+    std::uint64_t cuda_major = 0;
 };
 
 /// Only some sonames carry the toolkit's major version; the others count their own releases.
-long long cuda_major_of(const PlannedLibrary& library) {
-    if (!matches_any({"cudart", "cublas", "nvrtc", "nvjitlink", "cupti"}, library.name)) {
+std::uint64_t cuda_major_of(const PlannedLibrary& library) {
+    if (!any_glob_matches({"cudart", "cublas", "nvrtc", "nvjitlink", "cupti"}, library.name)) {
         return 0;
     }
     const std::string version = after(library.soname, ".so.").value_or("");
-    return parse_integer(version.substr(0, version.find('.'))).value_or(0);
+    return parse_number(version.substr(0, version.find('.'))).value_or(0);
 }
 
 std::vector<Step> gpu_steps(const Plan& plan, const Runner& runner) {
     // With two CUDAs in one environment, only the older is certain to be needed by everything.
-    std::set<long long> majors;
+    std::set<std::uint64_t> majors;
     for (const PlannedLibrary& library : plan.libraries) {
         majors.insert(cuda_major_of(library));
     }
     majors.erase(0);
-    const long long oldest = majors.empty() ? 0 : *majors.begin();
+    const std::uint64_t oldest = majors.empty() ? 0 : *majors.begin();
 
-    std::vector<Step> steps{{{Level::Gpu, "kernel", "PTX kernel"}, runner.worker({"kernel"})}};
+    std::vector<Step> steps{{{Level::gpu, "kernel", "PTX kernel"}, runner.worker({"kernel"})}};
     for (const PlannedLibrary& library : plan.libraries) {
         if (const cuda::Workload* workload = cuda::find_workload(library.name)) {
-            steps.push_back({{Level::Gpu, "library", library.soname, library.package},
+            steps.push_back({{Level::gpu, "library", library.soname, library.package},
                              runner.worker("compute", library),
                              workload->collective,
                              std::max(oldest, cuda_major_of(library))});
@@ -49,7 +48,7 @@ std::vector<Step> gpu_steps(const Plan& plan, const Runner& runner) {
         }
     }
     for (const PlannedScript& script : plan.gpu_checks) {
-        steps.push_back({{Level::Gpu, "framework", script.package, script.package},
+        steps.push_back({{Level::gpu, "framework", script.package, script.package},
                          runner.script(script),
                          false,
                          oldest});
@@ -58,26 +57,27 @@ std::vector<Step> gpu_steps(const Plan& plan, const Runner& runner) {
 }
 
 /// Libraries answer an old driver with a bare "not initialised", and frameworks pass on the runtime's text.
-void explain(Check& check, long long cuda_major, const Driver& driver) {
-    if (check.code != "check-failed" && check.code != "driver-too-old") {
+void explain(Check& check, std::uint64_t cuda_major, const Driver& driver) {
+    if (check.code != Code::check_failed && check.code != Code::driver_too_old) {
         return;
     }
     if (driver.cuda != 0 && cuda_major > driver.cuda / 1000) {
-        check.conclude(Status::Failed, "driver-too-old",
+        check.conclude(Status::failed, Code::driver_too_old,
                        "needs CUDA " + std::to_string(cuda_major) + ", and the driver supports up to " +
                            driver.cuda_release() + "\n" + check.detail);
-    } else if (matches_any({"*driver version is insufficient*", "*compiled with an unsupported toolchain*"},
-                           check.detail)) {
-        check.conclude(Status::Failed, "driver-too-old", check.detail);
-    } else if (matches_any({"*no kernel image is available*", "*CUDA_ERROR_NO_BINARY_FOR_GPU*"},
-                           check.detail)) {
-        check.conclude(Status::Failed, "no-kernel", check.detail);
+    } else if (any_glob_matches(
+                   {"*driver version is insufficient*", "*compiled with an unsupported toolchain*"},
+                   check.detail)) {
+        check.conclude(Status::failed, Code::driver_too_old, check.detail);
+    } else if (any_glob_matches({"*no kernel image is available*", "*CUDA_ERROR_NO_BINARY_FOR_GPU*"},
+                                check.detail)) {
+        check.conclude(Status::failed, Code::no_kernel, check.detail);
     }
 }
 
 Check attempt(Step step, Runner& runner, const Host& host) {
     if (step.check.gpu) {
-        step.job.command.environment["CUDA_VISIBLE_DEVICES"] = host.gpus.at(*step.check.gpu).selector;
+        step.job.command.variables["CUDA_VISIBLE_DEVICES"] = host.gpus.at(*step.check.gpu).selector;
     }
     runner.run(step.check, step.job);
     explain(step.check, step.cuda_major, host.driver.value());
@@ -91,7 +91,7 @@ void check_gpu_level(const Plan& plan, Runner& runner, Certificate& certificate)
     bool any_hung = false;
     const auto run = [&](Step step, bool hung) {
         if (hung) {
-            step.check.conclude(Status::NotRun, "timeout", "the PTX kernel did not return");
+            step.check.conclude(Status::not_run, Code::timeout, "the PTX kernel did not return");
         } else {
             step.check = attempt(step, runner, certificate.host);
         }
@@ -105,7 +105,7 @@ void check_gpu_level(const Plan& plan, Runner& runner, Certificate& certificate)
             if (!step.collective) {
                 step.check.gpu = gpu;
                 const Check check = run(step, hung);
-                hung = hung || (check.kind == "kernel" && check.code == "timeout");
+                hung = hung || (check.kind == "kernel" && check.code == Code::timeout);
             }
         }
         any_hung = any_hung || hung;
@@ -120,7 +120,7 @@ void check_gpu_level(const Plan& plan, Runner& runner, Certificate& certificate)
 void skip_gpu_level(const Plan& plan, const Runner& runner, const std::string& reason,
                     Certificate& certificate) {
     for (Step& step : gpu_steps(plan, runner)) {
-        step.check.conclude(Status::NotRun, "gpu-not-tried", reason);
+        step.check.conclude(Status::not_run, Code::gpu_not_tried, reason);
         certificate.add(step.check);
     }
 }

@@ -1,8 +1,5 @@
 #include "probe/inventory.hpp"
 
-#include "common/failure.hpp"
-#include "probe/errors.hpp"
-
 #include <set>
 
 namespace gpuenv::probe {
@@ -43,8 +40,8 @@ Inventory Inventory::read(const fs::path& prefix) {
         inventory.recorded_ = entries.has_value();
         inventory.entries_ = std::move(entries).value_or(common::Inventory());
         return inventory;
-    } catch (const common::Failure& failure) {
-        throw Error("bad-plan", failure.what());
+    } catch (const Error& failure) {
+        throw Error(Code::bad_plan, failure.what());
     }
 }
 
@@ -83,9 +80,9 @@ std::string Inventory::summarise(const Changes& changes) const {
 
 void Inventory::compare(const fs::path& prefix, Certificate& certificate) const {
     if (!recorded_) {
-        certificate.add(Finding{Severity::Warning, "files-unknown",
-                                "the prefix has no list of its files, so changes cannot be found",
-                                ".gpuenv/files.tsv", "rebuild the environment"});
+        certificate.add(Finding::warning(Code::files_unknown,
+                                         "the prefix has no list of its files, so changes cannot be found",
+                                         "rebuild the environment", ".gpuenv/files.tsv"));
         return;
     }
     std::set<std::string> present;
@@ -104,7 +101,7 @@ void Inventory::compare(const fs::path& prefix, Certificate& certificate) const 
     changes.added.assign(present.begin(), present.end());
     certificate.files_compared = true;
     if (!changes.added.empty() || !changes.changed.empty() || !changes.removed.empty()) {
-        certificate.add(Finding{Severity::Warning, "files-changed", summarise(changes)});
+        certificate.add(Finding::warning(Code::files_changed, summarise(changes)));
     }
 }
 

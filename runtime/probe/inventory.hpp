@@ -1,7 +1,7 @@
 #pragma once
 
+#include "common/certificate.hpp"
 #include "common/inventory.hpp"
-#include "probe/certificate.hpp"
 
 namespace gpuenv::probe {
 

@@ -1,31 +1,30 @@
-#include "probe/loaded_level.hpp"
-
 #include "probe/cuda/kernels.hpp"
 #include "probe/cuda/lazy_parts.hpp"
+#include "probe/levels.hpp"
 
 namespace gpuenv::probe {
 namespace {
 
 Check try_import(Runner& runner, const PlannedImport& planned) {
-    Check check{Level::Loaded, "import", "import " + planned.module, planned.package};
+    Check check{Level::loaded, "import", "import " + planned.module, planned.package};
     Job job = runner.python({"import", planned.module});
-    job.failure_code = "import-failed";
+    job.failure_code = Code::import_failed;
     runner.run(check, job);
     return check;
 }
 
 Check try_order(Runner& runner, const Check& first_alone, const PlannedImport& first,
                 const Check& second_alone, const PlannedImport& second) {
-    Check check{Level::Loaded, "import-order", "import " + first.module + ", then " + second.module,
+    Check check{Level::loaded, "import-order", "import " + first.module + ", then " + second.module,
                 second.package};
     for (const Check* alone : {&first_alone, &second_alone}) {
-        if (alone->status != Status::Passed) {
-            check.conclude(Status::NotRun, alone->code, alone->name + " did not pass alone");
+        if (alone->status != Status::passed) {
+            check.conclude(Status::not_run, alone->code, alone->name + " did not pass alone");
             return check;
         }
     }
     Job job = runner.python({"import", first.module, second.module});
-    job.failure_code = "import-order";
+    job.failure_code = Code::import_order;
     runner.run(check, job);
     return check;
 }
@@ -37,7 +36,7 @@ void check_imports(const std::vector<PlannedImport>& imports, Runner& runner, Ce
         certificate.add(alone.back());
     }
     const auto suggest = [](Check& check, const Check& reverse) {
-        if (check.code == "import-order" && reverse.status == Status::Passed) {
+        if (check.code == Code::import_order && reverse.status == Status::passed) {
             check.hint = "the other order works: " + reverse.name;
         }
     };
@@ -69,11 +68,11 @@ Job opening_job(const Plan& plan, const Runner& runner, const PlannedLibrary& li
 }
 
 Check try_library(const Plan& plan, Runner& runner, const PlannedLibrary& library) {
-    Check check{Level::Loaded, "library", "open " + library.soname, library.package};
+    Check check{Level::loaded, "library", "open " + library.soname, library.package};
     Job job = opening_job(plan, runner, library);
-    job.failure_code = "library-failed";
+    job.failure_code = Code::library_failed;
     runner.run(check, job);
-    if (check.status == Status::Passed) {
+    if (check.status == Status::passed) {
         check.detail = plan.prefix.empty() ? library.path.string() : library.package;
     } else if (check.code == job.failure_code && plan.prefix.empty()) {
         check.hint = "put all of this CUDA's library folders on LD_LIBRARY_PATH, or reinstall it";
@@ -89,12 +88,12 @@ void check_loaded_level(const Plan& plan, Runner& runner, Certificate& certifica
         certificate.add(try_library(plan, runner, library));
     }
     for (const PlannedScript& script : plan.loaded_checks) {
-        Check check{Level::Loaded, "framework", "check " + script.package, script.package};
+        Check check{Level::loaded, "framework", "check " + script.package, script.package};
         runner.run(check, runner.script(script));
         certificate.add(check);
     }
     for (const std::string& command : plan.run) {
-        Check check{Level::Loaded, "run", command};
+        Check check{Level::loaded, "run", command};
         runner.run(check, runner.shell(command));
         certificate.add(check);
     }

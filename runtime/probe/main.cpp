@@ -1,13 +1,13 @@
-#include "probe/errors.hpp"
-#include "probe/gpu_level.hpp"
+#include "common/error.hpp"
 #include "probe/host.hpp"
-#include "probe/loaded_level.hpp"
+#include "probe/levels.hpp"
 #include "probe/options.hpp"
-#include "probe/system_plan.hpp"
+#include "probe/plan.hpp"
 #include "probe/worker.hpp"
 
+#include <fmt/chrono.h>
+
 #include <algorithm>
-#include <array>
 #include <csignal>
 #include <cstdio>
 #include <ctime>
@@ -19,10 +19,7 @@ namespace {
 Certificate blank_certificate() {
     Certificate certificate;
     certificate.host = describe_host();
-    const std::time_t now = std::time(nullptr);
-    std::array<char, 32> text{};
-    std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%SZ", std::gmtime(&now));
-    certificate.time = text.data();
+    certificate.time = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)));
     return certificate;
 }
 
@@ -32,23 +29,24 @@ std::optional<std::string> gpu_obstacle(const Options& options, Check driver, Ru
     if (certificate.has_failures()) {
         return "level loaded failed";
     }
-    if (options.certify == Level::Loaded) {
+    if (options.certify == Level::loaded) {
         return "stopped at level loaded, as asked";
     }
-    if (driver.status == Status::Passed) {
+    if (driver.status == Status::passed) {
         driver = start_driver(runner, certificate);
     }
     // A machine without a GPU is not a broken one; a driver that is there and fails is.
-    if (!options.certify && matches_any({"no-driver", "stub-driver", "no-device"}, driver.code)) {
-        driver.status = Status::NotRun;
-        certificate.add(Finding{driver.code == "stub-driver" ? Severity::Warning : Severity::Note,
+    if (!options.certify && (driver.code == Code::no_driver || driver.code == Code::stub_driver ||
+                             driver.code == Code::no_device)) {
+        driver.status = Status::not_run;
+        certificate.add(Finding{driver.code == Code::stub_driver ? Severity::warning : Severity::note,
                                 driver.code, driver.detail, driver.file});
     }
     certificate.add(driver);
-    if (driver.status == Status::Passed) {
+    if (driver.status == Status::passed) {
         return std::nullopt;
     }
-    return driver.code == "no-device" ? "no GPU is visible" : "there is no working driver";
+    return driver.code == Code::no_device ? "no GPU is visible" : "there is no working driver";
 }
 
 Certificate certify(const Plan& plan, const Options& options) {
@@ -58,11 +56,11 @@ Certificate certify(const Plan& plan, const Options& options) {
     certificate.lock = plan.lock;
 
     if (const auto origin = options.system ? std::nullopt : common::moved_from(plan.prefix)) {
-        certificate.level = Level::Linked;
-        certificate.add(
-            Finding{Severity::Error, "moved-prefix",
-                    plan.prefix.string() + " was moved or copied from " + *origin + ", and works only there",
-                    plan.prefix});
+        certificate.level = Level::linked;
+        certificate.add(Finding::error(Code::moved_prefix,
+                                       plan.prefix.string() + " was moved or copied from " + *origin +
+                                           ", and works only there",
+                                       {}, plan.prefix));
         return certificate;
     }
     const Inventory inventory = options.system ? Inventory() : Inventory::read(plan.prefix);
@@ -70,53 +68,47 @@ Certificate certify(const Plan& plan, const Options& options) {
         inventory.compare(plan.prefix, certificate);
     }
     if (options.system && plan.libraries.empty()) {
-        certificate.add(Finding{Severity::Warning, "no-libraries", "found no CUDA library on this host", "",
-                                "set CUDA_HOME or LD_LIBRARY_PATH if there is a toolkit"});
+        certificate.add(Finding::warning(Code::no_libraries, "found no CUDA library on this host",
+                                         "set CUDA_HOME or LD_LIBRARY_PATH if there is a toolkit"));
     }
-    if (options.certify == Level::Linked) {
+    if (options.certify == Level::linked) {
         if (options.system) {
-            throw Error("bad-arguments", "level linked is a build's result, so --system cannot have it");
+            throw Error(Code::bad_arguments, "level linked is a build's result, so --system cannot have it");
         }
-        certificate.level = Level::Linked;
+        certificate.level = Level::linked;
         certificate.ok = true;
         return certificate;
     }
     Runner runner(plan, inventory, options.timeout, certificate);
     const Check driver = locate_driver(runner, certificate);
     check_loaded_level(plan, runner, certificate);
-    certificate.level = certificate.has_failures() ? Level::Linked : Level::Loaded;
+    certificate.level = certificate.has_failures() ? Level::linked : Level::loaded;
 
     if (const auto obstacle = gpu_obstacle(options, driver, runner, certificate)) {
         skip_gpu_level(plan, runner, *obstacle, certificate);
-        certificate.add(
-            Finding{Severity::Note, "gpu-not-tried", "the GPU was not tried: " + *obstacle, "",
-                    certificate.has_failures() ? "mend the errors above, then run the probe again" : ""});
+        certificate.add(Finding::note(
+            Code::gpu_not_tried, "the GPU was not tried: " + *obstacle,
+            certificate.has_failures() ? "mend the errors above, then run the probe again" : ""));
     } else {
         check_gpu_level(plan, runner, certificate);
-        certificate.level = certificate.has_failures() ? Level::Loaded : Level::Gpu;
+        certificate.level = certificate.has_failures() ? Level::loaded : Level::gpu;
     }
     certificate.ok = !certificate.has_failures();
     return certificate;
 }
 
-bool write_file(const fs::path& path, const std::string& text) {
-    std::ofstream file(path, std::ios::binary);
-    file << text;
-    file.close();
-    return !file.fail();
-}
-
 /// Renames into place, so that a reader never sees half a certificate. A link or a device is written through.
 bool save(const fs::path& path, const std::string& text) {
-    std::error_code error;
-    if (const auto status = fs::symlink_status(path, error);
-        fs::exists(status) && !fs::is_regular_file(status)) {
-        return write_file(path, text);
+    if (path_exists(path) ? !fs::is_regular_file(fs::symlink_status(path))
+                          : !fs::is_directory(fs::absolute(path).parent_path())) {
+        return !(std::ofstream(path) << text << std::flush).fail();
     }
-    const fs::path partial = path.string() + "." + std::to_string(getpid());
-    const bool saved = write_file(partial, text) && std::rename(partial.c_str(), path.c_str()) == 0;
-    fs::remove(partial, error);
-    return saved;
+    try {
+        replace_file(path, text);
+        return true;
+    } catch (const Error&) {
+        return false;
+    }
 }
 
 void refuse_to_overwrite(const fs::path& output) {
@@ -124,10 +116,9 @@ void refuse_to_overwrite(const fs::path& output) {
                                 output.string().starts_with("/dev/std")) {
         return;
     }
-    std::string start(512, '\0');
-    std::ifstream(output).read(start.data(), static_cast<std::streamsize>(start.size()));
+    const auto start = File::open(output).read_at(0, 512);
     if (!start.starts_with("{\n  \"format\": ") || !after(start, "\n  \"level\": ")) {
-        throw Error("bad-output", output.string() + " is in the way, and is not a certificate");
+        throw Error(Code::bad_output, output.string() + " is in the way, and is not a certificate");
     }
 }
 
@@ -137,7 +128,7 @@ int run(const Options& options) {
         return 0;
     }
     const Plan plan = options.system
-                          ? system_plan(current_environment())
+                          ? system_plan(all_variables())
                           : read_plan(options.prefix.value_or(own_path().parent_path().parent_path()));
     if (options.output) {
         refuse_to_overwrite(*options.output);
@@ -149,7 +140,7 @@ int run(const Options& options) {
     const fs::path output = options.output.value_or(plan.prefix / ".gpuenv/certificate.json");
     if ((options.output || !options.system) && !save(output, render_json(certificate))) {
         // Images and sandboxes are read-only, so only a file that was asked for has to be written.
-        certificate.add(Finding{options.output ? Severity::Error : Severity::Note, "not-saved",
+        certificate.add(Finding{options.output ? Severity::error : Severity::note, Code::not_saved,
                                 "cannot write " + output.string(), output,
                                 "name a writable file with --output"});
         if (options.output) {
@@ -162,9 +153,9 @@ int run(const Options& options) {
     return status;
 }
 
-void refuse(const std::string& code, const std::string& message, const Strings& arguments) {
+void refuse(Code code, const std::string& message, const Strings& arguments) {
     Certificate certificate = blank_certificate();
-    certificate.add(Finding{Severity::Error, code, message});
+    certificate.add(Finding{Severity::error, code, message});
     std::fputs(render_finding(certificate.findings.front()).c_str(), stderr);
     if (std::ranges::find(arguments, "--json") != arguments.end()) {
         std::fputs(render_json(certificate).c_str(), stdout);
@@ -175,6 +166,7 @@ void refuse(const std::string& code, const std::string& message, const Strings& 
 } // namespace gpuenv::probe
 
 int main(int argc, char** argv) {
+    using namespace gpuenv;
     using namespace gpuenv::probe;
     const Strings arguments(argv + std::min(argc, 1), argv + argc);
     if (!arguments.empty() && arguments.front() == worker_flag) {
@@ -187,9 +179,9 @@ int main(int argc, char** argv) {
         std::raise(interrupted.signal);
     } catch (const Error& error) {
         refuse(error.code(), error.what(), arguments);
-        return 2;
+        return static_cast<int>(error.fault());
     } catch (const std::exception& error) {
-        refuse("probe-failed", error.what(), arguments);
+        refuse(Code::probe_failed, error.what(), arguments);
     }
     return 1;
 }

@@ -18,7 +18,7 @@ fs::path resolved(const std::string& path) {
 void parse_log(const std::string& log, std::vector<ProgramFiles>& programs) {
     programs.emplace_back();
     std::string last_tried;
-    for (const std::string& line : split(log, "\n")) {
+    for (const std::string& line : words(log, "\n")) {
         if (const auto tried = after(line, "trying file=")) {
             last_tried = *tried;
         } else if (const auto initialised = after(line, "calling init: ")) {
@@ -43,7 +43,7 @@ std::set<fs::path> executable_files(const Strings& maps) {
     constexpr std::string_view deleted = " (deleted)";
     std::set<fs::path> files;
     for (const std::string& line : maps) {
-        const Strings fields = split(line, " ");
+        const Strings fields = words(line, " ");
         if (fields.size() < 6 || !after(fields[1], "x") || !fields[5].starts_with('/')) {
             continue;
         }
@@ -53,11 +53,11 @@ std::set<fs::path> executable_files(const Strings& maps) {
     return files;
 }
 
-LoaderLog::LoaderLog(Environment& environment) {
-    if (!variable(environment, "LD_DEBUG").empty()) {
+LoaderLog::LoaderLog(Variables& environment) {
+    if (!value_of(environment, "LD_DEBUG").empty()) {
         return;
     }
-    for (const std::string& parent : Strings{variable(environment, "TMPDIR"), "/tmp", "/dev/shm"}) {
+    for (const std::string& parent : Strings{value_of(environment, "TMPDIR"), "/tmp", "/dev/shm"}) {
         std::string name = parent + "/gpuenv-probe-XXXXXX";
         if (parent.starts_with('/') && mkdtemp(name.data()) != nullptr) {
             folder_ = name;
@@ -78,7 +78,7 @@ std::vector<ProgramFiles> LoaderLog::programs() const {
     std::vector<ProgramFiles> programs;
     std::error_code ignored;
     for (const fs::directory_entry& entry : fs::directory_iterator(folder_, ignored)) {
-        parse_log(read_file(entry.path()).value_or(""), programs);
+        parse_log(try_read_file(entry.path()).value_or(""), programs);
     }
     return programs;
 }

@@ -2,6 +2,7 @@
 // A user's command, a subprocess and a child that crashed send nothing, so the loader is asked for a log too.
 #pragma once
 
+#include "common/files.hpp"
 #include "probe/plan.hpp"
 
 #include <set>
@@ -22,7 +23,7 @@ std::set<fs::path> executable_files(const Strings& maps);
 class LoaderLog {
 public:
     /// Turns logging on in `environment`, unless no folder is writable or the user is logging already.
-    explicit LoaderLog(Environment& environment);
+    explicit LoaderLog(Variables& environment);
     LoaderLog(const LoaderLog&) = delete;
     LoaderLog& operator=(const LoaderLog&) = delete;
     ~LoaderLog();
@@ -32,5 +33,9 @@ public:
 private:
     fs::path folder_;
 };
+
+/// DT_SONAME of a 64-bit ELF file; empty when it has none, and nothing when the file is not one. A mapping
+/// shows a library's real name (libz.so.1.2.13), while plans speak of sonames (libz.so.1).
+std::optional<std::string> read_soname(const fs::path& path);
 
 } // namespace gpuenv::probe

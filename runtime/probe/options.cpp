@@ -1,24 +1,20 @@
 #include "probe/options.hpp"
 
-#include "probe/errors.hpp"
-
 namespace gpuenv::probe {
 namespace {
 
-Level parse_level(const std::string& text) {
-    for (const Level level : {Level::Linked, Level::Loaded, Level::Gpu}) {
-        if (text == to_string(level)) {
-            return level;
-        }
+Level require_level(const std::string& text) {
+    if (const auto level = parse_level(text)) {
+        return *level;
     }
-    throw Error("bad-arguments", "--certify takes linked, loaded or gpu, not '" + text + "'");
+    throw Error(Code::bad_arguments, "--certify takes linked, loaded or gpu, not '" + text + "'");
 }
 
 std::chrono::seconds parse_timeout(const std::string& text) {
-    constexpr long long day = 86400;
-    const auto seconds = parse_integer(text);
+    constexpr std::uint64_t day = 86400;
+    const auto seconds = parse_number(text);
     if (!seconds || *seconds < 1 || *seconds > day) {
-        throw Error("bad-arguments", "--timeout takes whole seconds from 1 to 86400, not '" + text + "'");
+        throw Error(Code::bad_arguments, "--timeout takes whole seconds from 1 to 86400, not '" + text + "'");
     }
     return std::chrono::seconds(*seconds);
 }
@@ -36,12 +32,12 @@ Options parse_options(const Strings& arguments) {
                 text = arguments[++i];
             }
             if (!text || text->empty()) {
-                throw Error("bad-arguments", flag + " needs a value");
+                throw Error(Code::bad_arguments, flag + " needs a value");
             }
             return *text;
         };
         if (flag == "--certify") {
-            options.certify = parse_level(value());
+            options.certify = require_level(value());
         } else if (flag == "--prefix") {
             options.prefix = value();
         } else if (flag == "--output") {
@@ -57,11 +53,11 @@ Options parse_options(const Strings& arguments) {
         } else if (argument == "--help" || argument == "-h") {
             options.help = true;
         } else {
-            throw Error("bad-arguments", "unknown argument '" + argument + "'");
+            throw Error(Code::bad_arguments, "unknown argument '" + argument + "'");
         }
     }
     if (options.system && options.prefix) {
-        throw Error("bad-arguments", "--system checks the host, so it cannot be combined with --prefix");
+        throw Error(Code::bad_arguments, "--system checks the host, so it cannot be combined with --prefix");
     }
     return options;
 }

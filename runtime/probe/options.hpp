@@ -1,7 +1,7 @@
 #pragma once
 
-#include "probe/certificate.hpp"
-#include "probe/text.hpp"
+#include "common/certificate.hpp"
+#include "common/files.hpp"
 
 #include <chrono>
 

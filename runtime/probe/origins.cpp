@@ -1,7 +1,7 @@
 #include "probe/origins.hpp"
 
+#include "probe/mappings.hpp"
 #include "probe/process.hpp"
-#include "probe/soname.hpp"
 
 #include <algorithm>
 
@@ -9,17 +9,17 @@ namespace gpuenv::probe {
 namespace {
 
 bool is_jit_output(const fs::path& file) {
-    return matches_any({"*/.cache/*", "*/cache/*", "*_cache/*", "/tmp/*", "/memfd:*"}, file);
+    return any_glob_matches({"*/.cache/*", "*/cache/*", "*_cache/*", "/tmp/*", "/memfd:*"}, file.native());
 }
 
 } // namespace
 
-Origins::Origins(const Plan& plan, const Inventory& inventory, const Environment& environment,
+Origins::Origins(const Plan& plan, const Inventory& inventory, const Variables& environment,
                  Certificate& certificate)
     : plan_(plan), inventory_(inventory), certificate_(certificate),
       provided_(plan.provided.begin(), plan.provided.end()),
       preloads_(
-          split(variable(environment, "LD_PRELOAD") + " " + read_file("/etc/ld.so.preload").value_or(""),
+          words(value_of(environment, "LD_PRELOAD") + " " + try_read_file("/etc/ld.so.preload").value_or(""),
                 ": \t\n")) {}
 
 bool Origins::is_preloaded(const fs::path& file, const std::string& soname) const {
@@ -43,7 +43,8 @@ std::set<fs::path> Origins::intruders(const std::set<fs::path>& files, bool host
         }
         const std::string soname = read_soname(file).value_or("");
         const auto matches = [&](const Strings& patterns) {
-            return matches_any(patterns, name) || (!soname.empty() && matches_any(patterns, soname));
+            return any_glob_matches(patterns, name) ||
+                   (!soname.empty() && any_glob_matches(patterns, soname));
         };
         if (matches(plan_.driver_patterns)) {
             certificate_.libraries[file] = {"driver", ""};
@@ -54,17 +55,17 @@ std::set<fs::path> Origins::intruders(const std::set<fs::path>& files, bool host
             continue;
         }
         certificate_.libraries[file] = {"host", ""};
-        const auto note = [&](const std::string& code, const std::string& what) {
-            certificate_.add(Finding{Severity::Note, code, file.string() + " " + what, file});
+        const auto note = [&](Code code, const std::string& what) {
+            certificate_.add(Finding{Severity::note, code, file.string() + " " + what, file});
         };
         if (is_preloaded(file, soname)) {
-            note("preload", "is preloaded into the environment's processes");
+            note(Code::preload, "is preloaded into the environment's processes");
         } else if (name.starts_with("libnss_")) {
-            note("nss-module", "is one of the host's name service modules");
+            note(Code::nss_module, "is one of the host's name service modules");
         } else if (is_cuda || provided_.contains(name) || provided_.contains(soname)) {
             found.insert(file);
         } else if (!plan_.prefix.empty() && is_jit_output(file)) {
-            note("jit-cache", "was loaded from a cache or a temporary folder");
+            note(Code::jit_cache, "was loaded from a cache or a temporary folder");
         }
     }
     return found;

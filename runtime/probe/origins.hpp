@@ -1,6 +1,6 @@
 #pragma once
 
-#include "probe/certificate.hpp"
+#include "common/certificate.hpp"
 #include "probe/inventory.hpp"
 #include "probe/plan.hpp"
 
@@ -11,7 +11,7 @@ namespace gpuenv::probe {
 /// Decides where each mapped file came from, and lists it in the certificate.
 class Origins {
 public:
-    Origins(const Plan& plan, const Inventory& inventory, const Environment& environment,
+    Origins(const Plan& plan, const Inventory& inventory, const Variables& environment,
             Certificate& certificate);
 
     /// Returns the host's files that stand where the prefix's should. A program of the host, such as the

@@ -1,7 +1,5 @@
 #include "probe/plan.hpp"
 
-#include "probe/errors.hpp"
-
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -44,9 +42,11 @@ fs::path inside(const fs::path& prefix, const std::string& text) {
 
 /// auditwheel copies a library into NAME.libs/, where only that wheel's own run path leads.
 bool is_vendored(const fs::path& path) {
+    const auto name = path.filename().string();
+    const auto stem = cut(name, ".so").first;
+    const auto hash = stem.substr(stem.rfind('-') + 1);
     return path.parent_path().extension() == ".libs" ||
-           matches_any({"*-[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f].so*"},
-                       path.filename());
+           (hash != stem && hash.size() == 8 && parse_number(hash, 16));
 }
 
 std::vector<PlannedScript> read_scripts(const Json& root, const std::string& key) {
@@ -74,7 +74,7 @@ Plan parse_plan(const Json& root, const fs::path& prefix) {
     if (const auto python = field<std::string>(root, "python"); !python.empty()) {
         plan.python = inside(prefix, python);
     }
-    plan.env = field<Environment>(root, "env");
+    plan.env = field<Variables>(root, "env");
     plan.provided = field<Strings>(root, "provided");
     plan.cuda_patterns = field<Strings>(root, "cuda_patterns");
     plan.driver_patterns = field(root, "driver_patterns", plan.driver_patterns);
@@ -102,14 +102,14 @@ Plan parse_plan(const Json& root, const fs::path& prefix) {
 
 Plan read_plan(const fs::path& prefix) {
     const fs::path file = prefix / ".gpuenv/probe.json";
-    const auto text = read_file(file);
+    const auto text = try_read_file(file);
     if (!text) {
-        throw Error("bad-plan", "cannot read " + file.string());
+        throw Error(Code::bad_plan, "cannot read " + file.string());
     }
     try {
         return parse_plan(Json::parse(*text), fs::canonical(prefix));
     } catch (const std::exception& error) {
-        throw Error("bad-plan", file.string() + ": " + error.what());
+        throw Error(Code::bad_plan, file.string() + ": " + error.what());
     }
 }
 

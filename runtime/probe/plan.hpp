@@ -1,13 +1,9 @@
 // What to check. It is all data from the builder, so the probe knows no framework.
 #pragma once
 
-#include "probe/text.hpp"
-
-#include <map>
+#include "common/process.hpp"
 
 namespace gpuenv::probe {
-
-using Environment = std::map<std::string, std::string>;
 
 struct PlannedImport {
     std::string module;
@@ -38,7 +34,7 @@ struct Plan {
     std::string name;
     std::string lock;
     std::optional<fs::path> python;
-    Environment env;
+    Variables env;
     std::vector<PlannedImport> imports;
     std::vector<PlannedLibrary> libraries;
     Strings provided;
@@ -55,5 +51,9 @@ struct Plan {
 
 /// Reads PREFIX/.gpuenv/probe.json. Throws `bad-plan`.
 Plan read_plan(const fs::path& prefix);
+
+/// A plan for the host's own CUDA libraries. Each is taken from the first place that has it: LD_LIBRARY_PATH,
+/// the loader's cache, then the toolkit's folder.
+Plan system_plan(const Variables& environment);
 
 } // namespace gpuenv::probe

@@ -10,7 +10,6 @@
 #include <array>
 #include <csignal>
 #include <cstdio>
-#include <system_error>
 
 namespace gpuenv::probe {
 namespace {
@@ -23,53 +22,30 @@ constexpr std::size_t kept_report = 8 << 20;
 
 volatile std::sig_atomic_t pending_signal = 0;
 
-[[noreturn]] void fail(const char* call) {
-    throw std::system_error(errno, std::generic_category(), call);
+/// Above the numbers that a child is given, so that no dup2 there overwrites a later one's source.
+Descriptor raised(const Descriptor& low) {
+    return Descriptor(fcntl(low.number(), F_DUPFD_CLOEXEC, report_descriptor + 1));
 }
-
-class Descriptor {
-public:
-    Descriptor() = default;
-    Descriptor(const Descriptor&) = delete;
-    Descriptor& operator=(const Descriptor&) = delete;
-    ~Descriptor() { reset(); }
-
-    /// Moves above the numbers a child is given, so that no dup2 there overwrites a later one's source.
-    void adopt(int number) {
-        number_ = fcntl(number, F_DUPFD_CLOEXEC, report_descriptor + 1);
-        close(number);
-    }
-    void reset() {
-        if (number_ >= 0) {
-            close(number_);
-        }
-        number_ = -1;
-    }
-    [[nodiscard]] int get() const { return number_; }
-
-private:
-    int number_ = -1;
-};
 
 struct Capture {
     explicit Capture(std::size_t bytes_kept) : limit(bytes_kept) {
         std::array<int, 2> ends{};
         if (pipe(ends.data()) != 0) {
-            fail("pipe");
+            throw system_error("make", "a pipe");
         }
-        reader.adopt(ends[0]);
-        writer.adopt(ends[1]);
-        if (writer.get() < 0 || fcntl(reader.get(), F_SETFL, O_NONBLOCK) != 0) {
-            fail("fcntl");
+        reader = raised(Descriptor(ends[0]));
+        writer = raised(Descriptor(ends[1]));
+        if (writer.number() < 0 || fcntl(reader.number(), F_SETFL, O_NONBLOCK) != 0) {
+            throw system_error("make", "a pipe");
         }
     }
 
     /// Takes one pipe's worth at most, so that a chatty child cannot outrun the time limit.
     void read_some() {
         std::array<char, 65536> buffer;
-        const ssize_t size = read(reader.get(), buffer.data(), buffer.size());
+        const ssize_t size = read(reader.number(), buffer.data(), buffer.size());
         if (size == 0) {
-            reader.reset();
+            reader = Descriptor();
         } else if (size > 0) {
             text.append(buffer.data(), size);
             text.erase(0, text.size() - std::min(text.size(), limit));
@@ -84,17 +60,7 @@ struct Capture {
 
 using Captures = std::array<Capture, 3>;
 
-std::vector<char*> c_strings(Strings& strings) {
-    std::vector<char*> pointers;
-    pointers.reserve(strings.size() + 1);
-    for (std::string& text : strings) {
-        pointers.push_back(text.data());
-    }
-    pointers.push_back(nullptr);
-    return pointers;
-}
-
-[[noreturn]] void become(const Command& command, const Captures& captures) {
+[[noreturn]] void become_check(const Launch& command, const Captures& captures) {
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     // A crash is an expected answer here, and a framework's core file takes gigabytes.
@@ -102,17 +68,12 @@ std::vector<char*> c_strings(Strings& strings) {
     setrlimit(RLIMIT_CORE, &no_core);
     close(STDIN_FILENO);
     open("/dev/null", O_RDONLY);
-    dup2(captures[0].writer.get(), STDOUT_FILENO);
-    dup2(captures[1].writer.get(), STDERR_FILENO);
-    dup2(captures[2].writer.get(), report_descriptor);
+    dup2(captures[0].writer.number(), STDOUT_FILENO);
+    dup2(captures[1].writer.number(), STDERR_FILENO);
+    dup2(captures[2].writer.number(), report_descriptor);
 
-    Strings arguments = command.arguments;
-    Strings variables;
-    for (const auto& [name, value] : command.environment) {
-        variables.push_back(name + "=" + value);
-    }
-    execve(arguments[0].c_str(), c_strings(arguments).data(), c_strings(variables).data());
-    std::perror(arguments[0].c_str());
+    errno = become(command);
+    std::perror(command.arguments[0].c_str());
     _exit(127);
 }
 
@@ -125,7 +86,7 @@ bool has_exited(pid_t child) {
 void pump(Captures& captures) {
     std::array<pollfd, 3> watched{};
     for (std::size_t i = 0; i < captures.size(); ++i) {
-        watched[i] = {captures[i].reader.get(), POLLIN, 0};
+        watched[i] = {captures[i].reader.number(), POLLIN, 0};
     }
     poll(watched.data(), watched.size(), poll_ms);
     for (Capture& capture : captures) {
@@ -135,17 +96,17 @@ void pump(Captures& captures) {
 
 } // namespace
 
-Exit run_process(const Command& command, std::chrono::seconds limit) {
+Exit run_process(const Launch& command, std::chrono::seconds limit) {
     Captures captures{Capture(kept_output), Capture(kept_output), Capture(kept_report)};
     const pid_t child = fork();
     if (child < 0) {
-        fail("fork");
+        throw system_error("start", command.arguments.front());
     }
     if (child == 0) {
-        become(command, captures);
+        become_check(command, captures);
     }
     for (Capture& capture : captures) {
-        capture.writer.reset();
+        capture.writer = Descriptor();
     }
 
     // The child's exit ends the wait, not the pipes' closing: something it started may hold them open.
@@ -187,23 +148,7 @@ void catch_interrupts() {
     }
 }
 
-Environment current_environment() {
-    Environment environment;
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-        const std::string_view text = *entry;
-        if (const auto value = after(text, "=")) {
-            environment.emplace(text.substr(0, text.find('=')), *value);
-        }
-    }
-    return environment;
-}
-
-std::string variable(const Environment& environment, const std::string& name) {
-    const auto found = environment.find(name);
-    return found == environment.end() ? "" : found->second;
-}
-
-void append_to_path(Environment& environment, const std::string& name, const std::string& folder) {
+void append_to_path(Variables& environment, const std::string& name, const std::string& folder) {
     std::string& value = environment[name];
     value += (value.empty() ? "" : ":") + folder;
 }

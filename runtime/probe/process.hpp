@@ -10,11 +10,6 @@ namespace gpuenv::probe {
 /// Where a child tells the probe what happened, apart from whatever its libraries print.
 inline constexpr int report_descriptor = 3;
 
-struct Command {
-    Strings arguments;
-    Environment environment;
-};
-
 struct Exit {
     int status = 0;
     int signal = 0;
@@ -27,20 +22,12 @@ struct Exit {
     [[nodiscard]] bool succeeded() const { return status == 0 && signal == 0 && !timed_out; }
 };
 
-/// Thrown, once the running child is gone, when the probe is told to stop.
-struct Interrupted {
-    int signal = 0;
-};
-
 /// Runs a command in a session of its own, and ends whatever it leaves in its process group.
-Exit run_process(const Command& command, std::chrono::seconds limit);
+Exit run_process(const Launch& command, std::chrono::seconds limit);
 
 /// Children are out of the terminal's reach, so its signals have to be turned into Interrupted.
 void catch_interrupts();
 
-Environment current_environment();
-/// Empty when it is not set.
-std::string variable(const Environment& environment, const std::string& name);
-void append_to_path(Environment& environment, const std::string& name, const std::string& folder);
+void append_to_path(Variables& environment, const std::string& name, const std::string& folder);
 
 } // namespace gpuenv::probe

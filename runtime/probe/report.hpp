@@ -11,7 +11,7 @@
 namespace gpuenv::probe {
 
 inline void send_report(const std::string& key, const std::string& value) {
-    for (const std::string& line : split(value, "\n")) {
+    for (const std::string& line : words(value, "\n")) {
         const std::string text = key + "\t" + line + "\n";
         if (write(report_descriptor, text.data(), text.size()) < 0) {
             return;
@@ -23,7 +23,7 @@ class Report {
 public:
     Report() = default;
     explicit Report(const std::string& text) {
-        for (const std::string& line : split(text, "\n")) {
+        for (const std::string& line : words(text, "\n")) {
             values_[line.substr(0, line.find('\t'))].push_back(after(line, "\t").value_or(""));
         }
     }

@@ -1,11 +1,11 @@
 #include "probe/runner.hpp"
 
+#include "common/activation.hpp"
 #include "probe/mappings.hpp"
 #include "probe/worker.hpp"
 
 #include <algorithm>
 #include <csignal>
-#include <cstring>
 
 namespace gpuenv::probe {
 namespace {
@@ -14,11 +14,9 @@ constexpr const char* agent_source =
 #include "embedded/agent.py.inc"
     ;
 
-Environment child_environment(const Plan& plan) {
-    Environment environment = current_environment();
-    for (const auto& [name, value] : plan.env) {
-        environment[name] = value;
-    }
+Variables child_environment(const Plan& plan) {
+    Variables environment = plan.env;
+    environment.merge(all_variables());
     // Unlike -B, this reaches the interpreters that checks and commands start.
     environment["PYTHONDONTWRITEBYTECODE"] = "1";
     return environment;
@@ -26,6 +24,10 @@ Environment child_environment(const Plan& plan) {
 
 std::string last_words(const Exit& exit, std::size_t lines) {
     return last_lines(trim(exit.errors).empty() ? exit.output : exit.errors, lines);
+}
+
+std::string with_last_words(const std::string& text, const Exit& exit, std::size_t lines) {
+    return std::string(trim(text + "\n" + last_words(exit, lines)));
 }
 
 /// Libraries and frameworks often log the cause, and raise only its effect.
@@ -41,7 +43,7 @@ std::string describe_death(const Exit& exit) {
     } else if (exit.status != 0) {
         how = "exited with status " + std::to_string(exit.status);
     }
-    return trim(how + "\n" + last_words(exit, 8));
+    return with_last_words(how, exit, 8);
 }
 
 } // namespace
@@ -64,10 +66,10 @@ Job Runner::script(const PlannedScript& script) const {
 }
 
 Job Runner::shell(const std::string& command) const {
-    Job job{.command = {{"/bin/sh", "-c", command}, environment_}, .must_finish = false};
-    std::string& path = job.command.environment["PATH"];
-    path = (plan_.prefix / "bin").string() + ":" + (path.empty() ? "/usr/bin:/bin" : path);
-    return job;
+    const auto activation =
+        common::Activation::of(plan_.prefix, path_exists(plan_.prefix / common::nvcc_file), plan_.env);
+    return {.command = {{"/bin/sh", "-c", command}, activation.applied_to(environment_)},
+            .must_finish = false};
 }
 
 Job Runner::worker(const Strings& task) const {
@@ -85,7 +87,7 @@ Job Runner::worker(const std::string& task, const PlannedLibrary& library) const
     std::set<fs::path> folders;
     for (const PlannedLibrary& other : plan_.libraries) {
         if (folders.insert(other.path.parent_path()).second) {
-            append_to_path(job.command.environment, "LD_LIBRARY_PATH", other.path.parent_path());
+            append_to_path(job.command.variables, "LD_LIBRARY_PATH", other.path.parent_path());
         }
     }
     return job;
@@ -93,55 +95,56 @@ Job Runner::worker(const std::string& task, const PlannedLibrary& library) const
 
 bool Runner::lacks_only_driver(const std::string& error) const {
     Strings missing;
-    for (const std::string& line : split(error, "\n")) {
+    for (const std::string& line : words(error, "\n")) {
         const std::size_t end = line.find(": cannot open shared object file");
-        const Strings words = split(line.substr(0, end), " /'\"(");
-        if (end != std::string::npos && !words.empty()) {
-            missing.push_back(words.back());
+        const Strings parts = words(line.substr(0, end), " /'\"(");
+        if (end != std::string::npos && !parts.empty()) {
+            missing.push_back(parts.back());
         }
     }
     return !certificate_.host.driver && !missing.empty() &&
-           std::ranges::all_of(
-               missing, [&](const std::string& name) { return matches_any(plan_.driver_patterns, name); });
+           std::ranges::all_of(missing, [&](const std::string& name) {
+               return any_glob_matches(plan_.driver_patterns, name);
+           });
 }
 
 void Runner::judge_exit(Check& check, const Job& job, const Exit& exit, const Report& report) const {
-    const std::string error = trim(report.text("error"));
-    const std::string code = report.text("code");
+    const std::string error(trim(report.text("error")));
+    const Code code = code_named(report.text("code"));
     if (exit.timed_out) {
-        check.conclude(
-            Status::Failed, "timeout",
-            trim("no answer in " + std::to_string(timeout_.count()) + " s\n" + last_words(exit, 3)));
+        check.conclude(Status::failed, Code::timeout,
+                       with_last_words("no answer in " + std::to_string(timeout_.count()) + " s", exit, 3));
     } else if (exit.succeeded() && (!job.must_finish || !report.lines("done").empty())) {
-        check.status = Status::Passed;
+        check.status = Status::passed;
         check.detail = job.must_finish ? report.text("detail") : last_lines(exit.output, 1);
     } else if (const std::string cause = error.empty() ? last_words(exit, 1) : error;
-               code.empty() && (exit.signal == 0 || exit.signal == SIGABRT) && lacks_only_driver(cause)) {
+               code == Code::none && (exit.signal == 0 || exit.signal == SIGABRT) &&
+               lacks_only_driver(cause)) {
         // cuDNN 8.5 aborts when one of its parts cannot find the driver.
-        check.conclude(Status::NotRun, "no-driver", "needs the NVIDIA driver: " + cause);
+        check.conclude(Status::not_run, Code::no_driver, "needs the NVIDIA driver: " + cause);
     } else {
-        check.conclude(Status::Failed, code.empty() ? job.failure_code : code,
+        check.conclude(Status::failed, code == Code::none ? job.failure_code : code,
                        error.empty() ? describe_death(exit) : with_log(error, exit));
     }
 }
 
 Report Runner::run(Check& check, Job job) {
-    const LoaderLog log(job.command.environment);
+    const LoaderLog log(job.command.variables);
     const Exit exit = run_process(job.command, timeout_);
     Report report(exit.report);
     judge_exit(check, job, exit, report);
 
-    const std::set<fs::path> mapped = executable_files(report.lines("map"));
+    const std::set<fs::path> in_memory = executable_files(report.lines("map"));
     std::vector<ProgramFiles> programs = log.programs();
-    if (mapped.empty() && programs.empty() && check.status == Status::Passed) {
-        certificate_.add(Finding{Severity::Warning, "libraries-unknown",
-                                 check.title() + ": could not see which libraries it loaded", "",
-                                 "unset LD_DEBUG, and set TMPDIR to a writable folder"});
+    if (in_memory.empty() && programs.empty() && check.status == Status::passed) {
+        certificate_.add(Finding::warning(Code::libraries_unknown,
+                                          check.title() + ": could not see which libraries it loaded",
+                                          "unset LD_DEBUG, and set TMPDIR to a writable folder"));
     }
-    std::set<fs::path> intruders = origins_.intruders(mapped, false);
+    std::set<fs::path> intruders = origins_.intruders(in_memory, false);
     for (ProgramFiles& program : programs) {
         // A library that would not load matters only where it may explain a failure.
-        if (check.status == Status::Failed) {
+        if (check.status == Status::failed) {
             program.loaded.merge(program.rejected);
         }
         const bool host_program =
@@ -149,8 +152,8 @@ Report Runner::run(Check& check, Job job) {
         intruders.merge(origins_.intruders(program.loaded, host_program));
     }
     if (!intruders.empty()) {
-        const std::string earlier = check.status == Status::Passed ? "" : "\n" + check.detail;
-        check.conclude(Status::Failed, "host-library",
+        const std::string earlier = check.status == Status::passed ? "" : "\n" + check.detail;
+        check.conclude(Status::failed, Code::host_library,
                        "loaded the host's " + join({intruders.begin(), intruders.end()}, ", ") + earlier);
         check.file = *intruders.begin();
     }

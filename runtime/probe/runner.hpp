@@ -8,9 +8,9 @@ namespace gpuenv::probe {
 
 /// A child to run, and how to read its result.
 struct Job {
-    Command command;
+    Launch command;
     /// The code of a failure that nothing explains better.
-    std::string failure_code = "check-failed";
+    Code failure_code = Code::check_failed;
     /// The probe's own tasks report that they finished: a library that calls exit(0) has not passed.
     /// Scripts and commands pass by their status, and their last line is the detail.
     bool must_finish = true;
@@ -18,7 +18,7 @@ struct Job {
 
 /// The driver and NVRTC keep what they compile, and an answer from that cache would prove nothing.
 inline void bypass_compile_cache(Job& job) {
-    job.command.environment["CUDA_CACHE_DISABLE"] = "1";
+    job.command.variables["CUDA_CACHE_DISABLE"] = "1";
 }
 
 /// Runs checks in child processes, and turns what happened to each into a result.
@@ -39,7 +39,7 @@ public:
     Report run(Check& check, Job job);
 
     /// Every child's environment.
-    Environment& environment() { return environment_; }
+    Variables& environment() { return environment_; }
 
 private:
     void judge_exit(Check& check, const Job& job, const Exit& exit, const Report& report) const;
@@ -49,7 +49,7 @@ private:
     Certificate& certificate_;
     std::chrono::seconds timeout_;
     fs::path program_;
-    Environment environment_;
+    Variables environment_;
     Origins origins_;
 };
 

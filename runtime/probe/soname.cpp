@@ -1,4 +1,4 @@
-#include "probe/soname.hpp"
+#include "probe/mappings.hpp"
 
 #include <elf.h>
 

@@ -1,7 +1,6 @@
-#include "probe/system_plan.hpp"
-
+#include "probe/mappings.hpp"
+#include "probe/plan.hpp"
 #include "probe/process.hpp"
-#include "probe/soname.hpp"
 
 #include <algorithm>
 #include <array>
@@ -37,20 +36,7 @@ struct Place {
 std::vector<fs::path> files_in(const Strings& folders) {
     std::vector<fs::path> files;
     for (const std::string& folder : folders) {
-        std::error_code ignored;
-        const std::set<fs::path> sorted(fs::directory_iterator(folder, ignored), {});
-        files.insert(files.end(), sorted.begin(), sorted.end());
-    }
-    return files;
-}
-
-/// Every format of the cache ends in a table of C strings, and its paths are all that is wanted here.
-std::vector<fs::path> files_in_loader_cache() {
-    std::vector<fs::path> files;
-    for (const std::string& text : split(read_file("/etc/ld.so.cache").value_or(""), {"\0", 1})) {
-        if (text.starts_with('/')) {
-            files.emplace_back(text);
-        }
+        append(files, children_of(folder));
     }
     return files;
 }
@@ -73,14 +59,15 @@ std::vector<PlannedLibrary> members(const Family& family, const Place& place) {
 
 } // namespace
 
-Plan system_plan(const Environment& environment) {
-    std::string toolkit = variable(environment, "CUDA_HOME");
+Plan system_plan(const Variables& environment) {
+    std::string toolkit = value_of(environment, "CUDA_HOME");
     if (toolkit.empty()) {
         toolkit = "/usr/local/cuda";
     }
+    const auto cached = cached_libraries();
     const std::array<Place, 3> places{{
-        {files_in(split(variable(environment, "LD_LIBRARY_PATH"), ":;")), true},
-        {files_in_loader_cache(), true},
+        {files_in(words(value_of(environment, "LD_LIBRARY_PATH"), ":;")), true},
+        {{cached.begin(), cached.end()}, true},
         {files_in({toolkit + "/lib64", toolkit + "/lib", toolkit + "/extras/CUPTI/lib64"}), false},
     }};
     Plan plan;

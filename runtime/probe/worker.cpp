@@ -4,7 +4,6 @@
 #include "probe/cuda/kernels.hpp"
 #include "probe/cuda/lazy_parts.hpp"
 #include "probe/cuda/workloads.hpp"
-#include "probe/errors.hpp"
 #include "probe/report.hpp"
 
 #include <cstdio>
@@ -28,7 +27,7 @@ void perform(const Strings& task) {
         const cuda::Device device;
         send_report("detail", workload->run(cuda::Library(task.at(2), workload->statuses), device));
     } else {
-        throw Error("bad-arguments", "unknown task " + join(task, " "));
+        throw Error(Code::bad_arguments, "unknown task " + join(task, " "));
     }
 }
 
@@ -41,12 +40,12 @@ void run_worker(const Strings& task) {
         send_report("done", "yes");
         status = 0;
     } catch (const Error& error) {
-        send_report("code", error.code());
+        send_report("code", to_string(error.code()));
         send_report("error", error.what());
     } catch (const std::exception& error) {
         send_report("error", error.what());
     }
-    send_report("map", read_file("/proc/self/maps").value_or(""));
+    send_report("map", try_read_file("/proc/self/maps").value_or(""));
     // The answer is complete, and after a failure the libraries' exit handlers may wait on the GPU for ever.
     std::fflush(nullptr);
     _exit(status);

@@ -6,7 +6,7 @@
 //   compute NAME TARGET          run a library's workload
 #pragma once
 
-#include "probe/text.hpp"
+#include "common/files.hpp"
 
 namespace gpuenv::probe {
 

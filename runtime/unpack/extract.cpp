@@ -1,4 +1,4 @@
-#include "unpack/extract.hpp"
+#include "unpack/pack.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -20,15 +20,16 @@ constexpr std::string_view stored_under = "opt/gpuenv/";
 
 using Links = std::map<fs::path, std::string>;
 
-Failure damaged(const Pack& pack, const std::string& evidence) {
-    return {Failure::transfer, pack.file.string() + " is damaged: " + evidence,
+Error damaged(const Pack& pack, const std::string& evidence) {
+    return {Code::bad_archive, pack.file.string() + " is damaged: " + evidence,
             "copy or download it again, as a binary file"};
 }
 
 class Layer {
 public:
     Layer(const Pack& pack, std::size_t index)
-        : pack_(pack), file_(pack.file, O_RDONLY), at_(pack.offsets[index]), end_(pack.offsets[index + 1]) {}
+        : pack_(pack), file_(File::open(pack.file)), at_(pack.offsets[index]), end_(pack.offsets[index + 1]) {
+    }
 
     /// At least one byte and at most `most`, valid until the next call.
     std::string_view take(std::uint64_t most) {
@@ -63,7 +64,7 @@ private:
                     ::pread(file_.descriptor(), packed_.data(),
                             std::min<std::uint64_t>(packed_.size(), end_ - at_), static_cast<off_t>(at_));
                 if (got <= 0) {
-                    throw disk_failure("read", pack_.file);
+                    throw system_error("read", pack_.file.native());
                 }
                 at_ += got;
                 input_ = {packed_.data(), static_cast<std::size_t>(got), 0};
@@ -85,7 +86,7 @@ private:
     }
 
     const Pack& pack_;
-    Handle file_;
+    File file_;
     std::uint64_t at_;
     std::uint64_t end_;
     std::string packed_ = std::string(1 << 20, '\0');
@@ -103,9 +104,9 @@ std::string field(const std::string& header, std::size_t at, std::size_t size) {
 
 std::map<std::string, std::string> pax_records(const std::string& text) {
     std::map<std::string, std::string> records;
-    for (const auto& line : probe::split(text, "\n")) {
-        const auto pair = probe::after(line, " ").value_or("");
-        records[pair.substr(0, pair.find('='))] = probe::after(pair, "=").value_or("");
+    for (const auto& line : words(text, "\n")) {
+        const auto pair = after(line, " ").value_or("");
+        records[pair.substr(0, pair.find('='))] = after(pair, "=").value_or("");
     }
     return records;
 }
@@ -125,16 +126,15 @@ void extract_layer(const Pack& pack, std::size_t index, const fs::path& folder, 
         // A frame's checksum comes at its end, so a header may be garbage that is not yet known as such.
         if (type == 'x' && size < largest_records) {
             records = pax_records(layer.read(size));
-        } else if (name != "opt/" && (!name.starts_with(stored_under) || probe::after(name + "/", "/../") ||
-                                      probe::after(name, "//"))) {
+        } else if (name != "opt/" &&
+                   (!name.starts_with(stored_under) || after(name + "/", "/../") || after(name, "//"))) {
             throw damaged(pack, "a file lies outside the environment");
         } else if (type == '5') {
             fs::create_directories(path);
         } else if (type == '2') {
             links[path] = given.emplace("linkpath", field(header, 157, 100)).first->second;
         } else {
-            const Handle output(path, O_WRONLY | O_CREAT | O_EXCL,
-                                std::strtoul(field(header, 100, 8).c_str(), nullptr, 8) & 0755U);
+            auto output = File::create(path, std::strtoul(field(header, 100, 8).c_str(), nullptr, 8) & 0755U);
             for (auto left = size; left > 0;) {
                 const auto chunk = layer.take(left);
                 output.write(chunk);

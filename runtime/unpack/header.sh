@@ -1,5 +1,5 @@
 #!/bin/sh
-# A gpuenv pack: this script, a program that unpacks, and a GPU environment. It needs x86-64 Linux with glibc.
+# A gpuenv pack: this script, a program that unpacks, and a GPU environment. It needs @system@ with glibc.
 set -eu
 
 usage() {
@@ -22,7 +22,7 @@ case ${1-} in
 '' | -*) usage >&2 && exit 2 ;;
 esac
 [ -f "$0" ] || fail 2 "a pack cannot be read from a pipe" "save it, and run: sh FILE DIR"
-[ "$(uname -sm)" = "Linux x86_64" ] || fail 2 "this pack is for x86-64 Linux, not $(uname -sm)" "use such a machine"
+[ "$(uname -sm)" = "@system@" ] || fail 2 "this pack is for @system@, not $(uname -sm)" "use such a machine"
 mkdir -p -- "$1" || fail 2 "cannot make the folder $1" "name one that you may write to"
 
 # In DIR and not in /tmp, where programs are often forbidden. The program removes itself.

@@ -1,8 +1,6 @@
-#include "unpack/install.hpp"
-
 #include "common/hold.hpp"
 #include "common/inventory.hpp"
-#include "unpack/move.hpp"
+#include "unpack/pack.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -37,31 +35,31 @@ common::Rescued finish(const fs::path& staging, const fs::path& root) {
 
 void refuse_to_replace(const fs::path& root, const fs::path& incoming) {
     if (common::is_held(root, common::Hold::files)) {
-        throw Failure(Failure::input, "a job is running in " + root.string(),
-                      "wait for it to end, or name another folder");
+        throw Error(Code::bad_prefix, "a job is running in " + root.string(),
+                    "wait for it to end, or name another folder");
     }
     if (const auto taken = common::clashes(root, incoming); !taken.empty()) {
-        throw Failure(Failure::input,
-                      "the pack would replace files that gpuenv did not make: " + probe::join(taken, ", "),
-                      "move them out of " + root.string() + ", or name another folder");
+        throw Error(Code::bad_prefix,
+                    "the pack would replace files that gpuenv did not make: " + join(taken, ", "),
+                    "move them out of " + root.string() + ", or name another folder");
     }
 }
 
 } // namespace
 
 std::optional<common::Rescued> install(const Pack& pack, const fs::path& root) {
-    const Handle turn(root, O_RDONLY);
+    const auto turn = File::open(root);
     ::flock(turn.descriptor(), LOCK_EX); // the tasks of one job often unpack to one folder
     const auto stamp = pack.id + " " + root.string() + "\n";
-    if (probe::read_file(root / ".gpuenv/pack") == stamp) {
+    if (try_read_file(root / ".gpuenv/pack") == stamp) {
         return std::nullopt;
     }
 
     const auto staging = root / staging_name;
     finish(staging, root);
     if (!fs::exists(root / common::record_file) && holds_other_files(root)) {
-        throw Failure(Failure::input, root.string() + " is not empty, and holds no environment of gpuenv's",
-                      "name a new folder, such as " + (root / "env").string());
+        throw Error(Code::bad_prefix, root.string() + " is not empty, and holds no environment of gpuenv's",
+                    "name a new folder, such as " + (root / "env").string());
     }
     fs::create_directories(staging / "new");
     try {
@@ -73,10 +71,10 @@ std::optional<common::Rescued> install(const Pack& pack, const fs::path& root) {
         fs::remove_all(staging, ignored);
         throw;
     }
-    fs::remove(staging / "new/.gpuenv/pack"); // the stamp is not written through a link
+    fs::remove(staging / "new/.gpuenv/pack"); // only a finished unpacking has one
     common::swap_entries(root, staging);
     auto rescued = finish(staging, root);
-    write_file(root / ".gpuenv/pack", stamp);
+    replace_file(root / ".gpuenv/pack", stamp);
     return rescued;
 }
 

@@ -2,12 +2,11 @@
 
 #include "common/kernel.hpp"
 #include "common/relocate.hpp"
-#include "unpack/install.hpp"
+#include "unpack/pack.hpp"
 
 #include <unistd.h>
 
 #include <cstdio>
-#include <cstdlib>
 
 namespace gpuenv::unpack {
 namespace {
@@ -16,69 +15,53 @@ constexpr std::size_t fixed_arguments = 4;
 
 struct Options {
     fs::path kernel; ///< its folder; empty for none
-    Strings for_probe;
+    Strings probe;   ///< its command
 };
 
 void say(const std::string& line) {
     std::fprintf(stderr, "%s\n", line.c_str());
 }
 
-std::string variable(const std::string& name) {
-    const char* value = std::getenv(name.c_str());
-    return value != nullptr ? value : "";
-}
-
 void tell(const common::Rescued& rescued) {
     if (!rescued.packages.empty()) {
-        say("warning: these packages, which pip had added, are gone: " + probe::join(rescued.packages, ", "));
+        say("warning: these packages, which pip had added, are gone: " + join(rescued.packages, ", "));
     }
     if (!rescued.saved.empty()) {
         say("warning: these files of yours are now in " + rescued.saved_in.string() + ": " +
-            probe::join(rescued.saved, ", "));
+            join(rescued.saved, ", "));
     }
 }
 
-Options read_options(const Strings& words, const fs::path& root) {
-    Options options;
-    for (std::size_t i = fixed_arguments; i < words.size(); ++i) {
-        auto word = words[i];
-        if (word == "--certify" && i + 1 < words.size()) {
-            word += "=" + words[++i];
+Options read_options(const Strings& arguments, const fs::path& root) {
+    Options options{{}, {root / "bin/gpuenv-probe"}};
+    for (std::size_t i = fixed_arguments; i < arguments.size(); ++i) {
+        auto word = arguments[i];
+        if (word == "--certify" && i + 1 < arguments.size()) {
+            word += "=" + arguments[++i];
         }
         if (word == "--kernel" || word.starts_with("--kernel=")) {
-            const auto name = probe::after(word, "=").value_or("");
+            const auto name = after(word, "=").value_or("");
             options.kernel =
-                common::kernel_folder(name.empty() ? root.filename().string() : name, variable, false);
-        } else if (probe::matches_any({"--certify=linked", "--certify=loaded", "--certify=gpu"}, word)) {
-            options.for_probe.insert(options.for_probe.end(),
-                                     {"--certify", probe::after(word, "=").value_or("")});
+                common::kernel_folder(name.empty() ? root.filename().string() : name, all_variables(), false);
+        } else if (any_glob_matches({"--certify=linked", "--certify=loaded", "--certify=gpu"}, word)) {
+            options.probe.insert(options.probe.end(), {"--certify", after(word, "=").value_or("")});
         } else if (word == "--json") {
-            options.for_probe.push_back(word);
+            options.probe.push_back(word);
         } else {
-            throw Failure(Failure::input, "`" + word + "` is not an option of a pack",
-                          "see `sh " + words[0] + " --help`");
+            throw Error(Code::bad_arguments, "`" + word + "` is not an option of a pack",
+                        "see `sh " + arguments[0] + " --help`");
         }
     }
     return options;
 }
 
-[[noreturn]] void become_probe(const fs::path& root, Strings arguments) {
-    arguments.insert(arguments.begin(), root / "bin/gpuenv-probe");
-    std::vector<char*> pointers(arguments.size() + 1);
-    for (std::size_t i = 0; i < arguments.size(); ++i) {
-        pointers[i] = arguments[i].data();
-    }
-    ::execv(pointers[0], pointers.data());
-    throw disk_failure("run", arguments[0]);
-}
-
-[[noreturn]] void run(const Strings& words) {
-    Pack pack{words[0], words[1], {}};
-    for (const auto& offset : probe::split(words[2], ",")) {
+[[noreturn]] void run(const Strings& arguments) {
+    Pack pack{arguments[0], arguments[1], {}};
+    for (const auto& offset : words(arguments[2], ",")) {
         pack.offsets.push_back(std::stoull(offset));
     }
-    const auto root = fs::canonical(words[3]);
-    const auto options = read_options(words, root);
+    const auto root = fs::canonical(arguments[3]);
+    const auto options = read_options(arguments, root);
     relocate::check_root(root);
     const auto rescued = install(pack, root);
     say((rescued ? "Unpacked " : "Already unpacked: ") + root.string());
@@ -88,31 +71,34 @@ Options read_options(const Strings& words, const fs::path& root) {
         common::register_kernel(root, options.kernel);
         say("Registered the kernel " + options.kernel.string());
     }
-    say("Activate it with: . " + relocate::shell_quote((root / "bin/activate").string()));
-    become_probe(root, options.for_probe);
+    say("Activate it with: . " + shell_quote((root / "bin/activate").string()));
+    errno = become({options.probe, all_variables()});
+    throw system_error("run", options.probe.front());
 }
 
 } // namespace
 } // namespace gpuenv::unpack
 
 int main(int argc, char** argv) {
+    using namespace gpuenv;
     using namespace gpuenv::unpack;
-    const Strings words(argv + 1, argv + argc);
-    if (words.size() < fixed_arguments) {
+    const Strings arguments(argv + 1, argv + argc);
+    if (arguments.size() < fixed_arguments) {
         say("gpuenv-unpack is a part of the packs that `gpuenv build --pack` writes, and is not run by hand");
-        return words == Strings{"--try"} ? 0 : Failure::input;
+        return arguments == Strings{"--try"} ? 0 : static_cast<int>(Fault::input);
     }
     if (fs::path(argv[0]).filename().string().starts_with(".gpuenv-unpack-")) {
         ::unlink(argv[0]);
     }
     try {
-        run(words);
-    } catch (const Failure& failure) {
-        say(std::string("error: ") + failure.what() + "\nhint: " + failure.hint);
-        return failure.status;
-    } catch (const std::exception& error) {
-        say(std::string("error: ") + error.what() +
-            "\nhint: name a folder on a local disk that has room, and that you may write to");
-        return Failure::transfer;
+        run(arguments);
+    } catch (const std::exception& failure) {
+        const auto* known = dynamic_cast<const Error*>(&failure);
+        const bool is_the_disks = known == nullptr || known->code() == Code::disk;
+        say(std::string("error: ") + failure.what() + "\nhint: " +
+            (is_the_disks
+                 ? "make room, or name a folder on a local disk that has some, and that you may write to"
+                 : known->hint()));
+        return static_cast<int>(is_the_disks ? Fault::transfer : known->fault());
     }
 }

@@ -1,4 +1,4 @@
-"""Environments broken as users break them, of tiny libraries. F3 and the like are labels of cases."""
+"""Environments broken as users break them, of tiny libraries."""
 
 import json
 import shutil
@@ -85,7 +85,7 @@ def test_every_way_of_naming_an_environment(venv):
     venv.gpuenv("doctor", ".").failed(2, "not a Python environment")
 
 
-def test_f1_another_cuda_on_the_path(venv):
+def test_another_cuda_on_the_path_does_not_hide_a_missing_library(venv):
     install(venv, fw.tensorflow("2.4.0"))
     the_error(
         doctor(venv, env=on_host(venv, toolkit("11.2"))),
@@ -105,7 +105,7 @@ def test_what_this_machine_supplies_is_a_note_here_and_a_warning_for_a_target(ve
     assert f"{venv.root}/host/libcudnn.so.8" in warning["message"]
 
 
-def test_f2_a_false_link(venv):
+def test_a_link_to_another_major_version_is_found(venv):
     install(venv, fw.tensorflow("2.5.0", "tensorflow-gpu"))
     env = on_host(venv, toolkit("11.0"), {"libcusolver.so.11": "libcusolver.so.10"})
     the_error(doctor(venv, env=env), "false-link", "libcusolver.so.11 is really libcusolver.so.10")
@@ -124,7 +124,7 @@ def test_installed_and_not_found_has_a_cure_that_works(venv, case):
         ).succeeded()
 
 
-def test_f4_two_cudnns_and_the_nearest_recipe_builds(venv):
+def test_two_cudnns_are_a_conflict_and_the_nearest_recipe_builds(venv):
     install(venv, "faster-whisper", "requests", "ctranslate2==4.5.0", fw.torch("2.3.1"))
     result = doctor(venv, "--write-recipe", "app.yaml")
     the_error(
@@ -139,18 +139,18 @@ def test_f4_two_cudnns_and_the_nearest_recipe_builds(venv):
     doctor(venv, "--write-recipe", "app.yaml").failed(2, "exists already")
 
 
-def test_f5_nothing_declares_cudnn(venv):
+def test_a_cudnn_that_nothing_declares_is_missed(venv):
     install(venv, "ctranslate2==4.5.0")
     assert "nvidia-cublas-cu12" in the_error(doctor(venv), "missing-library", "libcublas.so.12")["hint"]
 
 
-def test_f6_the_symbol_and_the_requirement_are_one_finding(venv):
+def test_the_symbol_and_the_requirement_are_one_finding(venv):
     install(venv, fw.tensorflow("2.10.0"), fw.tensorflow_text("2.9.0", "tensorflow<2.10"), deps=False)
     words = "tensorflow::Kernel2_9(int)", "tensorflow-text 2.9.0", "tensorflow 2.10.0"
     the_error(doctor(venv, env=on_host(venv, toolkit("11.2"))), "undefined-symbol", *words)
 
 
-def test_f7_a_conda_build_with_a_wheel_of_the_other_abi(venv):
+def test_a_conda_build_with_a_wheel_of_the_other_abi(venv):
     def library(abi, source, **options):
         return binary(
             f"#define _GLIBCXX_USE_CXX11_ABI {abi}\n#include <string>\n{source}", cxx=True, **options
@@ -196,7 +196,7 @@ def test_one_package_over_another(venv, first, second):
     assert error["hint"].endswith(f"pip install {first().name}")
 
 
-def test_k9_two_owners_of_a_library_and_what_uninstalling_one_leaves(venv):
+def test_two_owners_of_a_library_and_what_uninstalling_one_leaves(venv):
     install(venv, fw.torch("2.8.0"))
     install(venv, "nvidia-nccl-cu11")
     the_error(doctor(venv), "file-conflict", "libnccl.so.2")
@@ -204,7 +204,7 @@ def test_k9_two_owners_of_a_library_and_what_uninstalling_one_leaves(venv):
     the_error(doctor(venv), "missing-file", "nvidia-nccl-cu12", "libnccl.so.2")
 
 
-def test_k1_an_older_library_on_the_path(venv):
+def test_an_older_library_on_the_path_is_blamed(venv):
     install(venv, fw.torch("2.5.1"))
     old = binary("int other(void) { return 1; }", soname="libnvJitLink.so.12")
     error = the_error(
@@ -213,7 +213,7 @@ def test_k1_an_older_library_on_the_path(venv):
     assert f"take {venv.root}/host out of LD_LIBRARY_PATH" in error["hint"]
 
 
-def test_k2_the_parts_of_another_cudnn_on_the_path(venv):
+def test_the_parts_of_another_cudnn_on_the_path_are_blamed(venv):
     install(venv, fw.torch("2.2.0"))
     the_error(
         doctor(venv, env=on_host(venv, nvidia.cudnn_files("8.9.7"))),
@@ -222,21 +222,21 @@ def test_k2_the_parts_of_another_cudnn_on_the_path(venv):
     )
 
 
-def test_k5_a_name_with_no_version(venv, namespaces):
+def test_a_library_opened_with_no_version_is_missed(venv, namespaces):
     install(venv, "nvidia-cudnn-cu11==8.7.0.84", "nvidia-cuda-nvrtc-cu11")
     without_cache = "bwrap", "--dev-bind", "/", "/", "--ro-bind", "/dev/null", "/etc/ld.so.cache"
     result = venv.execute(*without_cache, GPUENV, "doctor", "venv", "--json")
     assert "libnvrtc.so," in "".join(finding["message"] for finding in result.findings("warning"))
 
 
-def test_k7_a_second_framework_moves_cudnn_from_under_the_first(venv):
+def test_a_second_framework_moves_cudnn_from_under_the_first(venv):
     venv.index.add(*fw.jax())
     install(venv, fw.torch("2.1.1"))
     install(venv, "jax[cuda12]==0.4.33")
     the_error(doctor(venv), "library-conflict", "torch 2.1.1 needs libcudnn.so.8")
 
 
-def test_k8_builds_for_two_cudas(venv):
+def test_builds_for_two_cudas_are_a_conflict(venv):
     install(venv, fw.torch("2.5.1"), fw.torch_companion("torchaudio", "2.5.1+cpu", "2.5.1"))
     the_error(doctor(venv), "cuda-version", "cpu build", "cu124 build")
 
@@ -249,12 +249,12 @@ def test_k8_builds_for_two_cudas(venv):
         ("2.11.0", "{driver: 535}", "driver-too-old"),
     ],
 )
-def test_k12_k13_the_targets_hardware(venv, torch, target, code):
+def test_packages_are_judged_for_the_targets_hardware(venv, torch, target, code):
     install(venv, fw.torch(torch))
     the_error(doctor(venv, "--target", target), code, f"torch {torch}")
 
 
-def test_k14_k15_the_targets_glibc(venv):
+def test_packages_are_judged_for_the_targets_glibc(venv):
     source = "#include <dlfcn.h>\nint value(void) { return dlopen(0, 1) != 0; }"
     install(
         venv,
@@ -264,21 +264,55 @@ def test_k14_k15_the_targets_glibc(venv):
     the_error(doctor(venv, "--target", "{glibc: '2.41'}"), "executable-stack", "new 1")
 
 
-def test_k16_a_system_library_that_the_host_lacks(venv):
+def test_a_system_library_that_the_host_lacks_is_named(venv):
     install(venv, fw.native_wheel("viewer", "1", calls("absent"), needs=["libabsent.so.1"]))
     the_error(doctor(venv), "missing-library", "viewer 1 needs libabsent.so.1")
     doctor(venv, env=on_host(venv, {"libabsent.so.1": nvidia.library("libabsent.so.1")})).healthy()
 
 
-def test_k18_k19_a_compiler_and_a_bound_that_the_metadata_lacks(venv):
+def test_a_compiler_and_a_bound_that_the_metadata_lacks(venv):
     install(venv, wheel("triton", "2.1.0"), fw.onnxruntime("onnxruntime", "1.18.0"))
     result = doctor(venv, env={"PATH": "/nowhere"})
     assert the_error(result, "unmet-requirement", "numpy 2.1.0")["hint"] == "pip install 'numpy<2'"
     assert [finding["code"] for finding in result.findings("warning")] == ["no-compiler"]
 
 
-def test_k20_what_only_an_import_shows_needs_the_probe(venv):
+def test_what_only_an_import_shows_needs_the_probe(venv):
     install(venv, wheel("app", "1.0", {"app.py": "from os import absent"}))
     doctor(venv).healthy()
     doctor(venv, "--probe").failed(1, "absent", code="import-failed")
     assert not list(venv.site.rglob("*.pyc"))
+
+
+@pytest.fixture
+def opener(venv):
+    """`app` opens a library with ctypes, which needs libpart.so.1."""
+    source = "import ctypes, os\npath = os.path.join(__path__[0], 'libapp.so')\nctypes.CDLL(path)"
+    files = {"app/__init__.py": source, "app/libapp.so": binary(needs=["libpart.so.1"])}
+    install(venv, wheel("app", "1.0", files | {"app/other.so": native.extension("other")}))
+    return venv
+
+
+def test_a_library_that_is_opened_with_ctypes_must_find_its_own(opener):
+    the_error(doctor(opener), "missing-library", "app 1.0 needs libpart.so.1")
+    install(opener, wheel("part", "1", {"part/lib/libpart.so.1": binary(soname="libpart.so.1")}))
+    (warning,) = doctor(opener).succeeded().findings("warning")
+    assert (warning["code"], warning["hint"]) == (
+        "not-on-path",
+        f"add {opener.site}/part/lib to LD_LIBRARY_PATH",
+    )
+    doctor(opener, "--probe", env={"LD_LIBRARY_PATH": opener.site / "part/lib"}).healthy()
+
+
+@pytest.mark.parametrize("call", ["if flag: ctypes.CDLL('libapp.so')", "ctypes.CDLL(f'lib{\"app\"}.so')"])
+def test_one_that_may_be_opened_is_a_warning(venv, call):
+    files = {"app/__init__.py": f"import ctypes\n{call}", "app/libapp.so": binary(needs=["libpart.so.1"])}
+    install(venv, wheel("app", "1.0", files | {"app/other.so": native.extension("other")}))
+    (warning,) = doctor(venv).succeeded().findings("warning")
+    assert warning["message"] == "app 1.0 may open libapp.so, which needs the absent libpart.so.1"
+
+
+def test_checks_that_pass_certify_nothing(venv):
+    install(venv, wheel("app", "1.0", {"app.py": ""}, requires=["absent"]), deps=False)
+    output = venv.gpuenv("doctor", "venv", "--probe").failed(1, "needs absent").stdout
+    assert "import app" in output and "Certified" not in output

@@ -12,7 +12,7 @@ TEST_CASE("plain http is accepted only for a loopback address") {
     for (const auto* text : {"", "example.org", "ftp://example.org/", "http://127.0.0.1.example.org/",
                              "http://example.org/", "http://localhost@example.org/"}) {
         CAPTURE(text);
-        CHECK(error_code_of([&] { Url::parse(text); }) == "bad-syntax");
+        CHECK(error_code_of([&] { Url::parse(text); }) == Code::bad_syntax);
     }
 }
 
@@ -44,7 +44,7 @@ TEST_CASE("links are resolved as a browser would") {
 
 TEST_CASE("a server cannot link to a local file or to plain http") {
     for (const auto* link : {"file:///a.whl", "http://example.org/a.whl", "http://127.0.0.1:8/a.whl"}) {
-        CHECK(error_code_of([&] { Url::parse("https://example.org/").resolve(link); }) == "network");
+        CHECK(error_code_of([&] { Url::parse("https://example.org/").resolve(link); }) == Code::network);
     }
 }
 

@@ -132,3 +132,13 @@ def test_a_prefix_with_a_damaged_record_is_built_again(project, damage):
     (project.prefix / ".gpuenv/prefix.json").write_text(damage)
     project.build(None).succeeded()
     project.gpuenv("certify", project.prefix).succeeded()
+
+
+def test_a_lock_of_format_2_opens_with_its_edges(project):
+    shutil.copytree(Path(__file__).with_name("lock-2"), project.folder, dirs_exist_ok=True)
+    assert project.why("pysocks").json["chain"] == [
+        "recipe asks for requests[socks]",
+        "requests[socks] needs pysocks!=1.5.7,>=1.5.6",
+    ]
+    assert project.resolve().pins["nvidia-cudnn-cu12"] == "9.1.0.70"
+    assert not project.server.log

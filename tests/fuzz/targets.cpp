@@ -1,17 +1,17 @@
 #include "fuzz/targets.hpp"
 
+#include "archive/zip.hpp"
+#include "common/error.hpp"
 #include "elf/edit.hpp"
 #include "elf/facts.hpp"
 #include "elf/symbols.hpp"
+#include "lock/lock.hpp"
 #include "recipe/requirements_file.hpp"
-#include "resolve/lock.hpp"
 #include "sources/conda/match_spec.hpp"
 #include "sources/conda/repodata.hpp"
 #include "sources/pypi/metadata.hpp"
 #include "sources/pypi/page.hpp"
-#include "sources/zip.hpp"
 #include "support/chunked_stream.hpp"
-#include "support/error.hpp"
 
 #include <array>
 #include <stdexcept>
@@ -84,7 +84,7 @@ void zip(std::string_view bytes) {
     const auto files_of = [&](std::size_t chunk) {
         std::vector<std::pair<std::string, std::string>> files;
         ChunkedStream stream(bytes, chunk);
-        sources::stream_zip(stream, [&](const std::string& name, Stream& contents) {
+        archive::stream_zip(stream, [&](const std::string& name, Stream& contents) {
             files.emplace_back(name, contents.read_all(1 << 20));
         });
         return files;
@@ -93,7 +93,7 @@ void zip(std::string_view bytes) {
         const auto range = [&](std::uint64_t offset, std::uint64_t count) {
             return std::string(bytes.substr(std::min<std::uint64_t>(offset, bytes.size()), count));
         };
-        sources::read_zip_member(bytes.size(), range, [](std::string_view) { return true; }, 1 << 20);
+        archive::read_zip_member(bytes.size(), range, [](std::string_view) { return true; }, 1 << 20);
     });
     const auto whole = files_of(bytes.size());
     expect(unrefused([&] { return files_of(1 + bytes.size() % 61); }) == whole,
@@ -152,9 +152,8 @@ void requirements(std::string_view text) {
     });
     // An include would make the fuzzer read this machine's files.
     if (!contains(text, "-r") && !contains(text, "-c")) {
-        recipe::Recipe recipe;
-        recipe.file = "/requirements.txt";
-        recipe::parse_requirements(text, recipe.file, {{"TOKEN", "secret"}}, recipe);
+        auto recipe = recipe::Recipe::at("/requirements.txt");
+        recipe::parse_requirements(text, recipe.file(), {{"TOKEN", "secret"}}, recipe);
     }
 }
 
@@ -175,14 +174,14 @@ void index_pages(std::string_view text) {
 }
 
 void lock(std::string_view text) {
-    const auto read = resolve::parse_lock(text, "app.lock");
+    const auto read = lock::parse_lock(text, "app.lock");
     read.python();
     read.cuda();
     for (const auto& pin : read.pins) {
         read.chain_to(pin);
     }
     const auto written = to_text(read);
-    expect(unrefused([&] { return to_text(resolve::parse_lock(written, "app.lock")); }) == written,
+    expect(unrefused([&] { return to_text(lock::parse_lock(written, "app.lock")); }) == written,
            "a lock reads back");
 }
 

@@ -4,8 +4,9 @@ import re
 
 from oracle import ROOT
 
-LAYERS = ["support", "fetch", "elf", "sources", "recipe", "store", "resolve", "link", "prefix", "sandbox"]
-LAYERS += ["pybuild", "certify", "export", "image", "doctor", "driver", "cli"]
+LAYERS = ["support", "archive", "fetch", "platform", "elf", "sources", "recipe", "project", "lock", "store"]
+LAYERS += ["resolve", "link", "prefix", "sandbox", "pybuild", "certify", "export", "image", "doctor"]
+LAYERS += ["driver", "cli"]
 
 
 def test_no_file_includes_one_from_a_layer_above_its_own():
@@ -20,5 +21,6 @@ def test_no_file_includes_one_from_a_layer_above_its_own():
         f"{file} includes {header}"
         for file, header in edges
         if LAYERS.index(header.split("/")[0]) > LAYERS.index(file.parts[0])
+        or (file.parts[0], header.split("/")[0]) == ("link", "resolve")
     ]
     assert upward == []

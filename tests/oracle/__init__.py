@@ -54,5 +54,5 @@ def shared_data(name: str) -> Path:
     """A folder of other people's test data, which lies beside the repository or in GPUENV_SHARED."""
     folder = Path(os.environ.get("GPUENV_SHARED", ROOT.parent / "shared")) / "data" / name
     if not folder.is_dir():
-        pytest.skip(f"{folder} is absent")
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{folder} is absent")
     return folder

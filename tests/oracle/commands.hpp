@@ -2,7 +2,7 @@
 // implementation or the fixtures. It reads one JSON request a line and answers with one line.
 #pragma once
 
-#include "support/error.hpp"
+#include "common/error.hpp"
 #include "support/json.hpp"
 
 #include <map>

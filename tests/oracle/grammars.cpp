@@ -64,10 +64,21 @@ Json match_spec(const Json& request) {
     return passing<conda::Version>(request, [&](const auto& each) { return spec.matches(each, build); });
 }
 
+/// The exit status of each code.
+Json codes(const Json& /*request*/) {
+    Json all;
+    for (const auto& name : code_names()) {
+        all[name] = static_cast<int>(fault_of(code_named(name)));
+    }
+    all.erase("");
+    return all;
+}
+
 } // namespace
 
 Commands grammar_commands() {
-    return {{"compare", compare<pypi::Version>},
+    return {{"codes", codes},
+            {"compare", compare<pypi::Version>},
             {"conda-compare", compare<conda::Version>},
             {"file-name", file_name},
             {"marker", marker},

@@ -16,7 +16,7 @@ int main() {
         try {
             answer["value"] = commands.at(string_at(request, "command"))(request);
         } catch (const Error& error) {
-            answer = {{"code", error.code()},
+            answer = {{"code", to_string(error.code())},
                       {"message", error.what()},
                       {"status", static_cast<int>(error.fault())}};
         }

@@ -1,8 +1,8 @@
+#include "archive/zip.hpp"
 #include "oracle/commands.hpp"
 #include "sources/conda/channel.hpp"
 #include "sources/pypi/indexes.hpp"
 #include "sources/redist/mirror.hpp"
-#include "sources/zip.hpp"
 #include "store/store.hpp"
 #include "support/chunked_stream.hpp"
 
@@ -111,7 +111,8 @@ Json manifest(const Json& request) {
     auto archives = Json::object();
     for (const auto& name : parsed.components()) {
         if (const auto* found = parsed.find(name, request.at("cuda").get<unsigned>())) {
-            archives[name] = {join_path(found->index, found->file), found->size, hex_of(found->sha256)};
+            archives[name] = {join_path(std::get<sources::FromNvidia>(found->origin).folder, found->file),
+                              found->size, hex_of(found->sha256)};
         }
     }
     return archives;
@@ -123,7 +124,7 @@ Json zip(const Json& request) {
     ChunkedStream stream(file.bytes().substr(0, request.value("length", SIZE_MAX)),
                          request.value("chunk", 1 << 16));
     std::map<std::string, std::string> digests;
-    sources::stream_zip(
+    archive::stream_zip(
         stream, [&](const std::string& name, Stream& contents) { digests[name] = digest_of(contents); });
     return digests;
 }
@@ -131,7 +132,7 @@ Json zip(const Json& request) {
 Json zip_member(const Json& request) {
     const auto file = File::open(string_at(request, "file"));
     const auto name = string_at(request, "name");
-    const auto text = sources::read_zip_member(
+    const auto text = archive::read_zip_member(
         file.size(), [&](auto offset, auto count) { return file.read_at(offset, count); },
         [&](std::string_view each) { return each == name; }, UINT32_MAX);
     return text ? Json(Sha256::of(*text).hex()) : Json();
@@ -139,15 +140,16 @@ Json zip_member(const Json& request) {
 
 store::Wanted wanted_from(const Json& item, Run& run) {
     const auto file = string_at(item, "file");
-    store::Wanted wanted{{sources::Ecosystem::conda, string_at(item, "name"), "", string_at(item, "index"),
-                          file, item.value("size", 0U), Sha256::try_parse(string_at(item, "sha256")),
-                          item.value("keep_static", false), item.value("cuda_major", 0U)},
+    const auto index = string_at(item, "index");
+    store::Wanted wanted{{sources::FromChannel{index}, string_at(item, "name"), "", file,
+                          item.value("size", 0U), Sha256::try_parse(string_at(item, "sha256"))},
                          &run.channel};
     if (file.ends_with(".whl")) {
-        wanted.artifact.ecosystem = sources::Ecosystem::pypi;
+        wanted.artifact.origin = sources::FromIndex{index};
         wanted.source = &run.indexes;
     } else if (file.ends_with(".tar.xz")) {
-        wanted.artifact.ecosystem = sources::Ecosystem::redist;
+        wanted.artifact.origin =
+            sources::FromNvidia{index, item.value("keep_static", false), item.value("cuda_major", 0U)};
         wanted.source = &run.mirror;
     }
     return wanted;

@@ -3,8 +3,8 @@
 import re
 
 import pytest
-from cases import CASES
-from harness import first_failure, gpuenv, host_libraries
+from cases import CASES, TENSORFLOW
+from harness import failure_of, first_failure, gpuenv, host_libraries
 
 
 def describe(case):
@@ -40,3 +40,12 @@ def test_case(case, folder, table):
     remarks = [f"CUDA {result.report['cuda']}" if result.report["cuda"] else "no CUDA"]
     remarks += [f"`{code}`" for code in (case.finding, "drift-repaired") if code in codes]
     row[2] = "works; " + ", ".join(remarks)
+
+
+@pytest.mark.parametrize("label", ["tf-2.4", "tf-finds-its-wheels"])
+def test_tensorflows_own_check_fails_without_one_of_its_libraries(label, folder):
+    case = next(case for case in CASES if case.label == label)
+    result = gpuenv("build", case.recipe, folder, "--certify", "linked")
+    for library in result.python.parents[1].rglob("libcusolver.so*"):
+        library.unlink()
+    assert "cannot open Cusolver" in failure_of(result.python, TENSORFLOW)

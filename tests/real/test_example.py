@@ -1,4 +1,4 @@
-"""The README's first command. CI runs this one; the rest of the folder downloads too much."""
+"""The README's first command. CI runs this and the guides; the rest downloads too much."""
 
 import json
 import subprocess

@@ -13,26 +13,26 @@ from harness import BUILD, UV, gpuenv, host_libraries
 WHISPER = "faster-whisper==1.1.0 requests"
 # The label, what is installed in place of the case's pins, the target, and codes of which one is due.
 BROKEN = [
-    ("F1", None, None, "missing-library"),
-    ("F3", f"{WHISPER} ctranslate2==4.5.0 torch==2.5.1", None, "not-on-path"),
-    ("F4b", None, None, "library-conflict"),
-    ("F4c", None, None, "library-conflict"),
-    ("F5", None, None, "missing-library"),
-    ("F6c", "tensorflow-text==2.9.0; tensorflow==2.10.0", None, "undefined-symbol"),
-    ("F8", "tensorflow-gpu==2.2.0; tensorflow-text==2.2.0rc1", None, "file-conflict"),
-    ("K1", None, None, "undefined-symbol symbol-version"),
-    ("K2", None, None, "host-library undefined-symbol"),
-    ("K3", None, None, "not-on-path"),
-    ("K4", None, None, "missing-library"),
-    ("K9", None, None, "file-conflict"),
-    ("K10", None, None, "file-conflict"),
-    ("K12", None, "{gpus: RTX 5090}", "no-kernel"),
-    ("K13", None, "{driver: 535}", "driver-too-old"),
-    ("K14", None, "{glibc: '2.31'}", "glibc-too-old"),
-    ("K15", None, "{glibc: '2.41'}", "executable-stack"),
-    ("K17", None, None, "missing-tool"),
-    ("K19", None, None, "unmet-requirement"),
-    ("K22", None, "{gpus: RTX 4090}", "known-fault"),
+    ("tf-2.4", None, None, "missing-library"),
+    ("whisper-and-torch", f"{WHISPER} ctranslate2==4.5.0 torch==2.5.1", None, "not-on-path"),
+    ("whisper-cudnn-too-new", None, None, "library-conflict"),
+    ("whisper-cudnn-too-old", None, None, "library-conflict"),
+    ("whisper-alone", None, None, "missing-library"),
+    ("tf-text-forced", "tensorflow-text==2.9.0; tensorflow==2.10.0", None, "undefined-symbol"),
+    ("tf-gpu-twin", "tensorflow-gpu==2.2.0; tensorflow-text==2.2.0rc1", None, "file-conflict"),
+    ("host-nvjitlink", None, None, "undefined-symbol symbol-version"),
+    ("host-cudnn", None, None, "host-library undefined-symbol"),
+    ("tf-finds-its-wheels", None, None, "not-on-path"),
+    ("two-cudas-one-cudnn", None, None, "missing-library"),
+    ("two-nccls", None, None, "file-conflict"),
+    ("onnxruntime-twin", None, None, "file-conflict"),
+    ("gpu-too-new", None, "{gpus: RTX 5090}", "no-kernel"),
+    ("torch-for-old-driver", None, "{driver: 535}", "driver-too-old"),
+    ("false-manylinux-tag", None, "{glibc: '2.31'}", "glibc-too-old"),
+    ("executable-stack", None, "{glibc: '2.41'}", "executable-stack"),
+    ("xla-tools", None, None, "missing-tool"),
+    ("numpy-of-its-time", None, None, "unmet-requirement"),
+    ("known-fault", None, "{gpus: RTX 4090}", "known-fault"),
 ]
 BY_LABEL = {case.label: case for case in CASES}
 
@@ -70,14 +70,16 @@ def test_the_break_is_recognised(folder, label, packages, target, codes):
     assert {finding["code"] for finding in findings} & set(codes.split())
 
 
-@pytest.mark.parametrize("label", ["H1", "H2", "H3", "H4", "H9"])
+@pytest.mark.parametrize(
+    "label", ["newest-torch", "torch-extensions", "newest-jax", "newest-tf", "scipy-stack"]
+)
 def test_a_stack_that_brings_its_cuda_gives_no_error(folder, label):
     findings = doctor(venv_of(BY_LABEL[label], None, folder))
     assert [finding for finding in findings if finding["severity"] == "error"] == []
 
 
 @pytest.mark.skipif(not shutil.which("micromamba"), reason="there is no micromamba")
-def test_f7_condas_tensorflow_with_a_wheel_of_the_other_abi(folder):
+def test_condas_tensorflow_with_a_wheel_of_the_other_abi(folder):
     create = [
         "micromamba",
         "create",

@@ -48,7 +48,7 @@ def test_on_a_debian_base_the_probe_reaches_loaded(folder, podman):
     assert podman.run(image, "dpkg", "--verify", "libc6") == ""
 
 
-def test_k18_with_gcc_an_image_compiles_against_pythons_headers(folder, podman):
+def test_with_gcc_an_image_compiles_against_pythons_headers(folder, podman):
     assert gpuenv("build", {"python": "3.10", "system": ["gcc"]}, folder, "--image", "gcc.tar").status == 0
     script = (
         "echo '#include <Python.h>' | gcc -xc - -shared -fPIC -I/opt/gpuenv/include/python3.10 -o /tmp/a.so"

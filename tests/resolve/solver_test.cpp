@@ -214,7 +214,7 @@ TEST_CASE("the solver gives up at its limit of steps") {
     for (std::size_t release = 0; release < package.size(); ++release) {
         package.all_rules.push_back({package.only(release), {}});
     }
-    CHECK(error_code_of([&] { solve(problem.root(), 10); }) == "too-complex");
+    CHECK(error_code_of([&] { solve(problem.root(), 10); }) == Code::too_complex);
 }
 
 } // namespace gpuenv::resolve

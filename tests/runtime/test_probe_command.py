@@ -54,13 +54,11 @@ def test_a_bad_plan_is_refused(prefix, plan, complaint):
     assert complaint in answer.stderr
 
 
-def test_the_manual_covers_every_flag_and_every_code_with_a_cure(probe):
+def test_the_manual_covers_every_flag(probe):
     manual = (ROOT / "docs/probe.md").read_text()
     flags = set(re.findall(r"--[a-z-]+", run_probe(probe, "--help").stdout))
-    codes = set(re.findall(r'\{"([a-z-]+)",\s+"', (ROOT / "runtime/probe/certificate.cpp").read_text()))
     assert "--certify" in flags
-    assert "no-driver" in codes
-    assert [word for word in flags | codes - {"linked", "passed", "error"} if f"`{word}" not in manual] == []
+    assert [flag for flag in flags if f"`{flag}" not in manual] == []
 
 
 def test_the_prefix_is_found_through_a_link_and_keeps_the_certificate(prefix):

@@ -2,7 +2,6 @@ import io
 import json
 import shutil
 import stat
-import string
 import subprocess
 import tarfile
 
@@ -128,9 +127,10 @@ def test_a_kernel_is_registered_when_there_is_ipykernel(packed):
     root = packed.folder / '"$HOME" \\ @root@'
     unpack(packed, root, "--kernel=odd").succeeded()
     kernel = json.loads((packed.home / ".local/share/jupyter/kernels/odd/kernel.json").read_text())
-    env = {name: string.Template(value).safe_substitute(packed.env) for name, value in kernel["env"].items()}
-    assert (kernel["argv"][0], env["GPUENV_PREFIX"]) == (f"{root}/bin/python", str(root))
-    assert env["PATH"] == f"{root}/bin:{packed.env['PATH']}"
+    assert kernel["argv"][0] == f"{root}/bin/python"
+    show = "import os; print(os.environ['GPUENV_PREFIX'], os.environ['PATH'])"
+    started = packed.execute(kernel["argv"][0], "-c", show, env=kernel["env"])
+    assert started.stdout == f"{root} {root}/bin:{packed.env['PATH']}\n"
 
 
 def test_it_runs_in_a_root_like_kaggles_with_no_python_and_another_cuda(

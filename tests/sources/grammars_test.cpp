@@ -73,7 +73,7 @@ TEST_CASE("a malformed match spec is refused") {
     for (const auto* text :
          {"", ">=1", "a (1", "a 1 b c", "a 1)", "a <>1", "a >=", "a >=1,", "a[md5=0]", "other::a"}) {
         CAPTURE(text);
-        CHECK(error_code_of([&] { conda::MatchSpec::parse(text); }) == "bad-syntax");
+        CHECK(error_code_of([&] { conda::MatchSpec::parse(text); }) == Code::bad_syntax);
     }
 }
 

@@ -1,9 +1,9 @@
+#include "common/relative_path.hpp"
 #include "support/catch.hpp"
 #include "support/dotted.hpp"
 #include "support/encoding.hpp"
 #include "support/files.hpp"
 #include "support/ini.hpp"
-#include "support/relative_path.hpp"
 #include "support/sha256.hpp"
 #include "support/timestamp.hpp"
 #include "support/workers.hpp"
@@ -105,7 +105,8 @@ TEST_CASE("INI values continue on indented lines") {
 }
 
 TEST_CASE("YAML scalars stay as typed, and a single value is a list of one") {
-    const auto root = Yaml::parse("\xEF\xBB\xBFpython: 3.10\r\npackages: torch\r\n", "r.yaml", "bad-recipe");
+    const auto root =
+        Yaml::parse("\xEF\xBB\xBFpython: 3.10\r\npackages: torch\r\n", "r.yaml", Code::bad_recipe);
     CHECK(root["python"].text() == "3.10");
     CHECK(root["packages"].texts() == Strings{"torch"});
     CHECK(root["packages"].where() == "r.yaml:2");
@@ -116,7 +117,7 @@ TEST_CASE("YAML that would be misread is refused") {
     for (const auto* text :
          {"a: &a [*a]", "a: 1\n---\nb: 2", "a: 1\na: 2", "a: [1", "a: “1”", "a:\n\tb: 1"}) {
         CAPTURE(text);
-        CHECK(error_code_of([&] { Yaml::parse(text, "r.yaml", "bad-recipe"); }) == "bad-recipe");
+        CHECK(error_code_of([&] { Yaml::parse(text, "r.yaml", Code::bad_recipe); }) == Code::bad_recipe);
     }
 }
 
@@ -137,7 +138,7 @@ TEST_CASE("a folder is swapped into place, and a temporary one goes with its own
 TEST_CASE("creating a file neither replaces nor follows anything") {
     const TempFolder folder(fs::temp_directory_path(), "gpuenv-test-");
     make_symlink("target", folder.path() / "link");
-    CHECK(error_code_of([&] { write_new_file(folder.path() / "link", "x"); }) == "disk");
+    CHECK(error_code_of([&] { write_new_file(folder.path() / "link", "x"); }) == Code::disk);
     CHECK_FALSE(path_exists(folder.path() / "target"));
 }
 
@@ -161,7 +162,7 @@ TEST_CASE("parallel work runs each item once and passes on a failure") {
     parallel_for(runs.size(), 4, [&](std::size_t i) { ++runs[i]; });
     CHECK(runs == std::vector<int>(100, 1));
     CHECK(error_code_of([] { parallel_for(9, 4, [](std::size_t) { throw syntax_error("no"); }); }) ==
-          "bad-syntax");
+          Code::bad_syntax);
 }
 
 TEST_CASE("a memo computes once among threads, and remembers a failure") {
@@ -169,8 +170,9 @@ TEST_CASE("a memo computes once among threads, and remembers a failure") {
     std::atomic<int> calls = 0;
     parallel_for(50, 4, [&](std::size_t) { memo.get("key", [&] { return ++calls; }); });
     CHECK(calls == 1);
-    CHECK(error_code_of([&] { memo.get("bad", []() -> int { throw syntax_error("no"); }); }) == "bad-syntax");
-    CHECK(error_code_of([&] { memo.get("bad", [] { return 1; }); }) == "bad-syntax");
+    CHECK(error_code_of([&] { memo.get("bad", []() -> int { throw syntax_error("no"); }); }) ==
+          Code::bad_syntax);
+    CHECK(error_code_of([&] { memo.get("bad", [] { return 1; }); }) == Code::bad_syntax);
 }
 
 } // namespace gpuenv

@@ -161,7 +161,9 @@ def test_a_change_to_the_sandbox_key_needs_no_build_and_a_bad_one_is_named(app):
         run(app, ":").failed(2, words)
 
 
-@pytest.mark.parametrize(("key", "options"), [("", ["--no-sandbox"]), ("sandbox: off", []), ("sandbox: no", [])])
+@pytest.mark.parametrize(
+    ("key", "options"), [("", ["--no-sandbox"]), ("sandbox: off", []), ("sandbox: no", [])]
+)
 def test_without_the_sandbox_a_job_has_the_activation_and_all_of_the_host(app, key, options):
     app.write(f"packages: [app]\nenv: {{A: recipe}}\n{key}")
     result = run(app, "touch ~/a ../b; echo $A $SECRET $PATH; app", *options, env={"SECRET": "s", "A": "x"})

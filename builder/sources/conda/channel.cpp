@@ -1,7 +1,6 @@
 #include "sources/conda/channel.hpp"
 
 #include "sources/conda/package.hpp"
-#include "support/error.hpp"
 
 #include <array>
 #include <set>
@@ -23,7 +22,7 @@ bool more_wanted(const Record& a, const Record& b) {
 } // namespace
 
 std::vector<const Repodata*> Channel::subdirs() {
-    const std::array<std::string, 2> names{names_of(platform_).conda, "noarch"};
+    const std::array<std::string, 2> names{about(platform_).conda, "noarch"};
     const auto load = [&](const std::string& subdir) -> const std::optional<Repodata>& {
         return repodata_.get(subdir, [&]() -> std::optional<Repodata> {
             auto document =
@@ -41,8 +40,8 @@ std::vector<const Repodata*> Channel::subdirs() {
     });
     std::erase(found, nullptr);
     if (found.empty()) {
-        throw Error(Fault::transfer, "not-found", fmt::format("{} has no repodata.json", url_.str()),
-                    "GPUENV_CONDA_URL names the channel: the folder above linux-64/");
+        throw Error(Code::not_found, fmt::format("{} has no repodata.json", url_.str()),
+                    "GPUENV_CONDA_URL names the channel: the folder above noarch/");
     }
     return found;
 }
@@ -75,10 +74,10 @@ Strings Channel::names() {
 }
 
 fetch::Url Channel::locate(const sources::Artifact& artifact) {
-    return url_ / artifact.index / artifact.file;
+    return url_ / std::get<sources::FromChannel>(artifact.origin).subdir / artifact.file;
 }
 
-void Channel::unpack(const sources::Artifact& artifact, Stream& archive, sources::TreeWriter& tree) const {
+void Channel::unpack(const sources::Artifact& artifact, Stream& archive, archive::TreeWriter& tree) const {
     unpack_package(artifact.file, archive, tree);
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "fetch/documents.hpp"
+#include "platform/platform.hpp"
 #include "sources/conda/repodata.hpp"
-#include "sources/platform.hpp"
 #include "sources/source.hpp"
 #include "support/workers.hpp"
 
@@ -11,8 +11,7 @@ namespace gpuenv::conda {
 /// conda-forge, or a mirror of it. Its index is fetched when first needed, from any thread.
 class Channel final : public sources::Source {
 public:
-    Channel(fetch::Documents& documents, fetch::Url url,
-            sources::Platform platform = sources::Platform::linux_x86_64)
+    Channel(fetch::Documents& documents, fetch::Url url, platform::Platform platform = platform::native)
         : documents_(documents), url_(std::move(url)), platform_(platform) {}
 
     /// Every build of a package, the most wanted first.
@@ -20,7 +19,7 @@ public:
     Strings names();
 
     fetch::Url locate(const sources::Artifact& artifact) override;
-    void unpack(const sources::Artifact& artifact, Stream& archive, sources::TreeWriter& tree) const override;
+    void unpack(const sources::Artifact& artifact, Stream& archive, archive::TreeWriter& tree) const override;
     sources::Layout layout(const sources::Artifact& artifact, const sources::Unpacked& unpacked,
                            const std::string& python) const override;
 
@@ -29,7 +28,7 @@ private:
 
     fetch::Documents& documents_;
     fetch::Url url_;
-    sources::Platform platform_;
+    platform::Platform platform_;
     Memo<std::optional<Repodata>> repodata_;
     Memo<std::vector<Record>> records_;
 };

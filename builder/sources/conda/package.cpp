@@ -1,7 +1,7 @@
 #include "sources/conda/package.hpp"
 
-#include "sources/tar.hpp"
-#include "sources/zip.hpp"
+#include "archive/tar.hpp"
+#include "archive/zip.hpp"
 #include "support/json.hpp"
 
 namespace gpuenv::conda {
@@ -65,18 +65,18 @@ void move_noarch_python(const sources::Unpacked& unpacked, const std::string& py
 
 } // namespace
 
-void unpack_package(const std::string& file, Stream& archive, sources::TreeWriter& tree) {
+void unpack_package(const std::string& file, Stream& archive, archive::TreeWriter& tree) {
     // A package's recipe and tests can be thousands of files that nothing reads.
     const auto keep = [](const std::string& path) {
         return !path.starts_with("info/recipe/") && !path.starts_with("info/test/");
     };
     if (!file.ends_with(".conda")) {
-        sources::unpack_tar(archive, tree, keep);
+        archive::unpack_tar(archive, tree, keep);
         return;
     }
-    sources::stream_zip(archive, [&](const std::string& name, Stream& contents) {
+    archive::stream_zip(archive, [&](const std::string& name, Stream& contents) {
         if (name.ends_with(".tar.zst")) {
-            sources::unpack_tar(contents, tree, keep);
+            archive::unpack_tar(contents, tree, keep);
         }
     });
 }

@@ -1,11 +1,8 @@
 #include "sources/conda/repodata.hpp"
 
-#include "sources/tar.hpp"
-#include "support/error.hpp"
+#include "archive/tar.hpp"
 
 #include <simdjson.h>
-
-#include <cstring>
 
 namespace gpuenv::conda {
 namespace {
@@ -13,7 +10,7 @@ namespace {
 constexpr std::size_t max_table_bytes = 50'000'000;
 
 Error bad_repodata() {
-    return {Fault::transfer, "bad-index", "the conda channel's repodata.json is not valid JSON",
+    return {Code::bad_index, "the conda channel's repodata.json is not valid JSON",
             "check GPUENV_CONDA_URL, or use another mirror"};
 }
 
@@ -26,7 +23,7 @@ public:
         if (fed_ += chunk.size();
             fed_ > max_repodata_bytes || key_.size() + table_.size() > max_table_bytes) {
             throw Error(
-                Fault::transfer, "too-large",
+                Code::too_large,
                 fmt::format("the conda channel's repodata.json passes the limit of {}, or {} of names",
                             format_bytes(max_repodata_bytes), format_bytes(max_table_bytes)),
                 "check GPUENV_CONDA_URL, or use another mirror");
@@ -118,13 +115,13 @@ fs::path cut_form(const fs::path& repodata) {
         Cutter cutter(staging.path() / "records");
         FileStream compressed(repodata);
         try {
-            sources::decompress(compressed, [&](Stream& json) {
+            archive::decompress(compressed, [&](Stream& json) {
                 for (auto chunk = json.next(); !chunk.empty(); chunk = json.next()) {
                     cutter.feed(chunk);
                 }
             });
         } catch (const Error& error) {
-            throw error.code() == "bad-archive" ? bad_repodata() : error;
+            throw error.code() == Code::bad_archive ? bad_repodata() : error;
         }
         write_new_file(staging.path() / "table", cutter.finish());
         std::error_code lost_the_race;
@@ -216,11 +213,7 @@ std::vector<Record> Repodata::records(const std::string& name) const {
 }
 
 Strings Repodata::names() const {
-    Strings result;
-    for (const auto& line : split(trim(table_), '\n')) {
-        result.emplace_back(cut(line, " ").first);
-    }
-    return result;
+    return mapped(split(trim(table_), '\n'), [](const auto& line) { return cut(line, " ").first; });
 }
 
 } // namespace gpuenv::conda

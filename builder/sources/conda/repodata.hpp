@@ -3,10 +3,10 @@
 // lie; a record is parsed only when its name is asked for. Memory does not grow with the index.
 #pragma once
 
+#include "common/text.hpp"
 #include "sources/conda/version.hpp"
 #include "support/files.hpp"
 #include "support/sha256.hpp"
-#include "support/text.hpp"
 
 #include <map>
 

@@ -1,6 +1,6 @@
 #include "sources/conda/version.hpp"
 
-#include "support/error.hpp"
+#include "common/error.hpp"
 #include "support/scanner.hpp"
 
 namespace gpuenv::conda {

@@ -1,10 +1,9 @@
 #include "sources/pypi/indexes.hpp"
 
+#include "archive/tar.hpp"
 #include "sources/pypi/page_cache.hpp"
 #include "sources/pypi/remote_metadata.hpp"
 #include "sources/pypi/wheel.hpp"
-#include "sources/tar.hpp"
-#include "support/error.hpp"
 
 namespace gpuenv::pypi {
 namespace {
@@ -20,7 +19,7 @@ std::optional<Link> Project::link_to(const std::string& file) const {
     return link == all.end() ? std::nullopt : std::optional(*link);
 }
 
-Indexes::Indexes(fetch::Documents& documents, fetch::Url default_index, sources::Platform platform)
+Indexes::Indexes(fetch::Documents& documents, fetch::Url default_index, platform::Platform platform)
     : documents_(documents), platform_(platform) {
     add("", std::move(default_index));
 }
@@ -50,7 +49,7 @@ std::optional<Project> Indexes::list_folder(const std::string& index, const std:
         }
     }
     std::ranges::sort(links, {}, &Link::file);
-    return Project{name, index, folder, [links] { return links; }};
+    return Project{name, sources::FromIndex{index}, folder, [links] { return links; }};
 }
 
 const Project* Indexes::project(const std::string& index, const std::string& name) {
@@ -66,18 +65,19 @@ const Project* Indexes::project(const std::string& index, const std::string& nam
             return std::nullopt;
         }
         const SavedPage page(document->file, name, platform_);
-        return Project{name, index, page.base().empty() ? document->url : document->url.resolve(page.base()),
+        return Project{name, sources::FromIndex{index},
+                       page.base().empty() ? document->url : document->url.resolve(page.base()),
                        [page] { return page.links(); }};
     });
     return project ? &*project : nullptr;
 }
 
 const Metadata& Indexes::metadata(const Project& project, const Link& wheel) {
-    return metadata_.get(project.index + " " + wheel.file, [&] {
-        const auto url = project.base.resolve(wheel.href);
+    const auto url = project.base.resolve(wheel.href);
+    return metadata_.get(url.str(), [&] {
         // An index never replaces a file, so its address identifies one that has no digest.
         const auto key = wheel.sha256.value_or(Sha256::of(url.str())).hex();
-        return Metadata::parse(documents_.remember(key, [&] {
+        return Metadata::parse(documents_.remember(key, project.is_direct() && !wheel.sha256, [&] {
             return with_context("while reading the metadata of " + wheel.file,
                                 [&] { return fetch_metadata(documents_.client(), url, wheel); });
         }));
@@ -85,25 +85,25 @@ const Metadata& Indexes::metadata(const Project& project, const Link& wheel) {
 }
 
 fetch::Url Indexes::locate(const sources::Artifact& artifact) {
-    if (!artifact.url.empty()) {
-        return address(artifact.url);
+    if (const auto* direct = artifact.from<sources::FromAddress>()) {
+        return address(direct->url);
     }
-    if (const auto* found = project(artifact.index, artifact.name)) {
+    const auto& index = std::get<sources::FromIndex>(artifact.origin).index;
+    if (const auto* found = project(index, artifact.name)) {
         if (const auto link = found->link_to(artifact.file)) {
             return found->base.resolve(link->href);
         }
     }
     throw Error(
-        Fault::transfer, "not-found",
-        fmt::format("{} does not list {}",
-                    artifact.index.starts_with(flat_index) ? artifact.index : address(artifact.index).str(),
+        Code::not_found,
+        fmt::format("{} does not list {}", index.starts_with(flat_index) ? index : address(index).str(),
                     artifact.file),
         fmt::format("use a mirror that has it, or run `gpuenv lock RECIPE --upgrade {}`", artifact.name));
 }
 
-void Indexes::unpack(const sources::Artifact& artifact, Stream& archive, sources::TreeWriter& tree) const {
+void Indexes::unpack(const sources::Artifact& artifact, Stream& archive, archive::TreeWriter& tree) const {
     if (artifact.is_source() && !artifact.file.ends_with(".zip")) {
-        sources::unpack_tar(archive, tree);
+        archive::unpack_tar(archive, tree);
     } else {
         unpack_wheel(archive, tree);
     }

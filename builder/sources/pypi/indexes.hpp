@@ -11,12 +11,12 @@ namespace gpuenv::pypi {
 /// A project's page on one index.
 struct Project {
     std::string name;
-    std::string index; ///< as Artifact::index has it
+    sources::Origin origin;
     fetch::Url base;
     std::function<std::vector<Link>()> links; ///< reads them anew
-    bool direct = false; ///< it is one file, folder or repository, whose address `index` is
-    std::string commit = {};
 
+    /// Whether it is one file, folder or repository that the recipe names.
+    bool is_direct() const { return !std::holds_alternative<sources::FromIndex>(origin); }
     std::optional<Link> link_to(const std::string& file) const;
 };
 
@@ -27,7 +27,7 @@ inline const std::string flat_index = "links:";
 class Indexes final : public sources::Source {
 public:
     Indexes(fetch::Documents& documents, fetch::Url default_index,
-            sources::Platform platform = sources::Platform::linux_x86_64);
+            platform::Platform platform = platform::native);
 
     /// Says where the index that artifacts call `index` is, with its credentials. A name also
     /// covers the folders below it: "pytorch" gives "pytorch/cu118".
@@ -38,7 +38,7 @@ public:
     const Metadata& metadata(const Project& project, const Link& wheel);
 
     fetch::Url locate(const sources::Artifact& artifact) override;
-    void unpack(const sources::Artifact& artifact, Stream& archive, sources::TreeWriter& tree) const override;
+    void unpack(const sources::Artifact& artifact, Stream& archive, archive::TreeWriter& tree) const override;
     sources::Layout layout(const sources::Artifact& artifact, const sources::Unpacked& unpacked,
                            const std::string& python) const override;
 
@@ -48,7 +48,7 @@ private:
     std::optional<Project> list_folder(const std::string& index, const std::string& name) const;
 
     fetch::Documents& documents_;
-    sources::Platform platform_;
+    platform::Platform platform_;
     std::map<std::string, fetch::Url> addresses_;
     Memo<std::optional<Project>> projects_;
     Memo<Metadata> metadata_;

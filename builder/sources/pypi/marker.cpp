@@ -1,8 +1,8 @@
 #include "sources/pypi/marker.hpp"
 
+#include "common/error.hpp"
 #include "sources/pypi/name.hpp"
 #include "sources/pypi/specifier.hpp"
-#include "support/error.hpp"
 #include "support/scanner.hpp"
 
 #include <array>
@@ -131,16 +131,16 @@ private:
     Scanner scanner_;
 };
 
-Environment environment_for(const std::string& python, sources::Platform platform) {
-    const bool windows = platform == sources::Platform::windows_x86_64;
+Environment environment_for(const std::string& python, platform::Platform platform) {
+    const bool windows = !about(platform).is_linux();
     // The kernel's release and version belong to a host, not to a target, so they stay empty.
     return {{"implementation_name", "cpython"},
             {"implementation_version", python},
             {"os_name", windows ? "nt" : "posix"},
-            {"platform_machine", windows ? "AMD64" : names_of(platform).machine},
+            {"platform_machine", about(platform).in_marker},
             {"platform_python_implementation", "CPython"},
             {"platform_release", ""},
-            {"platform_system", names_of(platform).system},
+            {"platform_system", about(platform).system},
             {"platform_version", ""},
             {"python_full_version", python},
             {"python_version", Dotted::leading(python).first(2).str()},
@@ -178,10 +178,8 @@ std::string Marker::str() const {
         };
         return empty() ? "" : fmt::format("{} {} {}", shown(left_), op_, shown(right_));
     }
-    Strings parts;
-    for (const auto& term : terms_) {
-        parts.push_back(term.terms_.empty() ? term.str() : "(" + term.str() + ")");
-    }
+    auto parts = mapped(
+        terms_, [](const auto& term) { return term.terms_.empty() ? term.str() : "(" + term.str() + ")"; });
     return join(parts, " " + op_ + " ");
 }
 

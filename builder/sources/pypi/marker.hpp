@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sources/platform.hpp"
+#include "platform/platform.hpp"
 #include "support/dotted.hpp"
 
 #include <map>
@@ -13,8 +13,7 @@ namespace gpuenv::pypi {
 using Environment = std::map<std::string, std::string, std::less<>>;
 
 /// CPython `python` (in full, such as "3.11.9").
-Environment environment_for(const std::string& python,
-                            sources::Platform platform = sources::Platform::linux_x86_64);
+Environment environment_for(const std::string& python, platform::Platform platform = platform::native);
 
 /// A PEP 508 environment marker. The default one always holds.
 class Marker {

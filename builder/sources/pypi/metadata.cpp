@@ -1,7 +1,7 @@
 #include "sources/pypi/metadata.hpp"
 
+#include "common/error.hpp"
 #include "sources/pypi/name.hpp"
-#include "support/error.hpp"
 
 namespace gpuenv::pypi {
 

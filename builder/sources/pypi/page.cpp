@@ -1,9 +1,9 @@
 #include "sources/pypi/page.hpp"
 
+#include "common/error.hpp"
+#include "common/relative_path.hpp"
 #include "fetch/url.hpp"
 #include "support/encoding.hpp"
-#include "support/error.hpp"
-#include "support/relative_path.hpp"
 #include "support/scanner.hpp"
 
 #include <simdjson.h>
@@ -17,7 +17,7 @@ using Element = simdjson::simdjson_result<simdjson::dom::element>;
 using Attributes = std::map<std::string, std::string>;
 
 Error bad_page(const std::string& project, std::string_view why) {
-    return {Fault::transfer, "bad-index", fmt::format("the index's page for {} {}", project, why),
+    return {Code::bad_index, fmt::format("the index's page for {} {}", project, why),
             "check that the index's address ends in its /simple folder"};
 }
 
@@ -37,7 +37,7 @@ std::string_view text_of(const Element& element) {
     return value_or<std::string_view>(element, {});
 }
 
-Page parse_json_page(std::string_view text, const std::string& project, sources::Platform platform) {
+Page parse_json_page(std::string_view text, const std::string& project, platform::Platform platform) {
     simdjson::dom::parser parser;
     const Element root = parser.parse(text.data(), text.size());
     simdjson::dom::array files;
@@ -112,7 +112,7 @@ Attributes read_attributes(Scanner& scanner) {
 }
 
 std::optional<Link> link_of_anchor(Attributes attributes, const std::string& project,
-                                   sources::Platform platform) {
+                                   platform::Platform platform) {
     const auto [address, fragment] = cut(attributes["href"], "#");
     auto link = new_link(fetch::percent_decode(base_name(cut(address, "?").first)), project, platform);
     if (!link) {
@@ -137,7 +137,7 @@ std::optional<Link> link_of_anchor(Attributes attributes, const std::string& pro
     return link;
 }
 
-Page parse_html_page(std::string_view text, const std::string& project, sources::Platform platform) {
+Page parse_html_page(std::string_view text, const std::string& project, platform::Platform platform) {
     Page page;
     for (Scanner scanner(text); scanner.take_until("<"), scanner.accept("<");) {
         if (scanner.accept("!--")) {
@@ -160,16 +160,16 @@ Page parse_html_page(std::string_view text, const std::string& project, sources:
 
 } // namespace
 
-Page parse_page(std::string_view text, const std::string& project, sources::Platform platform) {
+Page parse_page(std::string_view text, const std::string& project, platform::Platform platform) {
     return trim(text).starts_with('{') ? parse_json_page(text, project, platform)
                                        : parse_html_page(text, project, platform);
 }
 
-std::optional<Link> new_link(std::string_view file, const std::string& project, sources::Platform platform) {
+std::optional<Link> new_link(std::string_view file, const std::string& project, platform::Platform platform) {
     const auto tag = file.substr(file.rfind('-') + 1);
     if (file.ends_with(".whl") && tag != "any.whl" &&
-        (!contains(tag, platform == sources::Platform::windows_x86_64 ? "win_" : "linux") ||
-         !contains(tag, names_of(platform).machine) ||
+        (!contains(tag, !about(platform).is_linux() ? "win_" : "linux") ||
+         !contains(tag, about(platform).in_tag) ||
          (contains(tag, "musllinux") && !contains(tag, "manylinux")))) {
         return std::nullopt;
     }

@@ -28,8 +28,8 @@ struct Page {
 /// Reads a project's page of the simple index, as JSON (PEP 691 and 700) or HTML (PEP 503). Only
 /// source archives and wheels that could suit the platform are kept.
 Page parse_page(std::string_view text, const std::string& project,
-                sources::Platform platform = sources::Platform::linux_x86_64);
+                platform::Platform platform = platform::native);
 /// Nothing for a file that such a page would leave out.
-std::optional<Link> new_link(std::string_view file, const std::string& project, sources::Platform platform);
+std::optional<Link> new_link(std::string_view file, const std::string& project, platform::Platform platform);
 
 } // namespace gpuenv::pypi

@@ -1,8 +1,6 @@
 // The saved form is a run of fields, each ended by a NUL: the base, nine for each link, and their count.
 #include "sources/pypi/page_cache.hpp"
 
-#include "support/error.hpp"
-
 #include <fmt/format.h>
 
 namespace gpuenv::pypi {
@@ -46,7 +44,7 @@ std::string_view take_field(std::string_view& text) {
 
 } // namespace
 
-SavedPage::SavedPage(const fs::path& file, std::string project, sources::Platform platform)
+SavedPage::SavedPage(const fs::path& file, std::string project, platform::Platform platform)
     : project_(std::move(project)) {
     // Another release may keep other links.
     const auto reader = Sha256::of(fmt::format("{} {} {}", GPUENV_VERSION, to_string(platform), project_));
@@ -73,9 +71,10 @@ std::vector<Link> SavedPage::links() const {
         const auto file = take_field(text);
         auto name = FileName::parse(file, project_);
         if (!name) {
-            throw Error(Fault::transfer, "damaged-cache",
-                        fmt::format("the saved index page of {} is damaged", project_),
-                        "run `gpuenv cache prune --all`");
+            throw Error(Fault::transfer,
+                        {Finding::error(Code::damaged_cache,
+                                        fmt::format("the saved index page of {} is damaged", project_),
+                                        "run `gpuenv cache prune --all`")});
         }
         auto& link =
             links.emplace_back(Link{std::string(file), std::move(*name), std::string(take_field(text))});

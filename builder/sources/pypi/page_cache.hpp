@@ -10,7 +10,7 @@ namespace gpuenv::pypi {
 /// resolution sees hundreds of thousands of links.
 class SavedPage {
 public:
-    SavedPage(const fs::path& file, std::string project, sources::Platform platform);
+    SavedPage(const fs::path& file, std::string project, platform::Platform platform);
 
     std::string base() const;
     std::vector<Link> links() const;

@@ -1,8 +1,7 @@
 #include "sources/pypi/remote_metadata.hpp"
 
+#include "archive/zip.hpp"
 #include "sources/pypi/wheel.hpp"
-#include "sources/zip.hpp"
-#include "support/error.hpp"
 
 namespace gpuenv::pypi {
 namespace {
@@ -25,7 +24,7 @@ std::optional<std::string> from_own_file(fetch::Client& client, const fetch::Url
     }
     auto text = response->read_all(max_bytes);
     if (wheel.metadata_sha256 && Sha256::of(text) != *wheel.metadata_sha256) {
-        throw Error(Fault::transfer, "checksum-mismatch",
+        throw Error(Code::checksum_mismatch,
                     fmt::format("{}.metadata does not match the SHA-256 that the index gives", wheel.file),
                     "try again, or use another mirror");
     }
@@ -35,7 +34,7 @@ std::optional<std::string> from_own_file(fetch::Client& client, const fetch::Url
 std::optional<std::string> from_whole_wheel(fetch::Response& response) {
     response.require_success();
     std::optional<std::string> text;
-    sources::stream_zip(response, [&](const std::string& name, Stream& contents) {
+    archive::stream_zip(response, [&](const std::string& name, Stream& contents) {
         if (!text && is_metadata(name)) {
             text = contents.read_all(max_bytes);
         }
@@ -76,7 +75,7 @@ std::optional<std::string> from_wheel(fetch::Client& client, const fetch::Url& u
         return part->read_all(count);
     };
     try {
-        return sources::read_zip_member(*size, read, is_metadata, max_bytes);
+        return archive::read_zip_member(*size, read, is_metadata, max_bytes);
     } catch (const RangeIgnored&) {
         return from_whole_wheel(*client.open({url}));
     }

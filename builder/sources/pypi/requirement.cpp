@@ -1,9 +1,9 @@
 #include "sources/pypi/requirement.hpp"
 
+#include "common/error.hpp"
 #include "fetch/url.hpp"
 #include "sources/pypi/name.hpp"
 #include "support/encoding.hpp"
-#include "support/error.hpp"
 #include "support/scanner.hpp"
 
 namespace gpuenv::pypi {

@@ -2,7 +2,6 @@
 
 #include "sources/pypi/marker.hpp"
 #include "sources/pypi/specifier.hpp"
-#include "support/text.hpp"
 
 namespace gpuenv::pypi {
 

@@ -1,6 +1,6 @@
 #include "sources/pypi/specifier.hpp"
 
-#include "support/error.hpp"
+#include "common/error.hpp"
 #include "support/scanner.hpp"
 
 #include <array>
@@ -165,10 +165,7 @@ Specifiers Specifiers::without_upper_bounds() const {
 }
 
 std::string Specifiers::str() const {
-    Strings parts;
-    for (const auto& clause : clauses_) {
-        parts.push_back(clause.str());
-    }
+    auto parts = mapped(clauses_, [](const auto& clause) { return clause.str(); });
     return join(parts, ",");
 }
 

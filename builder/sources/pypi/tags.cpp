@@ -44,11 +44,11 @@ std::optional<FileName> parse_wheel(std::string_view stem, std::string_view proj
     return name;
 }
 
-Strings platforms(const Dotted& glibc, sources::Platform platform) {
-    if (platform == sources::Platform::windows_x86_64) {
-        return {"win_amd64"};
+Strings platforms(const Dotted& glibc, platform::Platform platform) {
+    if (!about(platform).is_linux()) {
+        return {fmt::format("win_{}", about(platform).in_tag)};
     }
-    const std::string machine = names_of(platform).machine;
+    const std::string machine = about(platform).machine;
     const std::map<unsigned, std::string> aliases{{17, "2014"}, {12, "2010"}, {5, "1"}};
     Strings names;
     for (unsigned minor = glibc[1]; minor >= 5; --minor) {
@@ -83,7 +83,7 @@ std::optional<FileName> FileName::parse(std::string_view file, std::string_view 
     return std::nullopt;
 }
 
-Tags::Tags(const Dotted& python, const Dotted& glibc, sources::Platform platform) {
+Tags::Tags(const Dotted& python, const Dotted& glibc, platform::Platform platform) {
     const auto systems = platforms(glibc, platform);
     const auto add = [&](const std::string& interpreter, const std::string& abi, const Strings& on) {
         for (const auto& system : on) {

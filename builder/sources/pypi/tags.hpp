@@ -1,9 +1,9 @@
 #pragma once
 
-#include "sources/platform.hpp"
+#include "common/text.hpp"
+#include "platform/platform.hpp"
 #include "sources/pypi/version.hpp"
 #include "support/dotted.hpp"
-#include "support/text.hpp"
 
 #include <unordered_map>
 
@@ -22,8 +22,7 @@ struct FileName {
 /// The wheel tags that CPython accepts (PEP 425 and 600), best first.
 class Tags {
 public:
-    Tags(const Dotted& python, const Dotted& glibc,
-         sources::Platform platform = sources::Platform::linux_x86_64);
+    Tags(const Dotted& python, const Dotted& glibc, platform::Platform platform = platform::native);
 
     const Strings& all() const { return ordered_; }
     /// The place of the best of `tags` among ours, lower being better; nothing when none fits.

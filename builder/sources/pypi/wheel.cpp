@@ -1,9 +1,8 @@
 #include "sources/pypi/wheel.hpp"
 
+#include "archive/zip.hpp"
 #include "sources/pypi/metadata.hpp"
 #include "sources/pypi/name.hpp"
-#include "sources/zip.hpp"
-#include "support/error.hpp"
 #include "support/ini.hpp"
 
 namespace gpuenv::pypi {
@@ -29,7 +28,7 @@ void check_wheel_version(const sources::Artifact& artifact, const fs::path& file
     }
 }
 
-Placement place_data(const sources::Member& member, std::string_view inside, const std::string& project,
+Placement place_data(const archive::Member& member, std::string_view inside, const std::string& project,
                      const std::string& python) {
     const auto [scheme, path] = cut(inside, "/");
     const std::map<std::string_view, std::string> folders{
@@ -53,8 +52,8 @@ bool is_dist_info_file(std::string_view path, std::string_view file) {
     return rest == file && folder.ends_with(".dist-info");
 }
 
-void unpack_wheel(Stream& archive, sources::TreeWriter& tree) {
-    const auto entries = sources::stream_zip(archive, [&](const std::string& name, Stream& contents) {
+void unpack_wheel(Stream& archive, archive::TreeWriter& tree) {
+    const auto entries = archive::stream_zip(archive, [&](const std::string& name, Stream& contents) {
         tree.add_file(RelativePath::parse(name), contents, false);
     });
     for (const auto& entry : entries) {

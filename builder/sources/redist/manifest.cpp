@@ -1,7 +1,6 @@
 #include "sources/redist/manifest.hpp"
 
 #include "support/dotted.hpp"
-#include "support/error.hpp"
 #include "support/json.hpp"
 
 namespace gpuenv::redist {
@@ -19,8 +18,8 @@ unsigned cuda_major_in(std::string_view text) {
 } // namespace
 
 Manifest Manifest::parse(std::string_view text, const std::string& product, const std::string& label,
-                         sources::Platform platform) {
-    const char* own = names_of(platform).nvidia;
+                         platform::Platform platform) {
+    const char* own = about(platform).nvidia;
     const auto title = fmt::format("NVIDIA's manifest for {} {}", product, label);
     const auto json = parse_json(text, title);
     Manifest manifest;
@@ -38,17 +37,16 @@ Manifest Manifest::parse(std::string_view text, const std::string& product, cons
         if (cuda_major == 0) {
             cuda_major = std::max(cuda_major_in(cut(file, own).second), cuda_major_in(label));
         }
-        manifest.archives_[component][cuda_major] = {sources::Ecosystem::redist,
-                                                     component,
-                                                     string_at(entry, "version"),
-                                                     join_path(product + "/redist", dir_name(path->str())),
-                                                     file,
-                                                     *size,
-                                                     sha256};
+        manifest.archives_[component][cuda_major] = {
+            sources::FromNvidia{join_path(product + "/redist", dir_name(path->str()))},
+            component,
+            string_at(entry, "version"),
+            file,
+            *size,
+            sha256};
     };
     for (const auto& [component, entry] : json.items()) {
-        const char* key =
-            entry.contains(own) || platform == sources::Platform::windows_x86_64 ? own : "linux-all";
+        const char* key = entry.contains(own) || !about(platform).is_linux() ? own : "linux-all";
         if (!entry.contains(key) || is_part_of_the_driver(component)) {
             continue;
         }
@@ -60,7 +58,7 @@ Manifest Manifest::parse(std::string_view text, const std::string& product, cons
         }
     }
     if (manifest.archives_.empty()) {
-        throw Error(Fault::environment, "unsupported", title + " lists no archive with a checksum",
+        throw Error(Code::unsupported, title + " lists no archive with a checksum",
                     "NVIDIA's archives can be verified from CUDA 11.4.2 and cuDNN 8.5 on; for older ones use "
                     "`source: conda`");
     }
@@ -81,11 +79,7 @@ const sources::Artifact* Manifest::find(const std::string& component, unsigned c
 }
 
 Strings Manifest::components() const {
-    Strings names;
-    for (const auto& [name, variants] : archives_) {
-        names.push_back(name);
-    }
-    return names;
+    return mapped(archives_, [](const auto& entry) { return entry.first; });
 }
 
 } // namespace gpuenv::redist

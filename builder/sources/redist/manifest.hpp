@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sources/platform.hpp"
+#include "platform/platform.hpp"
 #include "sources/source.hpp"
 
 #include <map>
@@ -12,7 +12,7 @@ class Manifest {
 public:
     /// `product` is the folder that it lies under, such as "cuda" or "cudnn".
     static Manifest parse(std::string_view text, const std::string& product, const std::string& label,
-                          sources::Platform platform = sources::Platform::linux_x86_64);
+                          platform::Platform platform = platform::native);
 
     /// Null when the component is absent, or is built only for other major versions of CUDA.
     const sources::Artifact* find(const std::string& component, unsigned cuda_major) const;

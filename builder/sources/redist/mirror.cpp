@@ -1,8 +1,7 @@
 #include "sources/redist/mirror.hpp"
 
-#include "sources/tar.hpp"
+#include "archive/tar.hpp"
 #include "support/dotted.hpp"
-#include "support/error.hpp"
 
 namespace gpuenv::redist {
 namespace {
@@ -32,12 +31,13 @@ const Manifest* Mirror::manifest(const std::string& product, const std::string& 
 }
 
 fetch::Url Mirror::locate(const sources::Artifact& artifact) {
-    return url_ / artifact.index / artifact.file;
+    return url_ / std::get<sources::FromNvidia>(artifact.origin).folder / artifact.file;
 }
 
-void Mirror::unpack(const sources::Artifact& artifact, Stream& archive, sources::TreeWriter& tree) const {
-    sources::unpack_tar(archive, tree, [&](const std::string& path) {
-        return artifact.keep_static || !is_optional_static_library(path);
+void Mirror::unpack(const sources::Artifact& artifact, Stream& archive, archive::TreeWriter& tree) const {
+    archive::unpack_tar(archive, tree, [&](const std::string& path) {
+        return std::get<sources::FromNvidia>(artifact.origin).keep_static ||
+               !is_optional_static_library(path);
     });
 }
 
@@ -47,7 +47,7 @@ sources::Layout Mirror::layout(const sources::Artifact& artifact, const sources:
     for (const auto& member : unpacked.members) {
         std::string path(cut(member.path, "/").second);
         if (const auto variant = variant_folder(path)) {
-            if (variant->str() != std::to_string(artifact.cuda_major)) {
+            if (variant->str() != std::to_string(std::get<sources::FromNvidia>(artifact.origin).cuda_major)) {
                 continue;
             }
             path = "lib" + path.substr(4 + variant->str().size());
@@ -64,7 +64,7 @@ sources::Layout Mirror::layout(const sources::Artifact& artifact, const sources:
         }
     }
     // nvcc and CMake look for the libraries in lib64.
-    static const sources::Member lib64{.path = "lib64", .link = "lib"};
+    static const archive::Member lib64{.path = "lib64", .link = "lib"};
     layout.files.push_back({lib64.path, &lib64});
     return layout;
 }

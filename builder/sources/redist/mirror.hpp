@@ -10,22 +10,21 @@ namespace gpuenv::redist {
 /// root of the prefix.
 class Mirror final : public sources::Source {
 public:
-    Mirror(fetch::Documents& documents, fetch::Url url,
-           sources::Platform platform = sources::Platform::linux_x86_64)
+    Mirror(fetch::Documents& documents, fetch::Url url, platform::Platform platform = platform::native)
         : documents_(documents), url_(std::move(url)), platform_(platform) {}
 
     /// Null when there is no manifest with this label.
     const Manifest* manifest(const std::string& product, const std::string& label);
 
     fetch::Url locate(const sources::Artifact& artifact) override;
-    void unpack(const sources::Artifact& artifact, Stream& archive, sources::TreeWriter& tree) const override;
+    void unpack(const sources::Artifact& artifact, Stream& archive, archive::TreeWriter& tree) const override;
     sources::Layout layout(const sources::Artifact& artifact, const sources::Unpacked& unpacked,
                            const std::string& python) const override;
 
 private:
     fetch::Documents& documents_;
     fetch::Url url_;
-    sources::Platform platform_;
+    platform::Platform platform_;
     Memo<std::optional<Manifest>> manifests_;
 };
 

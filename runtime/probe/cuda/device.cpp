@@ -1,7 +1,6 @@
 #include "probe/cuda/device.hpp"
 
 #include "probe/cuda/driver.hpp"
-#include "probe/errors.hpp"
 
 #include <cmath>
 #include <random>
@@ -29,10 +28,10 @@ void expect_close(const Floats& actual, const Floats& expected, float tolerance)
     for (std::size_t i = 0; i < expected.size(); ++i) {
         const float error = std::abs(actual.at(i) - expected[i]);
         if (std::isnan(error) || error > tolerance * std::max(1.0F, std::abs(expected[i]))) {
-            throw Error("wrong-result", "value " + std::to_string(i) + " of " +
-                                            std::to_string(expected.size()) + " is " +
-                                            std::to_string(actual[i]) + " on the GPU and " +
-                                            std::to_string(expected[i]) + " on the CPU");
+            throw Error(Code::wrong_result, "value " + std::to_string(i) + " of " +
+                                                std::to_string(expected.size()) + " is " +
+                                                std::to_string(actual[i]) + " on the GPU and " +
+                                                std::to_string(expected[i]) + " on the CPU");
         }
     }
 }

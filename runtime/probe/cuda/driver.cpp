@@ -1,6 +1,5 @@
 #include "probe/cuda/driver.hpp"
 
-#include "probe/errors.hpp"
 #include "probe/report.hpp"
 
 #include <array>
@@ -10,16 +9,16 @@ namespace {
 
 Library open_or_refuse(const std::string& target) {
     try {
-        return Library(target, {{cu::out_of_memory, "out-of-memory"},
-                                {cu::stub_library, "stub-driver"},
-                                {cu::no_device, "no-device"},
-                                {cu::no_binary, "no-kernel"},
-                                {cu::no_jit_compiler, "driver-incomplete"},
-                                {cu::ptx_too_new, "driver-too-old"},
-                                {cu::driver_mismatch, "driver-mismatch"},
-                                {cu::compat_unsupported, "driver-mismatch"}});
+        return Library(target, {{cu::out_of_memory, Code::out_of_memory},
+                                {cu::stub_library, Code::stub_driver},
+                                {cu::no_device, Code::no_device},
+                                {cu::no_binary, Code::no_kernel},
+                                {cu::no_jit_compiler, Code::driver_incomplete},
+                                {cu::ptx_too_new, Code::driver_too_old},
+                                {cu::driver_mismatch, Code::driver_mismatch},
+                                {cu::compat_unsupported, Code::driver_mismatch}});
     } catch (const std::runtime_error& error) {
-        throw Error("no-driver", error.what());
+        throw Error(Code::no_driver, error.what());
     }
 }
 
@@ -35,7 +34,7 @@ int count_devices(const Library& driver) {
     int count = 0;
     driver.call(cu::device_count, &count);
     if (count < 1) {
-        throw Error("no-device", "the driver sees no GPU");
+        throw Error(Code::no_device, "the driver sees no GPU");
     }
     return count;
 }
@@ -54,7 +53,7 @@ void report_driver(const std::string& target) {
     const int status = driver.get(cu::version)(&version);
     // Stubs from before that status existed answer -1 to everything.
     if (status == cu::stub_library || status == -1) {
-        throw Error("stub-driver", driver.path() + " is the toolkit's stub, not a driver");
+        throw Error(Code::stub_driver, driver.path() + " is the toolkit's stub, not a driver");
     }
     send_report("path", driver.path());
     send_report("cuda", std::to_string(version));

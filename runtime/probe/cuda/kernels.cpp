@@ -1,7 +1,5 @@
 #include "probe/cuda/kernels.hpp"
 
-#include "probe/errors.hpp"
-
 namespace gpuenv::probe::cuda {
 namespace {
 
@@ -105,7 +103,7 @@ std::string run_compiled_kernel(const Library& nvrtc_library, const Device& devi
             return "a kernel compiled for " + name + " matches the CPU";
         }
     }
-    throw Error("no-kernel", "this NVRTC cannot compile for sm_" + std::to_string(device.capability()));
+    throw Error(Code::no_kernel, "this NVRTC cannot compile for sm_" + std::to_string(device.capability()));
 }
 
 void compile_kernel(const Library& nvrtc_library) {

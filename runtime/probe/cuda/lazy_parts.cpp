@@ -38,7 +38,7 @@ Strings engines_of(const std::string& name, const std::string& soname, const Str
     Strings engines;
     for (const std::string& other : provided) {
         if (name == "cudnn" &&
-            matches_any({"libcudnn_engines_*" + suffix, "libcudnn_heuristic" + suffix}, other)) {
+            any_glob_matches({"libcudnn_engines_*" + suffix, "libcudnn_heuristic" + suffix}, other)) {
             engines.push_back(other);
         }
     }

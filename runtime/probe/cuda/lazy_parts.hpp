@@ -1,8 +1,8 @@
 // Making a library load, without a GPU, what it would load on first use.
 #pragma once
 
+#include "common/files.hpp"
 #include "probe/cuda/library.hpp"
-#include "probe/text.hpp"
 
 namespace gpuenv::probe::cuda {
 

@@ -1,7 +1,5 @@
 #include "probe/cuda/library.hpp"
 
-#include "probe/errors.hpp"
-
 #include <dlfcn.h>
 #include <link.h>
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/error.hpp"
 #include "probe/cuda/api.hpp"
 
 #include <map>
@@ -9,7 +10,7 @@
 namespace gpuenv::probe::cuda {
 
 /// The failure code of each status that has a cure of its own.
-using Statuses = std::map<int, std::string>;
+using Statuses = std::map<int, Code>;
 
 /// A shared library. It is never closed, since the maps are read after the work is done.
 class Library {

@@ -2,7 +2,6 @@
 
 #include "probe/cuda/driver.hpp"
 #include "probe/cuda/kernels.hpp"
-#include "probe/errors.hpp"
 
 #include <cmath>
 #include <deque>
@@ -148,7 +147,7 @@ std::string solve(const Library& library, const Device& device) {
     library.call(cusolver::factor, *handle, n, n, matrix.data(), n, workspace.data(), pivots.data(),
                  info.data());
     if (const int status = info.download().front(); status != 0) {
-        throw Error("wrong-result", "factoring a regular matrix gave info " + std::to_string(status));
+        throw Error(Code::wrong_result, "factoring a regular matrix gave info " + std::to_string(status));
     }
     library.call(cusolver::solve, *handle, cublas::as_is, n, 1, matrix.data(), n, pivots.data(),
                  vector.data(), n, info.data());
@@ -241,9 +240,9 @@ std::string reduce(const Library& library, const Device& first) {
 } // namespace
 
 const Workload* find_workload(const std::string& name) {
-    constexpr const char* memory = "out-of-memory";
-    constexpr const char* kernel = "no-kernel";
-    constexpr const char* driver = "driver-too-old";
+    constexpr Code memory = Code::out_of_memory;
+    constexpr Code kernel = Code::no_kernel;
+    constexpr Code driver = Code::driver_too_old;
     static const std::map<std::string, Workload> workloads{
         {"cudart", {copy_memory, {{cudart::out_of_memory, memory}, {cudart::insufficient_driver, driver}}}},
         {"cublas", {multiply_matrices, {{cublas::out_of_memory, memory}, {cublas::arch_mismatch, kernel}}}},

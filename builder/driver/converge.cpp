@@ -1,0 +1,221 @@
+#include "driver/converge.hpp"
+
+#include "driver/direct.hpp"
+#include "driver/drift.hpp"
+#include "driver/trial.hpp"
+
+namespace gpuenv::driver {
+namespace {
+
+using lock::Lock;
+
+/// How often what inspection finds goes back to the solver before the build is refused.
+constexpr int most_inspections = 8;
+
+/// A base, or knowledge that is newer than the lock, asks for more. Pins that still fit stay.
+struct LockFallsShort {};
+/// Binaries need what their metadata does not say, or cannot link, or a wheel that was built here requires
+/// other things than its source said.
+struct Inspected {
+    lock::Lessons lessons; ///< with all the earlier ones
+};
+using Lesson = std::variant<LockFallsShort, Inspected, Drift>;
+
+/// Whether a wheel that was built here requires other things than its source said.
+bool corrects_metadata(SourceBuilds& builds, const link::Environment& environment) {
+    bool corrected = false;
+    for (const auto& package : environment.packages) {
+        if (package.pin.artifact.is_source()) {
+            corrected |= builds.corrects(
+                package.pin.artifact,
+                package.contents->read(join_path(base_name(package.layout.dist_info), "METADATA")));
+        }
+    }
+    return corrected;
+}
+
+/// Whether a wheel's own copy of a library makes a provider in the lock unnecessary.
+bool frees_a_provider(const lock::Lessons& known, const lock::Lessons& found, const Lock& lock) {
+    return std::ranges::any_of(found.bundled, [&](const lock::Need& copy) {
+        return !has(known.bundled, copy) && std::ranges::any_of(lock.pins, [&](const lock::Pin& pin) {
+            return has(pin.provides, copy.library);
+        });
+    });
+}
+
+/// Adds what a round found to what is known. Returns whether solving again can give another answer.
+bool add_lessons(lock::Lessons& known, const lock::Lessons& found, const Lock& lock, Progress& progress) {
+    if (frees_a_provider(known, found, lock)) {
+        known.bundled = found.bundled;
+        return true;
+    }
+    bool news =
+        std::erase_if(known.bundled, [&](const lock::Need& copy) { return !has(found.bundled, copy); }) != 0;
+    for (const auto& [release, needs] : found.needs) {
+        for (const auto& need : needs) {
+            if (has(known.needs[release], need)) {
+                continue;
+            }
+            progress.detail(fmt::format("{} {} needs {}", release.first.name, release.second,
+                                        need.soname.empty() ? need.library : need.soname));
+            known.needs[release].push_back(need);
+            news = true;
+        }
+    }
+    for (const auto& clash : found.clashes) {
+        progress.step(fmt::format("Cannot link: {}", clash.finding.headline()));
+    }
+    append(known.clashes, found.clashes);
+    return news || !found.clashes.empty();
+}
+
+void note_history(const lock::Lessons& lessons, Settled& settled) {
+    for (const auto& clash : lessons.clashes) {
+        add_once(settled.findings,
+                 {clash.finding.code == Code::missing_library ? Severity::warning : Severity::note,
+                  Code::ruled_out,
+                  "passed over because " + clash.finding.message,
+                  {},
+                  clash.finding.hint});
+    }
+    Strings unverified;
+    for (const auto& pin : settled.environment->lock.pins) {
+        if (pin.digest_computed) {
+            unverified.push_back(pin.artifact.file);
+        }
+    }
+    if (!unverified.empty()) {
+        settled.findings.push_back(Finding::warning(
+            Code::checksum_computed,
+            fmt::format("the index gives no SHA-256 for {}, so it was computed from the download",
+                        prose_list(unverified)),
+            "commit the lock: later downloads are checked against it"));
+    }
+}
+
+class Loop {
+public:
+    Loop(Supplies& supplies, Course course, Trial* trial)
+        : supplies_(supplies), course_(std::move(course)), trial_(trial) {}
+
+    Settled run() {
+        try {
+            for (;;) {
+                auto outcome = go_round();
+                if (auto* settled = std::get_if<Settled>(&outcome)) {
+                    return std::move(*settled);
+                }
+                std::visit([this](auto& lesson) { learn(std::move(lesson)); }, std::get<Lesson>(outcome));
+            }
+        } catch (const Error& error) {
+            if (drift_) {
+                drift_->give_up(error);
+            }
+            throw;
+        }
+    }
+
+private:
+    std::variant<Settled, Lesson> go_round() {
+        auto [lock, findings] = choose_pins(supplies_, course_);
+        if (course_.locked) {
+            lock.target.glibc = course_.locked_glibc;
+        } else {
+            announce(lock);
+            supplies_.builds().plan(course_.problem, lock);
+        }
+        auto settled = link_pins(supplies_, std::move(lock), course_.problem.spec, course_.run_path);
+        if (auto lesson = course_.locked ? judge_locked(settled) : inspect(settled)) {
+            return std::move(*lesson);
+        }
+        require_links(settled.linked.verdict);
+        settled.findings = course_.remarks;
+        for (const auto& more :
+             {supplies_.builds().findings(), settled.linked.verdict.findings(), findings}) {
+            append(settled.findings, more);
+        }
+        if (!course_.locked) {
+            note_history(course_.problem.lessons, settled);
+        }
+        if (drift_) {
+            settled.findings.push_back(drift_->repaired_by(settled.environment->lock));
+        }
+        if (auto failure = trial_ != nullptr ? trial_->attempt(settled) : std::nullopt) {
+            if (drift_ || course_.is_frozen || (course_.problem.spec.as_of && !course_.is_repaired)) {
+                throw NotCertified(std::move(*failure));
+            }
+            return Drift(std::move(*failure), settled.environment->lock, course_.problem.spec,
+                         supplies_.catalog().indexes);
+        }
+        return settled;
+    }
+
+    void announce(const Lock& lock) const {
+        const auto news =
+            fmt::format("Resolved {} package{}{}", lock.pins.size(), lock.pins.size() == 1 ? "" : "s",
+                        inspections_ > 0 ? ", with what their binaries need" : "");
+        course_.is_aside ? supplies_.progress.detail(news) : supplies_.progress.step(news);
+    }
+
+    std::optional<Lesson> judge_locked(Settled& settled) const {
+        const auto& verdict = settled.linked.verdict;
+        const auto& target = course_.locked->target;
+        settled.environment->lock.target = target;
+        settled.from_lock = true;
+        const bool asks_more = course_.locked_glibc != target.glibc || !verdict.lessons.needs.empty();
+        return !verdict.passed() && asks_more && !course_.is_frozen ? std::optional(LockFallsShort())
+                                                                    : std::nullopt;
+    }
+
+    std::optional<Lesson> inspect(const Settled& settled) {
+        const auto& environment = *settled.environment;
+        const bool corrected = corrects_metadata(supplies_.builds(), environment);
+        Inspected all{course_.problem.lessons};
+        const bool news =
+            add_lessons(all.lessons, settled.linked.verdict.lessons, environment.lock, supplies_.progress);
+        return ++inspections_ < most_inspections && (news || corrected) ? std::optional(all) : std::nullopt;
+    }
+
+    void require_links(const link::Verdict& verdict) const {
+        if (verdict.passed()) {
+            return;
+        }
+        Error error(Fault::environment, verdict.findings(Severity::error));
+        if (inspections_ == most_inspections) {
+            error.add_context(fmt::format(
+                "no other release linked within {} rounds; pin one that you know to work", most_inspections));
+        }
+        throw Error(error);
+    }
+
+    void learn(LockFallsShort /*lesson*/) {
+        if (std::exchange(course_.locked, std::nullopt)) {
+            open_references(supplies_, course_.problem);
+        }
+    }
+
+    void learn(Inspected lesson) { course_.problem.lessons = std::move(lesson.lessons); }
+
+    void learn(Drift lesson) {
+        supplies_.progress.step(drift_.emplace(std::move(lesson)).announcement());
+        course_.problem.spec.as_of = drift_->day();
+        course_.problem.lessons = {};
+        course_.is_repaired = true;
+        inspections_ = 0;
+        learn(LockFallsShort());
+    }
+
+    Supplies& supplies_;
+    Course course_;
+    Trial* trial_;
+    int inspections_ = 0;
+    std::optional<Drift> drift_;
+};
+
+} // namespace
+
+Settled converge(Supplies& supplies, Course course, Trial* trial) {
+    return Loop(supplies, std::move(course), trial).run();
+}
+
+} // namespace gpuenv::driver

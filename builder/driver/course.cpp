@@ -1,0 +1,129 @@
+#include "driver/course.hpp"
+
+#include "driver/base.hpp"
+#include "driver/direct.hpp"
+#include "image/minimal.hpp"
+#include "sources/pypi/name.hpp"
+
+namespace gpuenv::driver {
+namespace {
+
+using lock::Lock;
+
+/// Whether the lock is to be used as it is. Refuses what --locked forbids.
+bool may_reuse(const std::optional<Lock>& earlier, const recipe::Recipe& recipe, const LockPolicy& policy) {
+    const bool fresh = earlier && earlier->recipe_digest == recipe.spec.digest();
+    if (policy.locked && (policy.upgrade_all || !policy.upgrade.empty())) {
+        throw Error(Code::bad_usage, "--locked forbids what --upgrade asks for", "leave one of the two out");
+    }
+    if (policy.locked && !fresh) {
+        throw Error(
+            Code::stale_lock,
+            earlier
+                ? fmt::format("{} is stale: {}, or a file that it names, has changed since it was written",
+                              recipe.lock_file().string(), recipe.file().string())
+                : fmt::format("there is no lock at {}", recipe.lock_file().string()),
+            fmt::format("run `gpuenv lock {}`, or build without --locked", recipe.file().string()));
+    }
+    return fresh && !policy.upgrade_all && policy.upgrade.empty();
+}
+
+/// An earlier pin of the same reference is kept, with no look at the base, unless the policy upgrades it.
+std::optional<lock::BasePin> choose_base(Supplies& supplies, const recipe::Spec& spec,
+                                         const std::optional<Lock>& earlier, const LockPolicy& policy) {
+    const bool is_known = earlier && earlier->base && earlier->base->reference == spec.base;
+    if (is_known && (policy.is_preview || (!policy.upgrade_all && !has(policy.upgrade, base_pin_name)))) {
+        return earlier->base;
+    }
+    return spec.base.empty() || policy.is_preview ? std::nullopt : std::optional(pin_base(supplies, spec));
+}
+
+/// The lower of the target's glibc and that of the image's base.
+Dotted glibc_for(const Dotted& target, const recipe::Recipe& recipe, const std::optional<lock::BasePin>& base,
+                 const LockPolicy& policy) {
+    if (base) {
+        return std::min(target, base->glibc);
+    }
+    return recipe.spec.base.empty() && (recipe.image.given || policy.for_image)
+               ? std::min(target, image::minimal_glibc)
+               : target;
+}
+
+/// Starts from the earlier lock, but for what the policy upgrades.
+void keep_pins(const Lock& earlier, const fs::path& file, const LockPolicy& policy, Course& course) {
+    auto& problem = course.problem;
+    problem.keep = earlier.pins;
+    if (!problem.spec.as_of && earlier.repaired_as_of && policy.upgrade.empty()) {
+        problem.spec.as_of = earlier.repaired_as_of;
+        course.is_repaired = true;
+    }
+    for (const auto& name : policy.upgrade) {
+        if (course.base && name == base_pin_name) {
+            continue;
+        }
+        problem.upgrade.push_back(pypi::normal_name(name));
+        if (std::erase_if(problem.keep, [&](const lock::Pin& pin) {
+                return pypi::normal_name(pin.artifact.name) == problem.upgrade.back();
+            }) == 0) {
+            throw Error(Fault::input, {Finding::error(Code::unknown_package,
+                                                      fmt::format("{} is not in {}", name, file.string()),
+                                                      "name a locked package, or none to upgrade all")});
+        }
+    }
+}
+
+} // namespace
+
+Course plan_course(Supplies& supplies, const recipe::Recipe& recipe, const LockPolicy& policy) {
+    const auto earlier = read_lock(recipe.lock_file());
+    const bool reuse = may_reuse(earlier, recipe, policy);
+    const auto base = choose_base(supplies, recipe.spec, earlier, policy);
+    const resolve::Problem problem{recipe.spec};
+    Course course{problem, false, recipe.setup.run_path};
+    course.is_frozen = policy.locked;
+    course.base = base;
+    course.remarks = recipe.remarks;
+    auto& target = course.problem.spec.target;
+    const bool keep = earlier && !policy.upgrade_all;
+    if (keep && !target.host.empty() && earlier->target.host == target.host) {
+        target = earlier->target;
+    } else if (target.host == "host") {
+        target = recipe::detect_host();
+    }
+    target.glibc = glibc_for(target.glibc, recipe, course.base, policy);
+    if (keep) {
+        keep_pins(*earlier, recipe.lock_file(), policy, course);
+    }
+    if (!reuse) {
+        open_references(supplies, course.problem);
+        return course;
+    }
+    course.locked = earlier;
+    // A lock made for a newer glibc than the base's stays as it is when its pins run there too.
+    course.locked_glibc = glibc_for(earlier->target.glibc, recipe, course.base, policy);
+    if (!policy.is_preview) {
+        supplies.progress.step(
+            fmt::format("Using {} ({} packages)", recipe.lock_file().string(), earlier->pins.size()));
+    }
+    return course;
+}
+
+std::optional<Lock> read_lock(const fs::path& file) {
+    if (!path_exists(file)) {
+        return std::nullopt;
+    }
+    const auto text = try_read_input(file, Code::bad_lock);
+    return lock::parse_lock(text ? *text : read_file(file), file.string()); // which says why it cannot
+}
+
+bool save_lock(const fs::path& file, const Lock& lock, Progress& progress) {
+    const auto text = to_text(lock);
+    if (try_read_file(file) == text) {
+        return false;
+    }
+    replace_file(full_path(file), text); // through a link, which is the user's
+    progress.step("Wrote " + file.string());
+    return true;
+}
+
+} // namespace gpuenv::driver

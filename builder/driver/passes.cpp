@@ -1,0 +1,84 @@
+#include "driver/passes.hpp"
+
+namespace gpuenv::driver {
+namespace {
+
+using lock::Lock;
+
+void check_hashes(const Lock& lock, const recipe::Spec& spec) {
+    for (const auto& pin : lock.pins) {
+        const auto listed = spec.hashes.find(pin.artifact.name);
+        if (pin.artifact.ecosystem() == Ecosystem::pypi && listed != spec.hashes.end() &&
+            pin.artifact.sha256 && !has(listed->second.value, *pin.artifact.sha256)) {
+            throw Error(
+                Code::checksum_mismatch,
+                fmt::format("{} has none of the hashes at {}\nits SHA-256 is {}", pin.artifact.file,
+                            listed->second.where, pin.artifact.sha256->hex()),
+                "name the `python` that the hashes were made for, or add this one if you trust the file");
+        }
+    }
+}
+
+/// A digest that we computed before still guards a file whose index gives none.
+void keep_digests(const std::vector<lock::Pin>& earlier, Lock& lock) {
+    for (auto& pin : lock.pins) {
+        for (const auto& kept : earlier) {
+            if (!pin.artifact.sha256 && pin.artifact.is_archive() &&
+                kept.artifact.file == pin.artifact.file && kept.artifact.origin == pin.artifact.origin) {
+                pin.artifact = kept.artifact;
+            }
+        }
+    }
+}
+
+} // namespace
+
+resolve::Resolution choose_pins(Supplies& supplies, Course& course) {
+    if (course.locked) {
+        return {*course.locked};
+    }
+    auto& problem = course.problem;
+    auto answer = resolve::resolve(supplies.catalog(), problem);
+    // A date that the user never wrote must not stand in the way of a newer pin.
+    if (std::holds_alternative<resolve::Refusal>(answer) && std::exchange(course.is_repaired, false)) {
+        problem.spec.as_of.reset();
+        answer = resolve::resolve(supplies.catalog(), problem);
+    }
+    if (const auto* refusal = std::get_if<resolve::Refusal>(&answer)) {
+        throw course.is_aside ? Error(Fault::environment, {refusal->finding})
+                              : refuse(supplies, course, *refusal);
+    }
+    auto& resolution = std::get<resolve::Resolution>(answer);
+    auto& lock = resolution.lock;
+    lock.recipe_digest = course.digest;
+    lock.repaired_as_of = course.is_repaired ? problem.spec.as_of : std::nullopt;
+    lock.base = course.base;
+    keep_digests(problem.keep, lock);
+    check_hashes(lock, problem.spec); // before any source package runs
+    return std::move(resolution);
+}
+
+resolve::Resolution preview(Supplies& supplies, const recipe::Recipe& recipe, LockPolicy policy,
+                            bool digests) {
+    policy.is_preview = true;
+    auto course = plan_course(supplies, recipe, policy);
+    auto resolution = choose_pins(supplies, course);
+    append(resolution.findings, recipe.remarks);
+    for (auto& pin : resolution.lock.pins) {
+        if (digests && pin.artifact.is_archive() && !pin.artifact.sha256) {
+            supplies.fetch_archive(pin.artifact);
+        }
+    }
+    return resolution;
+}
+
+Settled link_pins(Supplies& supplies, Lock lock, const recipe::Spec& spec, recipe::RunPathMode run_path) {
+    const auto contents = supplies.fetch(lock);
+    check_hashes(lock, spec);
+    auto environment = std::make_unique<link::Environment>(supplies.knowledge(), supplies.catalog(),
+                                                           std::move(lock), contents);
+    auto linked = link::link(*environment, spec.cuda, run_path);
+    return {std::move(environment), std::move(linked)};
+}
+
+} // namespace gpuenv::driver

@@ -1,0 +1,33 @@
+// The passes from a problem to an environment that links. None of them goes back: driver/converge.hpp does.
+#pragma once
+
+#include "driver/course.hpp"
+#include "link/link.hpp"
+#include "resolve/resolver.hpp"
+
+namespace gpuenv::driver {
+
+/// An environment with its lock, and the verdict on its links.
+struct Settled {
+    std::unique_ptr<link::Environment> environment;
+    link::Linked linked;
+    std::vector<Finding> findings = {};
+    bool from_lock = false;
+};
+
+/// The pins of a fresh lock, else those that metadata gives. No wheel is fetched.
+resolve::Resolution choose_pins(Supplies& supplies, Course& course);
+/// The same for a recipe. With `digests`, an archive whose index gives none is fetched for it.
+resolve::Resolution preview(Supplies& supplies, const recipe::Recipe& recipe, LockPolicy policy = {},
+                            bool digests = false);
+
+/// Fetches and checks given pins. The verdict is the caller's to judge.
+Settled link_pins(Supplies& supplies, lock::Lock lock, const recipe::Spec& spec = {},
+                  recipe::RunPathMode run_path = recipe::RunPathMode::strict);
+
+/// The refusal as an error whose hint offers the nearest changes to the recipe that resolve. Each has been
+/// tried, by loosening one line that takes part and solving again. Another release of a package whose
+/// binaries were at fault is offered only once it has linked.
+Error refuse(Supplies& supplies, const Course& course, resolve::Refusal refusal);
+
+} // namespace gpuenv::driver

@@ -1,0 +1,89 @@
+#include "driver/supplies.hpp"
+
+#include "recipe/knowledge_reader.hpp"
+#include "recipe/recipe_reader.hpp"
+#include "recipe/requirements_file.hpp"
+#include "store/cache.hpp"
+
+namespace gpuenv::driver {
+namespace {
+
+void complete(sources::Artifact& artifact, const store::Contents& contents) {
+    artifact.sha256 = contents.sha256;
+    artifact.size = contents.archive_size;
+}
+
+} // namespace
+
+Supplies::Supplies(const Settings& settings, Progress& given_progress)
+    : progress(given_progress), settings_(settings),
+      cache_in_use_(store::lock_cache(settings.cache, store::Access::shared,
+                                      [this] { progress.step("Waiting for `gpuenv cache` to end"); })),
+      knowledge_(recipe::load_knowledge(settings.knowledge_folders)), client_(settings.network, progress),
+      documents_(client_, settings.cache / "http" / "v1", settings.revalidate),
+      indexes_(documents_, settings.index, settings.platform),
+      channel_(documents_, settings.conda, settings.platform),
+      mirror_(documents_, settings.redist, settings.platform),
+      catalog_{{indexes_, channel_, mirror_}, *knowledge_, builds_},
+      store_(settings.cache, client_, progress, settings.read_only_cache) {
+    for (const auto& [name, address] : knowledge_->indexes) {
+        indexes_.add(name, settings.mirror_of(name).value_or(fetch::Url::parse(address)));
+    }
+}
+
+recipe::Recipe Supplies::open_recipe(const fs::path& file) {
+    auto recipe = recipe::read_recipe(file, *knowledge_, settings_.caller);
+    recipe.spec.target.platform = settings_.platform;
+    recipe.setup.knowledge = recipe::digest_of_knowledge(settings_.knowledge_folders);
+    admit(recipe.spec, recipe.setup.build_env);
+    return recipe;
+}
+
+void Supplies::admit(const recipe::Spec& spec, const std::map<std::string, Variables>& build_env) {
+    recipe::admit_releases(spec.cuda, knowledge_->cuda);
+    builds_.serve(spec, build_env);
+    for (const auto& index : spec.indexes) {
+        indexes_.add(index.url.str(), index.url);
+    }
+    for (const auto& url : spec.extra_indexes) {
+        indexes_.add(url.str(), url);
+    }
+    if (const auto& url = spec.default_index) {
+        indexes_.add(url->str(), *url);
+    }
+    for (const auto& links : spec.find_links) {
+        indexes_.add(links.name, links.url);
+    }
+    for (const auto& package : spec.packages) {
+        if (const auto& url = package.value.url; !recipe::archive_name(url).empty()) {
+            const auto path = recipe::local_path(url, fs::absolute(spec.folder / "."));
+            indexes_.add(url, path ? fetch::Url::of_file(*path) : with_context("at " + package.where, [&] {
+                             return fetch::Url::parse(package.value.full_url());
+                         }));
+        }
+    }
+}
+
+std::vector<std::shared_ptr<const store::Contents>> Supplies::fetch(lock::Lock& lock) {
+    std::vector<store::Wanted> wanted;
+    wanted.reserve(lock.pins.size());
+    for (auto& pin : lock.pins) {
+        wanted.push_back({pin.artifact.is_source() ? builds_.wheel_of(pin, lock.target) : pin.artifact,
+                          &catalog_.source_of(pin.artifact)});
+    }
+    auto contents = store_.fetch(wanted);
+    for (std::size_t i = 0; i < contents.size(); ++i) {
+        if (!lock.pins[i].artifact.is_source()) {
+            complete(lock.pins[i].artifact, *contents[i]);
+        }
+    }
+    return contents;
+}
+
+std::shared_ptr<const store::Contents> Supplies::fetch_archive(sources::Artifact& artifact) {
+    auto contents = store_.fetch({{artifact, &catalog_.source_of(artifact)}}).front();
+    complete(artifact, *contents);
+    return contents;
+}
+
+} // namespace gpuenv::driver

@@ -1,0 +1,142 @@
+#include "link/python_source.hpp"
+
+#include "common/relative_path.hpp"
+
+#include <map>
+#include <set>
+
+namespace gpuenv::link {
+namespace {
+
+bool is_in_name(char c) {
+    return is_alnum(c) || c == '_' || c == '.' || static_cast<unsigned char>(c) > 0x7f;
+}
+
+/// Takes a string from the start of `rest`, and returns what is between its quotes.
+std::string_view take_string(std::string_view& rest) {
+    const auto quotes = rest.substr(0, rest.starts_with(std::string(3, rest.front())) ? 3 : 1);
+    auto end = quotes.size();
+    while (end < rest.size() && !rest.substr(end).starts_with(quotes) &&
+           (quotes.size() == 3 || rest[end] != '\n')) {
+        end += rest[end] == '\\' ? 2 : 1;
+    }
+    const auto text = rest.substr(quotes.size(), end - quotes.size());
+    rest.remove_prefix(std::min(rest.size(), end + quotes.size()));
+    return text;
+}
+
+bool decides(const Statement& statement) {
+    static const Strings keywords{"if",    "elif", "else", "try",   "except", "for",
+                                  "while", "with", "def",  "class", "lambda", "case"};
+    return std::ranges::find_first_of(statement.tokens, keywords) != statement.tokens.end();
+}
+
+/// What a variable, a function or a statement comes to.
+struct Meaning {
+    std::set<std::string> libraries;
+    bool opens = false;
+    bool is_certain = true;
+    bool is_function = false;
+};
+
+void evaluate(const Statement& statement, const std::map<std::string, Meaning>& known, Meaning& result) {
+    const auto& tokens = statement.tokens;
+    for (std::size_t i = 0; i < tokens.size(); ++i) {
+        const bool is_called = i + 1 < tokens.size() && tokens[i + 1] == "(";
+        if (const auto found = known.find(std::string(cut(tokens[i], ".").first)); found == known.end()) {
+            result.opens |= is_called && any_glob_matches({"*CDLL", "*LoadLibrary", "*_library"}, tokens[i]);
+        } else if (const auto& used = found->second;
+                   used.is_certain && used.libraries.size() < 2 && (is_called || !used.is_function)) {
+            result.libraries.insert(used.libraries.begin(), used.libraries.end());
+            result.opens |= used.opens;
+        }
+    }
+    std::ranges::copy_if(statement.literals, std::inserter(result.libraries, result.libraries.end()),
+                         [](const std::string& text) { return contains(text, ".so"); });
+    result.is_certain &= !decides(statement);
+}
+
+} // namespace
+
+std::vector<Statement> read_statements(std::string_view source) {
+    std::vector<Statement> statements(1);
+    for (int depth = 0; !source.empty();) {
+        auto& current = statements.back();
+        const char c = source.front();
+        const bool is_blank = current.tokens.empty() && current.literals.empty();
+        std::size_t length = 1;
+        if (c == '"' || c == '\'') {
+            current.literals.emplace_back(take_string(source));
+            continue;
+        }
+        if (c == '#' || c == '\\') {
+            length = std::min(source.find('\n'), source.size() - 1) +
+                     (c == '\\' || !contains(source, "\n") ? 1 : 0);
+        } else if (c == '\n' && is_blank) {
+            current.indent = 0;
+        } else if ((c == '\n' || c == ';') && depth <= 0) {
+            statements.push_back({c == ';' ? current.indent + (decides(current) ? 1 : 0) : 0});
+            length = c == ';' ? std::min(source.find_first_not_of(" \t", 1), source.size()) : 1;
+        } else if (is_space(c)) {
+            current.indent += is_blank && c != '\f' ? 1 : 0;
+        } else {
+            length = std::max<std::size_t>(1, std::ranges::find_if_not(source, is_in_name) - source.begin());
+            depth += contains("([{", {&c, 1}) ? 1 : contains(")]}", {&c, 1}) ? -1 : 0;
+            current.tokens.emplace_back(source.substr(0, length));
+        }
+        source.remove_prefix(length);
+    }
+    std::erase_if(statements, [](const Statement& statement) { return statement.tokens.empty(); });
+    return statements;
+}
+
+Strings imported_by(const Statement& statement, const std::string& folder) {
+    const auto& parts = statement.tokens;
+    const bool from = parts.size() > 3 && parts[0] == "from" && parts[2] == "import";
+    if (!from && parts[0] != "import") {
+        return {};
+    }
+    std::string base;
+    if (from) {
+        const auto dots = std::min(parts[1].find_first_not_of('.'), parts[1].size());
+        base = dots > 0 ? folder : "";
+        for (std::size_t up = 1; up < dots; ++up) {
+            base = dir_name(base);
+        }
+        base = join_path(base, replace_all(parts[1].substr(dots), ".", "/"));
+    }
+    Strings modules{base};
+    for (std::size_t i = from ? 3 : 1; i < parts.size(); ++i) {
+        if (parts[i - 1] != "as" && parts[i] != "as" && is_in_name(parts[i].front())) {
+            modules.push_back(join_path(base, replace_all(parts[i], ".", "/")));
+        }
+    }
+    return modules;
+}
+
+Strings strings_opened(const std::vector<Statement>& statements) {
+    std::map<std::string, Meaning> known;
+    Strings found;
+    Meaning* function = nullptr;
+    for (const auto& statement : statements) {
+        const auto& tokens = statement.tokens;
+        function = statement.indent == 0 ? nullptr : function;
+        Meaning own;
+        if (statement.indent == 0 && tokens.size() > 1 && tokens[0] == "def") {
+            function = &(known[tokens[1]] = {{}, false, tokens.back() == ":", true});
+            continue;
+        }
+        evaluate(statement, known, function != nullptr ? *function : own);
+        own.is_certain &= statement.indent == 0;
+        if (std::exchange(own.opens, false) && own.is_certain) {
+            found.insert(found.end(), own.libraries.begin(), own.libraries.end());
+        }
+        if (const auto sign = std::ranges::find(tokens, "=");
+            function == nullptr && sign != tokens.end() && sign != tokens.begin()) {
+            known[decides(statement) ? sign[-1] : tokens[0]] = own;
+        }
+    }
+    return found;
+}
+
+} // namespace gpuenv::link

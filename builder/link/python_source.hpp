@@ -1,0 +1,24 @@
+// As much of Python's grammar as it takes to tell what importing a module does. No code is run.
+#pragma once
+
+#include "common/text.hpp"
+
+namespace gpuenv::link {
+
+/// A logical line, without its comments.
+struct Statement {
+    std::size_t indent = 0;
+    Strings tokens = {};   ///< names with their dots, and single marks
+    Strings literals = {}; ///< what stands between the quotes of each string
+};
+
+std::vector<Statement> read_statements(std::string_view source);
+
+/// The modules that a statement may import, as paths. `folder` is the package that it stands in.
+Strings imported_by(const Statement& statement, const std::string& folder);
+
+/// The names of libraries in the calls by which a module always opens one. Variables are followed, and so are
+/// calls of the module's own functions, where those name only one library and take no decision.
+Strings strings_opened(const std::vector<Statement>& statements);
+
+} // namespace gpuenv::link

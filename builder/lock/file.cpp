@@ -1,0 +1,262 @@
+#include "lock/lock.hpp"
+#include "support/yaml.hpp"
+
+namespace gpuenv::lock {
+namespace {
+
+std::string flow_list(const Strings& items) {
+    return "[" + join(mapped(items, double_quote), ", ") + "]";
+}
+
+std::string edge_text(const Edge& edge) {
+    auto text = edge.from
+                    ? fmt::format("{}: {}, ", to_string(edge.from->ecosystem), double_quote(edge.from->name))
+                    : "";
+    for (const auto& [key, value] : {std::pair<std::string, std::string>("extra", edge.extra),
+                                     {"soname", edge.soname},
+                                     {"stand-in", edge.stand_in}}) {
+        text += value.empty() ? "" : fmt::format("{}: {}, ", key, double_quote(value));
+    }
+    return fmt::format("{{{}{}: {}}}", text, relation_names.at(static_cast<std::size_t>(edge.relation)),
+                       double_quote(edge.what));
+}
+
+std::string pin_text(const Pin& pin, std::uint64_t format) {
+    const auto& artifact = pin.artifact;
+    auto text = fmt::format("\n  - name: {}\n", double_quote(artifact.name));
+    const auto add = [&](std::string_view key, const std::string& value, bool wanted = true) {
+        if (wanted) {
+            text += fmt::format("    {}: {}\n", key, value);
+        }
+    };
+    add("version", double_quote(artifact.version));
+    add("source", std::string(to_string(artifact.ecosystem())));
+    const auto* nvidia = artifact.from<sources::FromNvidia>();
+    const auto* channel = artifact.from<sources::FromChannel>();
+    const auto* listed = artifact.from<sources::FromIndex>();
+    const auto index = nvidia != nullptr    ? nvidia->folder
+                       : channel != nullptr ? channel->subdir
+                       : listed != nullptr  ? listed->index
+                                            : "";
+    add("index", double_quote(index), !index.empty());
+    add("url", double_quote(artifact.reference()), !artifact.reference().empty());
+    if (const auto* git = artifact.from<sources::FromGit>()) {
+        add("commit", double_quote(git->commit));
+    }
+    if (artifact.is_archive()) {
+        add("file", double_quote(artifact.file));
+        add("size", std::to_string(artifact.size));
+        add("sha256", double_quote(artifact.sha256.value().hex()));
+    }
+    add("sha256-computed", "true", pin.digest_computed);
+    add("static", "true", nvidia != nullptr && nvidia->keep_static);
+    add("cuda", double_quote(pin.cuda.str()), !pin.cuda.empty());
+    add("provides", flow_list(pin.provides), !pin.provides.empty());
+    add("stands-in-for", flow_list(pin.stands_in_for), !pin.stands_in_for.empty());
+    text += "    because:\n";
+    for (const auto& edge : pin.because) {
+        text += fmt::format("      - {}\n", format == 1 ? double_quote(edge.sentence()) : edge_text(edge));
+    }
+    for (const auto& [key, pins] :
+         {std::pair("built-with", &pin.built_with), {"compiled-with", &pin.compiled_with}}) {
+        text += pins->empty() ? "" : fmt::format("    {}:\n", key);
+        for (const auto& each : *pins) {
+            text += "    " + replace_all(trim(pin_text(each, format)), "\n", "\n    ").insert(0, "  ") + "\n";
+        }
+    }
+    return text;
+}
+
+std::string plain_name(const std::string& text) {
+    if (RelativePath::try_parse(text) && !contains(text, "/")) {
+        return text;
+    }
+    throw syntax_error(fmt::format("`{}` is not a plain name", text));
+}
+
+std::uint64_t parse_size(const std::string& text) {
+    if (const auto number = parse_number(text)) {
+        return *number;
+    }
+    throw syntax_error(fmt::format("`{}` is not a whole number", text));
+}
+
+Sha256 parse_digest(const std::string& text) {
+    return Sha256::parse(cut(text, "sha256:").second);
+}
+
+Edge read_edge(const Yaml& node) {
+    auto keys = relation_names;
+    append(keys, {"pypi", "conda", "redist", "extra", "soname", "stand-in"});
+    node.allow_keys(keys);
+    const auto relation =
+        std::ranges::find_if(relation_names, [&](const auto& name) { return !node[name].is_null(); });
+    if (relation == relation_names.end()) {
+        throw node.error("this reason names no relation, such as `needs`");
+    }
+    Edge edge{static_cast<Relation>(relation - relation_names.begin()),
+              node[*relation].text(),
+              node["soname"].text_or(""),
+              node["stand-in"].text_or(""),
+              {},
+              node["extra"].text_or("")};
+    for (const auto ecosystem : {Ecosystem::pypi, Ecosystem::conda, Ecosystem::redist}) {
+        if (const auto& name = node[std::string(to_string(ecosystem))]; !name.is_null()) {
+            edge.from = {name.text(), ecosystem};
+        }
+    }
+    return edge;
+}
+
+/// A sentence of format 1 does not tell which of two packages of one name it is about. Only a declared
+/// requirement leads from one of conda's packages to another.
+void place_subjects(std::vector<Pin>& pins) {
+    for (auto& pin : pins) {
+        for (auto& edge : pin.because) {
+            const auto likely = edge.relation == Relation::needs ? pin.artifact.ecosystem() : Ecosystem::pypi;
+            for (const auto& parent : pins) {
+                if (edge.from && parent.artifact.name == edge.from->name) {
+                    edge.from = parent.name();
+                    if (edge.from->ecosystem == likely) {
+                        break;
+                    }
+                }
+            }
+        }
+    }
+}
+
+sources::Origin read_origin(const Yaml& node, const Dotted& cuda) {
+    const auto source = node.require("source").choice({"pypi", "conda", "redist"});
+    const auto index = node["index"].text_or("");
+    const auto url = node["url"].text_or("");
+    using sources::Origin;
+    return source == "conda"         ? Origin(sources::FromChannel{index})
+           : source == "redist"      ? Origin(sources::FromNvidia{index, node["static"].flag(), cuda[0]})
+           : url.empty()             ? Origin(sources::FromIndex{index})
+           : !node["file"].is_null() ? Origin(sources::FromAddress{url})
+           : url.starts_with("git+") ? Origin(sources::FromGit{url, node.require("commit").as(plain_name)})
+                                     : Origin(sources::FromFolder{url});
+}
+
+std::vector<Pin> read_pins(const Yaml& list, std::uint64_t format);
+
+Pin read_pin(const Yaml& node, std::uint64_t format) {
+    node.allow_keys({"name", "version", "source", "index", "file", "size", "sha256", "sha256-computed",
+                     "static", "cuda", "provides", "stands-in-for", "because", "url", "commit", "built-with",
+                     "compiled-with"});
+    const auto cuda = node["cuda"].maybe(Dotted::parse).value_or(Dotted());
+    const sources::Artifact named{read_origin(node, cuda), node.require("name").as(plain_name),
+                                  node.require("version").as(plain_name)};
+    Pin pin{.artifact = named,
+            .digest_computed = node["sha256-computed"].flag(),
+            .provides = node["provides"].texts(),
+            .cuda = cuda,
+            .built_with = read_pins(node["built-with"], format),
+            .compiled_with = read_pins(node["compiled-with"], format)};
+    if (auto& artifact = pin.artifact; artifact.is_archive()) {
+        artifact.file = node.require("file").as(plain_name);
+        artifact.size = node.require("size").as(parse_size);
+        artifact.sha256 = node.require("sha256").as(Sha256::parse);
+    }
+    for (const auto& item : node["because"].items()) {
+        pin.because.push_back(format == 1 ? edge_from_sentence(item.text()) : read_edge(item));
+    }
+    for (const auto& item : node["stands-in-for"].items()) {
+        pin.stands_in_for.push_back(item.as(plain_name));
+    }
+    return pin;
+}
+
+std::vector<Pin> read_pins(const Yaml& list, std::uint64_t format) {
+    auto pins = mapped<Pin>(list.items(), [&](const auto& item) { return read_pin(item, format); });
+    if (format == 1) {
+        place_subjects(pins);
+    }
+    return pins;
+}
+
+Lock read_lock(const Yaml& root) {
+    root.allow_keys({"format", "recipe", "target", "repaired-as-of", "base", "packages", "count"});
+    Lock lock{root.require("recipe").as(parse_digest), {}};
+    const auto& target = root.require("target");
+    target.allow_keys({"host", "platform", "gpus", "driver", "glibc"});
+    lock.target = {target["host"].text_or(""),
+                   {},
+                   target["driver"].maybe(Dotted::parse).value_or(Dotted()),
+                   target.require("glibc").as(Dotted::parse)};
+    if (!target["platform"].is_null()) {
+        lock.target.platform = platform::named(target["platform"].choice(platform::names()));
+    }
+    if (const auto& base = root["base"]; !base.is_null()) {
+        base.allow_keys({"reference", "digest", "glibc"});
+        lock.base = {base.require("reference").text(), base.require("digest").as(parse_digest),
+                     base.require("glibc").as(Dotted::parse)};
+    }
+    for (const auto& gpu : target["gpus"].items()) {
+        lock.target.gpus.push_back(gpu.as(recipe::Gpu::parse));
+    }
+    lock.repaired_as_of = parse_timestamp(root["repaired-as-of"].text_or(""));
+    lock.format = root["format"].as(parse_size);
+    lock.pins = read_pins(root["packages"], lock.format);
+    // YAML that was cut short is often still valid YAML.
+    if (root.require("count").as(parse_size) != lock.pins.size()) {
+        throw root["count"].error(
+            fmt::format("the lock lists {} packages, not {}", lock.pins.size(), root["count"].text()));
+    }
+    return lock;
+}
+
+} // namespace
+
+std::string to_text(const Lock& lock) {
+    auto text = fmt::format(
+        "# Written by gpuenv. Commit it; change it with `gpuenv lock`.\nformat: {}\nrecipe: \"sha256:{}\"\n",
+        lock.format, lock.recipe_digest.hex());
+    if (lock.repaired_as_of) {
+        text += fmt::format("repaired-as-of: \"{}\"\n", format_timestamp(*lock.repaired_as_of));
+    }
+    const auto& target = lock.target;
+    auto gpus = mapped(target.gpus, [](const auto& gpu) { return gpu.str(); });
+    if (lock.base) {
+        text +=
+            fmt::format("base:\n  reference: {}\n  digest: \"sha256:{}\"\n  glibc: \"{}\"\n",
+                        double_quote(lock.base->reference), lock.base->digest.hex(), lock.base->glibc.str());
+    }
+    text += "target:\n";
+    if (target.platform != platform::native) {
+        text += fmt::format("  platform: {}\n", to_string(target.platform));
+    }
+    if (!target.host.empty()) {
+        text += fmt::format("  host: {}\n", double_quote(target.host));
+    }
+    if (!gpus.empty()) {
+        text += fmt::format("  gpus: {}\n", flow_list(gpus));
+    }
+    if (!target.driver.empty()) {
+        text += fmt::format("  driver: \"{}\"\n", target.driver.str());
+    }
+    text += fmt::format("  glibc: \"{}\"\n\npackages:", target.glibc.str());
+    for (const auto& pin : lock.pins) {
+        text += pin_text(pin, lock.format);
+    }
+    return text + fmt::format("\ncount: {}\n", lock.pins.size());
+}
+
+Lock parse_lock(std::string_view text, const std::string& file) {
+    try {
+        const auto root = Yaml::parse(text, file, Code::bad_lock);
+        check_format(file, root.require("format").as(parse_size), newest_format);
+        return read_lock(root);
+    } catch (const Error& error) {
+        if (error.code() == Code::newer_format) {
+            throw;
+        }
+        throw Error(
+            Fault::input,
+            {Finding::error(Code::bad_lock, error.what(),
+                            "restore the lock from version control, or delete it to resolve anew", file)});
+    }
+}
+
+} // namespace gpuenv::lock

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "lock/edge.hpp"
+#include "recipe/target.hpp"
+#include "support/timestamp.hpp"
+
+namespace gpuenv::lock {
+
+/// One archive of an environment, and why it is there.
+struct Pin {
+    sources::Artifact artifact;
+    /// The index gave no SHA-256, so the lock's is that of our own first download.
+    bool digest_computed = false;
+    std::vector<Edge> because = {};
+    Strings stands_in_for = {};
+    Strings provides = {}; ///< NVIDIA libraries, by their names in recipes/
+    Dotted cuda = {};      ///< the CUDA that it belongs to or was built for, where known
+    /// For a source package: the environment of its build system, and that of its compilers.
+    std::vector<Pin> built_with = {};
+    std::vector<Pin> compiled_with = {};
+
+    std::string title() const { return artifact.title(); }
+    PinName name() const { return {artifact.name, artifact.ecosystem()}; }
+    bool is_wanted_by(const Pin& other) const { return has_edge_from(other.name()); }
+    /// Whether the recipe asks for it.
+    bool is_direct() const { return has_edge_from(std::nullopt); }
+    bool has_edge_from(const std::optional<PinName>& from) const {
+        return std::ranges::find(because, from, &Edge::from) != because.end();
+    }
+    /// For people: who wants it, with `root` for the recipe, and why.
+    Strings wanters(const std::string& root) const;
+    Strings reasons() const { return mapped(because, &Edge::sentence); }
+};
+
+/// The image that a recipe's image is built on.
+struct BasePin {
+    std::string reference; ///< as the recipe has it
+    Sha256 digest;
+    Dotted glibc;
+};
+
+constexpr unsigned newest_format = 2;
+
+/// The graph of an environment. docs/formats.md describes its file.
+struct Lock {
+    Sha256 recipe_digest;
+    recipe::Target target;
+    /// Set when the pins were found as of a date that the recipe does not state.
+    std::optional<Timestamp> repaired_as_of = {};
+    std::vector<Pin> pins = {}; ///< sorted by name
+    std::optional<BasePin> base = {};
+    /// A lock is written in the format that it was read in, since prefixes and images record its digest.
+    std::uint64_t format = newest_format;
+
+    const Pin* find(Ecosystem ecosystem, std::string_view name) const;
+    /// The interpreter's series, such as "3.11"; empty without one.
+    std::string python() const;
+    Dotted cuda() const;
+    /// Whether a pin that `wanted` accepts has an edge to `pin`.
+    bool has_parent(const Pin& pin, const std::function<bool(const Pin&)>& wanted) const;
+    /// The shortest way from the recipe to a package, as sentences.
+    Strings chain_to(const Pin& pin) const;
+};
+
+/// The newest CUDA that any of them belongs to; empty when there is none.
+Dotted cuda_of(const std::vector<Pin>& pins);
+
+/// Every archive must have its SHA-256.
+std::string to_text(const Lock& lock);
+Lock parse_lock(std::string_view text, const std::string& file);
+
+} // namespace gpuenv::lock

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "link/plan.hpp"
+#include "prefix/item.hpp"
+
+namespace gpuenv::prefix {
+
+/// Adds what installing Python packages generates: their entry points and, for each wheel,
+/// INSTALLER and a RECORD that is true of the files in `items`.
+void add_installer_files(const link::Environment& environment, const Location& location,
+                         std::vector<Item>& items);
+
+std::string entry_point_script(const sources::EntryPoint& point, const Location& location);
+
+/// Adds `bin/activate`, and what makes `bin/python` behave the same when it is started without it:
+/// no user site-packages, the recipe's variables, the JIT tools, and pip.
+void add_startup_files(const link::Environment& environment, const link::Plan& plan,
+                       const recipe::Setup& setup, const Location& location, std::vector<Item>& items);
+
+} // namespace gpuenv::prefix

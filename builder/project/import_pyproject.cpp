@@ -1,0 +1,183 @@
+#include "common/relative_path.hpp"
+#include "project/imports.hpp"
+#include "sources/pypi/name.hpp"
+#include "support/toml.hpp"
+
+#include <fmt/format.h>
+
+namespace gpuenv::project {
+namespace {
+
+/// Poetry's `^1.2` and `~1.2`, and a bare version, in PEP 440.
+std::string from_poetry(std::string text) {
+    std::erase(text, ' ');
+    if (text == "*" || text.empty()) {
+        return {};
+    }
+    if (is_digit(text.front())) {
+        return "==" + text;
+    }
+    if (!text.starts_with('^') && !(text.starts_with('~') && !text.starts_with("~="))) {
+        return text;
+    }
+    const auto version = Dotted::leading(text.substr(1));
+    std::size_t raised = text.front() == '~' && version.size() > 1 ? 1 : 0;
+    while (text.front() == '^' && version[raised] == 0 && raised + 1 < version.size()) {
+        ++raised;
+    }
+    return fmt::format(">={},<{}{}{}", text.substr(1), version.first(raised).str(), raised == 0 ? "" : ".",
+                       version[raised] + 1);
+}
+
+/// What follows a name, for a source as uv and Poetry both write it; empty for an index.
+std::string reference_of(const Json& source, const std::string& folder) {
+    if (source.contains("git")) {
+        const auto revision =
+            string_at(source, "rev") + string_at(source, "tag") + string_at(source, "branch");
+        const auto inner = string_at(source, "subdirectory");
+        return fmt::format(" @ git+{}{}{}{}{}", string_at(source, "git"), revision.empty() ? "" : "@",
+                           revision, inner.empty() ? "" : "#subdirectory=", inner);
+    }
+    if (const auto path = string_at(source, "path"); !path.empty()) {
+        return " @ " + (path.starts_with('/') ? path : "./" + normal_path(join_path(folder, path)));
+    }
+    return source.contains("url") ? " @ " + string_at(source, "url") : "";
+}
+
+/// Of several sources with markers, the first for Linux.
+Json for_linux(const Json& sources) {
+    for (const auto& source : sources.is_array() ? sources : Json::array({sources})) {
+        const auto marker = string_at(source, "marker") + string_at(source, "markers");
+        if (marker.empty() || contains(marker, "python_") ||
+            pypi::Marker::parse(marker).holds(pypi::environment_for(""))) {
+            return source;
+        }
+    }
+    return Json::object();
+}
+
+class Importer {
+public:
+    Importer(Json root, std::string folder) : root_(std::move(root)), folder_(std::move(folder)) {}
+
+    Draft run() {
+        auto project = root_["project"];
+        auto uv = root_["tool"]["uv"];
+        auto poetry = root_["tool"]["poetry"];
+        draft_.name = string_at(project.contains("name") ? project : poetry, "name");
+        read_indexes(uv["index"]);
+        read_indexes(poetry["source"]);
+        take_python(string_at(project, "requires-python"));
+        for (const auto& line : project["dependencies"]) {
+            const auto wanted = pypi::Requirement::parse(line.get<std::string>());
+            Json source;
+            for (const auto& [name, value] : uv["sources"].items()) {
+                if (pypi::normal_name(name) == wanted.name) {
+                    source = for_linux(value);
+                }
+            }
+            add(wanted.name,
+                reference_of(source, folder_).empty()
+                    ? line.get<std::string>()
+                    : pypi::Requirement{wanted.name, wanted.extras}.str() + reference_of(source, folder_),
+                source);
+        }
+        for (const auto& [name, value] : poetry["dependencies"].items()) {
+            take_from_poetry(name, for_linux(value));
+        }
+        for (const auto& line : uv["override-dependencies"]) {
+            draft_.overrides.push_back(line);
+        }
+        for (const auto* groups :
+             {&project["optional-dependencies"], &root_["dependency-groups"], &poetry["group"]}) {
+            for (const auto& group : groups->items()) {
+                draft_.left_out.push_back(
+                    fmt::format("the optional group `{}`: add what you need of it", group.key()));
+            }
+        }
+        if (root_.contains("build-system")) {
+            const auto itself = "./" + folder_;
+            if (has(project["dynamic"], "dependencies")) {
+                draft_.packages.push_back(itself);
+            } else {
+                draft_.left_out.push_back(
+                    fmt::format("the project itself: add `{}` to `packages` to install it", itself));
+            }
+        }
+        return draft_;
+    }
+
+private:
+    void read_indexes(const Json& indexes) {
+        for (const auto& index : indexes) {
+            if (const auto url = string_at(index, "url"); !url.empty()) {
+                urls_[string_at(index, "name")] = url;
+                if (!index.value("explicit", false) && string_at(index, "priority") != "explicit") {
+                    draft_.requirements.push_back("--extra-index-url " + url);
+                }
+            }
+        }
+    }
+
+    /// The newest series that a bounded range allows.
+    void take_python(const std::string& range) {
+        constexpr unsigned far_future = 40;
+        const auto allowed = pypi::Specifiers::parse_published(range);
+        const auto allows = [&](unsigned minor) {
+            return allowed.contains(pypi::Version::parse(fmt::format("3.{}.99", minor))) ||
+                   (allowed.exact() && Dotted::leading(allowed.exact()->str())[1] == minor);
+        };
+        for (unsigned minor = 0; minor < far_future && !allows(far_future); ++minor) {
+            if (allows(minor)) {
+                draft_.python = fmt::format("3.{}", minor);
+            }
+        }
+    }
+
+    void take_from_poetry(const std::string& name, const Json& value) {
+        const auto version =
+            from_poetry(value.is_string() ? value.get<std::string>() : string_at(value, "version"));
+        if (name == "python") {
+            take_python(version);
+            return;
+        }
+        if (value.is_object() && value.value("optional", false)) {
+            draft_.left_out.push_back(name + ": it is optional");
+            return;
+        }
+        const auto extras = value.is_object() ? value.value("extras", Strings()) : Strings();
+        const auto reference = reference_of(value, folder_);
+        const auto marker = string_at(value, "markers");
+        add(pypi::normal_name(name),
+            pypi::Requirement{name, extras}.str() + (reference.empty() ? version : reference) +
+                (marker.empty() ? "" : " ; " + marker),
+            value);
+    }
+
+    void add(const std::string& name, const std::string& line, const Json& source) {
+        draft_.packages.push_back(line);
+        if (const auto index = urls_.find(string_at(source, "index") + string_at(source, "source"));
+            index != urls_.end() && !index->first.empty()) {
+            draft_.indexes[index->second].push_back(name);
+        }
+    }
+
+    Json root_;
+    std::string folder_;
+    std::map<std::string, std::string> urls_;
+    Draft draft_{};
+};
+
+} // namespace
+
+Draft from_pyproject(const ImportRequest& request) {
+    try {
+        return Importer(parse_toml(read_file(request.file), request.file.string()), request.folder).run();
+    } catch (const Json::exception& error) {
+        throw Error(Code::bad_recipe,
+                    fmt::format("{} has a value of the wrong type\n{}", request.file.string(), error.what()),
+                    "mend it");
+    }
+}
+
+} // namespace gpuenv::project

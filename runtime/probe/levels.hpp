@@ -1,0 +1,17 @@
+#pragma once
+
+#include "probe/runner.hpp"
+
+namespace gpuenv::probe {
+
+/// Adds every check that needs no GPU to the certificate.
+void check_loaded_level(const Plan& plan, Runner& runner, Certificate& certificate);
+
+/// Adds the checks of each GPU in the certificate's host, whose driver has started.
+void check_gpu_level(const Plan& plan, Runner& runner, Certificate& certificate);
+
+/// Lists those checks as not run, with the reason.
+void skip_gpu_level(const Plan& plan, const Runner& runner, const std::string& reason,
+                    Certificate& certificate);
+
+} // namespace gpuenv::probe
