@@ -1,5 +1,6 @@
 sources:
   imports: what setup.py files import without declaring it; setuptools 81 deprecates pkg_resources for removal
+  headers: the files of NVIDIA's archives
   gcc: the first GCC that crt/host_config.h of each toolkit refuses; GCC 14 rejects C that old packages still have
   cuda-env: torch/utils/cpp_extension.py, CMake's CUDAARCHS, and the setup.py of torchvision
 
@@ -22,6 +23,15 @@ building:
     "*.pyx": *compilers
     "*.f90": ["gfortran<{gcc}"]
     "*CMakeLists.txt": cmake<4
+  headers:
+    cudart: [cuda.h, cuda_runtime.h, cuda_runtime_api.h]
+    cublas: [cublas.h, cublas_v2.h, cublasLt.h]
+    cufft: cufft.h
+    curand: [curand.h, curand_kernel.h]
+    cusolver: [cusolverDn.h, cusolverSp.h]
+    cusparse: [cusparse.h, cusparse_v2.h]
+    nvrtc: nvrtc.h
+    profiler-api: [cudaProfiler.h, cuda_profiler_api.h]
   gcc: {"0": "14", "10.0": "10", "11.1": "11", "11.4": "12", "12.0": "13", "12.4": "14"}
   cuda-env:
     CUDAARCHS: "{archs}"

@@ -131,6 +131,9 @@ libraries:
     conda: {"12.0": cuda-nvcc}
     redist: {"11.4": [cuda_nvcc, cuda_cccl], "13.0": [cuda_nvcc, cuda_cccl, cuda_crt, cuda_culibos, libnvvm]}
     needs: {"11.4": cudart}
+  profiler-api:
+    conda: {"12.0": cuda-profiler-api}
+    redist: {"11.8": cuda_profiler_api}
 
   cudnn:
     title: cuDNN

@@ -40,6 +40,14 @@ Certificate read_certificate(const std::string& text) {
              gpu.is_null() ? std::nullopt : std::optional(gpu.get<std::size_t>()),
              static_cast<Status>(status), check.at("detail"),
              code_named(string_at(check, "code"), Code::check_failed), check.at("hint"), ""});
+        auto& read = certificate.checks.back();
+        read.traceback = check.value("traceback", Strings());
+        for (const auto& each : check.value("lacks", Json::array())) {
+            if (const auto lack = probe::Lack::of(string_at(each, "kind"), each.at("name"), each.at("holder"),
+                                                  each.at("asker"))) {
+                read.lacks.push_back(*lack);
+            }
+        }
     }
     for (const auto& finding : json.at("findings")) {
         certificate.findings.push_back(read_finding(finding));

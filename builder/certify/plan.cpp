@@ -1,6 +1,7 @@
 #include "certify/plan.hpp"
 
 #include "elf/soname.hpp"
+#include "elf/symbols.hpp"
 #include "prefix/contents.hpp"
 #include "support/json.hpp"
 
@@ -67,6 +68,74 @@ Json imports(const link::Environment& environment, const recipe::Setup& setup) {
     return list;
 }
 
+/// For each package that the recipe names: its top module, and then its extension modules.
+Json compiled_modules(const link::Environment& environment, const link::Linked& linked) {
+    Json list = Json::array();
+    for (const auto& package : environment.packages) {
+        auto names = is_imported(package) && package.pin.is_direct() ? link::top_modules(package) : Strings();
+        if (names.empty()) {
+            continue;
+        }
+        names.resize(1);
+        for (const auto* node : linked.extensions) {
+            const auto path = package.in_site(node->path);
+            const auto module = join_path(dir_name(path), cut(base_name(path), ".").first);
+            if (node->package == &package && !path.empty() &&
+                !any_glob_matches({"*.*", "*-*", "*/test*", "*_test*"}, module)) {
+                add_once(names, replace_all(module, "/", "."));
+            }
+        }
+        if (names.size() > 1) {
+            list.push_back({{"package", package.pin.artifact.name}, {"names", names}});
+        }
+    }
+    return list;
+}
+
+void add_first_uses(const link::Environment& environment, Json& plan) {
+    plan["lazy"] = plan["first_uses"] = Json::array();
+    for (const auto& package : environment.packages) {
+        const auto& artifact = package.pin.artifact;
+        const auto version =
+            package.is(Ecosystem::pypi) ? pypi::Version::try_parse(artifact.version) : std::nullopt;
+        const recipe::FirstUse* use = nullptr;
+        for (const auto& each : environment.knowledge.first_uses) {
+            use = version && has(each.names, artifact.name) && each.versions.contains(version->base()) ? &each
+                                                                                                       : use;
+        }
+        if (use != nullptr && !use->lazy.empty()) {
+            plan["lazy"].push_back({{"package", artifact.name}, {"names", use->lazy}});
+        }
+        if (use != nullptr && !use->script.empty()) {
+            plan["first_uses"].push_back({{"package", artifact.name}, {"python", use->script}});
+        }
+    }
+}
+
+/// What a stand-in for the driver must have.
+std::set<std::string> driver_symbols(const link::Environment& environment) {
+    std::set<std::string> names;
+    for (const auto& package : environment.packages) {
+        for (const auto* binary : package.binaries) {
+            if (std::ranges::none_of(binary->facts->needed, [&](const std::string& soname) {
+                    return any_glob_matches(environment.knowledge.driver_libraries, soname);
+                })) {
+                continue;
+            }
+            const MappedFile file(binary->file);
+            const auto object = elf::Object::try_parse(file.bytes()).value();
+            for (const auto& import : elf::Symbols(object).imports()) {
+                const auto name = import.name;
+                if (name.starts_with("nvml") ||
+                    (name.starts_with("cu") && name.size() > 2 && std::isupper(name[2]) != 0)) {
+                    names.emplace(name);
+                }
+            }
+        }
+    }
+    return names;
+}
+
 /// A library in a wheel's private folder is not offered to other packages, so it does not count.
 std::set<std::string> provided(const link::Environment& environment, const link::Plan& plan) {
     const auto& knowledge = environment.knowledge;
@@ -127,6 +196,9 @@ std::string plan_text(const link::Environment& environment, const link::Linked& 
     plan["provided"] = provided(environment, linked.plan);
     plan["cuda_patterns"] = prefix::cuda_patterns(environment.knowledge.cuda);
     plan["driver_patterns"] = environment.knowledge.driver_libraries;
+    plan["driver_symbols"] = driver_symbols(environment);
+    plan["compiled"] = compiled_modules(environment, linked);
+    add_first_uses(environment, plan);
     plan["loaded_checks"] = Json::array();
     plan["gpu_checks"] = Json::array();
     for (const auto& package : environment.packages) {

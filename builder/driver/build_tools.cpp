@@ -84,6 +84,29 @@ std::vector<Pin> choose_python_side(Supplies& supplies, const Destination& desti
     return converge(supplies, {problem}).environment->lock.pins;
 }
 
+/// The parts of CUDA whose headers the sources include.
+Strings included_components(const pybuild::Tree& tree, const recipe::Building& building) {
+    Strings components;
+    for (const auto& member : tree.members) {
+        if (!any_glob_matches(
+                {"*.c", "*.cc", "*.cpp", "*.cxx", "*.cu", "*.cuh", "*.h", "*.hpp", "*.pyx", "*.pxd"},
+                member.path)) {
+            continue;
+        }
+        for (const auto& line : words(try_read_file(tree.root / member.path).value_or(""), "\n")) {
+            const auto parts =
+                contains(line, "include") || contains(line, "extern from") ? words(line, "<>\"") : Strings();
+            if (const auto found =
+                    parts.size() > 1 ? building.headers.find(parts[1]) : building.headers.end();
+                found != building.headers.end()) {
+                add_once(components, found->second);
+            }
+        }
+    }
+    std::ranges::sort(components);
+    return components;
+}
+
 std::vector<Pin> choose_compilers(Supplies& supplies, const Destination& destination,
                                   const pybuild::Tree& tree, const pybuild::Project& project,
                                   const Pin& pin) {
@@ -96,9 +119,12 @@ std::vector<Pin> choose_compilers(Supplies& supplies, const Destination& destina
                });
     };
 
+    // Many packages can be built with CUDA or without, so their headers alone do not call for it.
+    const auto included =
+        project.may_compile && !outer.cuda.version.empty() ? included_components(tree, building) : Strings();
     Dotted cuda;
     for (const auto& known : {outer.cuda.version, cuda_of(destination.pins), cuda_of(pin.built_with)}) {
-        if (!known.empty() && (has_files("*.cu") || !choice.components.empty())) {
+        if (!known.empty() && (has_files("*.cu") || !choice.components.empty() || !included.empty())) {
             cuda = known;
         }
     }
@@ -140,6 +166,18 @@ std::vector<Pin> choose_compilers(Supplies& supplies, const Destination& destina
                             "name ones such as cublas or cusparse");
             }
             add_once(spec.cuda.components, component);
+        }
+        // A framework's wheels have the headers of the libraries that it uses.
+        for (const auto& component : included) {
+            const auto serves = [&](const recipe::Build& build) {
+                return build.library->name == component && build.ecosystem == spec.cuda.source &&
+                       build.cuda.within(cuda.first(2));
+            };
+            if (std::ranges::any_of(supplies.knowledge().cuda.builds(), serves) &&
+                std::ranges::none_of(pin.built_with,
+                                     [&](const Pin& each) { return has(each.provides, component); })) {
+                add_once(spec.cuda.components, component);
+            }
         }
     }
     return converge(supplies, {problem}).environment->lock.pins;

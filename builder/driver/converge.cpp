@@ -1,8 +1,8 @@
 #include "driver/converge.hpp"
 
+#include "certify/plan.hpp"
 #include "driver/direct.hpp"
-#include "driver/drift.hpp"
-#include "driver/trial.hpp"
+#include "driver/mender.hpp"
 
 namespace gpuenv::driver {
 namespace {
@@ -11,6 +11,8 @@ using lock::Lock;
 
 /// How often what inspection finds goes back to the solver before the build is refused.
 constexpr int most_inspections = 8;
+/// How many older Pythons a source package that does not build is tried with.
+constexpr int most_older_pythons = 2;
 
 /// A base, or knowledge that is newer than the lock, asks for more. Pins that still fit stay.
 struct LockFallsShort {};
@@ -19,7 +21,12 @@ struct LockFallsShort {};
 struct Inspected {
     lock::Lessons lessons; ///< with all the earlier ones
 };
-using Lesson = std::variant<LockFallsShort, Inspected, Drift>;
+/// A check or a source build failed, or a check looked for something, and these changes see to it.
+struct Repaired {
+    std::vector<lock::Repair> repairs;
+    std::vector<lock::Pin> keep; ///< the pins that are to move as little as they can
+};
+using Lesson = std::variant<LockFallsShort, Inspected, Repaired>;
 
 /// Whether a wheel that was built here requires other things than its source said.
 bool corrects_metadata(SourceBuilds& builds, const link::Environment& environment) {
@@ -69,6 +76,16 @@ bool add_lessons(lock::Lessons& known, const lock::Lessons& found, const Lock& l
     return news || !found.clashes.empty();
 }
 
+void note_unused_cuda(const recipe::CudaChoice& cuda, Settled& settled) {
+    if (!cuda.version.empty() && !certify::uses_cuda(*settled.environment, settled.linked)) {
+        settled.findings.push_back(Finding::warning(
+            Code::cuda_unused,
+            fmt::format("nothing in the environment uses CUDA {} ({}), so none of it was installed",
+                        cuda.version.str(), cuda.where),
+            "if your own code opens its libraries, list them under `cuda.components`; else remove `cuda`"));
+    }
+}
+
 void note_history(const lock::Lessons& lessons, Settled& settled) {
     for (const auto& clash : lessons.clashes) {
         add_once(settled.findings,
@@ -96,28 +113,60 @@ void note_history(const lock::Lessons& lessons, Settled& settled) {
 class Loop {
 public:
     Loop(Supplies& supplies, Course course, Trial* trial)
-        : supplies_(supplies), course_(std::move(course)), trial_(trial) {}
+        : supplies_(supplies), course_(std::move(course)), trial_(trial) {
+        if (trial != nullptr) {
+            mender_.emplace(supplies, course_, *trial);
+        }
+    }
 
     Settled run() {
-        try {
-            for (;;) {
-                auto outcome = go_round();
-                if (auto* settled = std::get_if<Settled>(&outcome)) {
-                    return std::move(*settled);
-                }
-                std::visit([this](auto& lesson) { learn(std::move(lesson)); }, std::get<Lesson>(outcome));
+        for (;;) {
+            auto outcome = go_round();
+            if (auto* settled = std::get_if<Settled>(&outcome)) {
+                return std::move(*settled);
             }
+            std::visit([this](auto& lesson) { learn(std::move(lesson)); }, std::get<Lesson>(outcome));
+        }
+    }
+
+private:
+    using Outcome = std::variant<Settled, Lesson>;
+
+    /// If older Pythons do not get a source package built, the first failure is the one to tell.
+    Outcome go_round() {
+        std::optional<Lock> chosen;
+        try {
+            auto resolution = choose_pins(supplies_, course_);
+            chosen = resolution.lock;
+            return run_passes(std::move(resolution));
+        } catch (const BuildFailed& failure) {
+            const bool may_change =
+                chosen && !course_.is_aside && !course_.locked && older_pythons_ < most_older_pythons;
+            if (auto repair = may_change ? older_python_for(supplies_, course_.problem, *chosen, failure)
+                                         : std::nullopt) {
+                first_build_failure_ = first_build_failure_.value_or(failure);
+                ++older_pythons_;
+                return Repaired{{*repair}, chosen->pins};
+            }
+            throw_first_build_failure();
+            throw;
         } catch (const Error& error) {
-            if (drift_) {
-                drift_->give_up(error);
+            if (error.fault() == Fault::environment) {
+                throw_first_build_failure();
             }
             throw;
         }
     }
 
-private:
-    std::variant<Settled, Lesson> go_round() {
-        auto [lock, findings] = choose_pins(supplies_, course_);
+    void throw_first_build_failure() {
+        if (first_build_failure_) {
+            first_build_failure_->add_context("an older Python did not help");
+            throw Error(*first_build_failure_);
+        }
+    }
+
+    Outcome run_passes(resolve::Resolution resolution) {
+        auto& [lock, findings] = resolution;
         if (course_.locked) {
             lock.target.glibc = course_.locked_glibc;
         } else {
@@ -125,6 +174,7 @@ private:
             supplies_.builds().plan(course_.problem, lock);
         }
         auto settled = link_pins(supplies_, std::move(lock), course_.problem.spec, course_.run_path);
+        first_build_failure_.reset();
         if (auto lesson = course_.locked ? judge_locked(settled) : inspect(settled)) {
             return std::move(*lesson);
         }
@@ -137,15 +187,16 @@ private:
         if (!course_.locked) {
             note_history(course_.problem.lessons, settled);
         }
-        if (drift_) {
-            settled.findings.push_back(drift_->repaired_by(settled.environment->lock));
+        note_unused_cuda(course_.problem.spec.cuda, settled);
+        const auto& pinned = settled.environment->lock;
+        for (std::size_t i = 0; i < pinned.repairs.size(); ++i) {
+            settled.findings.push_back(
+                pinned.repairs[i].finding(i < course_.old_repairs ? Severity::note : Severity::warning));
         }
-        if (auto failure = trial_ != nullptr ? trial_->attempt(settled) : std::nullopt) {
-            if (drift_ || course_.is_frozen || (course_.problem.spec.as_of && !course_.is_repaired)) {
-                throw NotCertified(std::move(*failure));
-            }
-            return Drift(std::move(*failure), settled.environment->lock, course_.problem.spec,
-                         supplies_.catalog().indexes);
+        if (auto repairs =
+                mender_ ? mender_->after(settled, trial_->attempt(settled)) : std::vector<lock::Repair>();
+            !repairs.empty()) {
+            return Repaired{std::move(repairs), pinned.pins};
         }
         return settled;
     }
@@ -196,11 +247,13 @@ private:
 
     void learn(Inspected lesson) { course_.problem.lessons = std::move(lesson.lessons); }
 
-    void learn(Drift lesson) {
-        supplies_.progress.step(drift_.emplace(std::move(lesson)).announcement());
-        course_.problem.spec.as_of = drift_->day();
-        course_.problem.lessons = {};
-        course_.is_repaired = true;
+    void learn(Repaired lesson) {
+        for (const auto& repair : lesson.repairs) {
+            supplies_.progress.step(fmt::format("Repair: {}", repair.finding(Severity::note).headline()));
+        }
+        append(course_.problem.repairs, lesson.repairs);
+        course_.problem.keep = std::move(lesson.keep);
+        course_.problem.upgrade.clear();
         inspections_ = 0;
         learn(LockFallsShort());
     }
@@ -209,7 +262,9 @@ private:
     Course course_;
     Trial* trial_;
     int inspections_ = 0;
-    std::optional<Drift> drift_;
+    std::optional<Mender> mender_;
+    int older_pythons_ = 0;
+    std::optional<Error> first_build_failure_;
 };
 
 } // namespace

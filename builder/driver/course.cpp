@@ -55,8 +55,9 @@ void keep_pins(const Lock& earlier, const fs::path& file, const LockPolicy& poli
     problem.keep = earlier.pins;
     if (!problem.spec.as_of && earlier.repaired_as_of && policy.upgrade.empty()) {
         problem.spec.as_of = earlier.repaired_as_of;
-        course.is_repaired = true;
+        course.has_locks_date = true;
     }
+    problem.repairs = earlier.repairs;
     for (const auto& name : policy.upgrade) {
         if (course.base && name == base_pin_name) {
             continue;
@@ -69,7 +70,15 @@ void keep_pins(const Lock& earlier, const fs::path& file, const LockPolicy& poli
                                                       fmt::format("{} is not in {}", name, file.string()),
                                                       "name a locked package, or none to upgrade all")});
         }
+        std::erase_if(problem.repairs, [&](const lock::Repair& repair) {
+            const auto* hold = std::get_if<lock::Hold>(&repair.change);
+            return repair.package == problem.upgrade.back() ||
+                   (hold != nullptr
+                        ? hold->bound.name == problem.upgrade.back()
+                        : std::holds_alternative<lock::OlderPython>(repair.change) && name == "python");
+        });
     }
+    course.old_repairs = problem.repairs.size();
 }
 
 } // namespace

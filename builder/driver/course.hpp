@@ -22,7 +22,8 @@ struct Course {
     std::optional<lock::Lock> locked = {}; ///< a fresh lock, whose pins stand in for the solver's
     Dotted locked_glibc = {};              ///< what they must link for, which a base may have lowered
     bool is_frozen = false;                ///< they may not change
-    bool is_repaired = false;              ///< the spec's date is not the user's
+    bool has_locks_date = false;           ///< the spec's `as-of` is a lock's, and not the user's
+    std::size_t old_repairs = 0;           ///< how many of the problem's repairs come from the earlier lock
     std::optional<lock::BasePin> base = {};
     std::vector<Finding> remarks = {};
 };

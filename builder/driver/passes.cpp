@@ -31,6 +31,34 @@ void keep_digests(const std::vector<lock::Pin>& earlier, Lock& lock) {
     }
 }
 
+/// What an earlier lock has repaired, and the user never wrote, must not stand in the way of a new line in
+/// the recipe, nor stay after the release that needed it has gone. Returns whether anything was dropped.
+bool drop_outlived(const resolve::Answer& answer, Course& course) {
+    auto& problem = course.problem;
+    const auto* resolution = std::get_if<resolve::Resolution>(&answer);
+    if (resolution == nullptr && std::exchange(course.has_locks_date, false)) {
+        problem.spec.as_of.reset();
+        return true;
+    }
+    const auto old_end = problem.repairs.begin() + static_cast<std::ptrdiff_t>(course.old_repairs);
+    const auto kept_end = std::remove_if(problem.repairs.begin(), old_end, [&](const lock::Repair& repair) {
+        const auto is_user = [&](const lock::Pin& pin) {
+            return pin.artifact.ecosystem() == Ecosystem::pypi && pin.artifact.name == repair.package;
+        };
+        if (resolution == nullptr) {
+            return true;
+        }
+        const auto now = std::ranges::find_if(resolution->lock.pins, is_user);
+        const auto before = std::ranges::find_if(problem.keep, is_user);
+        return now == resolution->lock.pins.end() ||
+               (before != problem.keep.end() && before->artifact.version != now->artifact.version);
+    });
+    const auto dropped = static_cast<std::size_t>(old_end - kept_end);
+    problem.repairs.erase(kept_end, old_end);
+    course.old_repairs -= dropped;
+    return dropped > 0;
+}
+
 } // namespace
 
 resolve::Resolution choose_pins(Supplies& supplies, Course& course) {
@@ -39,9 +67,7 @@ resolve::Resolution choose_pins(Supplies& supplies, Course& course) {
     }
     auto& problem = course.problem;
     auto answer = resolve::resolve(supplies.catalog(), problem);
-    // A date that the user never wrote must not stand in the way of a newer pin.
-    if (std::holds_alternative<resolve::Refusal>(answer) && std::exchange(course.is_repaired, false)) {
-        problem.spec.as_of.reset();
+    while (drop_outlived(answer, course)) {
         answer = resolve::resolve(supplies.catalog(), problem);
     }
     if (const auto* refusal = std::get_if<resolve::Refusal>(&answer)) {
@@ -51,7 +77,8 @@ resolve::Resolution choose_pins(Supplies& supplies, Course& course) {
     auto& resolution = std::get<resolve::Resolution>(answer);
     auto& lock = resolution.lock;
     lock.recipe_digest = course.digest;
-    lock.repaired_as_of = course.is_repaired ? problem.spec.as_of : std::nullopt;
+    lock.repaired_as_of = course.has_locks_date ? problem.spec.as_of : std::nullopt;
+    lock.repairs = problem.repairs;
     lock.base = course.base;
     keep_digests(problem.keep, lock);
     check_hashes(lock, problem.spec); // before any source package runs

@@ -43,16 +43,17 @@ std::set<std::string> requirements_of(const pypi::Metadata& metadata) {
     return lines;
 }
 
-Error build_failure(const Error& error, const sources::Artifact& source) {
+BuildFailed build_failure(const Error& error, const sources::Artifact& source) {
     auto finding = error.findings().front();
     finding.message = fmt::format("{} could not be built: {}", title_of(source), finding.message);
     const auto name = source.name.empty() ? "NAME" : source.name;
-    finding.hint = fmt::format(
-        "the whole log is {}. Give the build what it lacks with `build: {{{}: {{requires: [...], system: "
-        "[...]}}}}`, name an older `python` for an old release, or use one that has a wheel, or "
-        "conda-forge's build under `system`",
-        finding.file, name);
-    return {error.fault(), {finding}};
+    finding.hint =
+        fmt::format("the whole log is {}. A guess: give the build what it lacks with `build: {{{}: "
+                    "{{requires: [...], system: "
+                    "[...]}}}}`, name an older `python` for an old release, or use one that has a wheel, or "
+                    "conda-forge's build under `system`",
+                    finding.file, name);
+    return {finding, source};
 }
 
 } // namespace
@@ -114,7 +115,10 @@ fs::path SourceBuilds::call(const std::string& hook, Pin& pin, const recipe::Tar
             }
         }
     } catch (const Error& error) {
-        throw error.code() == Code::build_failed ? build_failure(error, pin.artifact) : error;
+        if (error.code() == Code::build_failed) {
+            throw build_failure(error, pin.artifact);
+        }
+        throw;
     }
     swap_into_place(bench.folder("out"), root / key);
     return root / key;
@@ -177,13 +181,27 @@ void SourceBuilds::plan(const resolve::Problem& problem, lock::Lock& lock) {
         if (!pin.artifact.is_source()) {
             continue;
         }
+        // A later round only adds what the wheel turned out to need. Other tools would compile it again.
+        const auto python = lock.find(Ecosystem::conda, "python")->artifact.version;
+        auto key = key_of(pin.artifact) + " " + python + " " + problem.spec.cuda.version.str();
+        for (const auto& other : lock.pins) {
+            key += supplies_.knowledge().facts(other.artifact.name).known ? " " + other.artifact.file : "";
+        }
         if (const auto kept = std::ranges::find(problem.keep, pin.artifact.name,
                                                 [](const Pin& each) { return each.artifact.name; });
             kept != problem.keep.end()) {
             pin.built_with = kept->built_with;
             pin.compiled_with = kept->compiled_with;
         }
-        choose({problem, lock.find(Ecosystem::conda, "python")->artifact.version, lock.pins}, pin);
+        if (const auto planned = planned_.find(key); planned != planned_.end()) {
+            pin.built_with = planned->second.built_with;
+            pin.compiled_with = planned->second.compiled_with;
+            open(pin.artifact);
+        } else {
+            choose({problem, python, lock.pins}, pin);
+            planned_.emplace(key, pin);
+        }
+        pin.cuda = pin.cuda.empty() ? lock::cuda_of(pin.compiled_with) : pin.cuda;
     }
 }
 

@@ -7,6 +7,15 @@
 
 namespace gpuenv::driver {
 
+/// The build system of a source package ended with an error.
+class BuildFailed : public Error {
+public:
+    BuildFailed(Finding finding, sources::Artifact given)
+        : Error(Fault::environment, {std::move(finding)}), source(std::move(given)) {}
+
+    sources::Artifact source;
+};
+
 /// Reads and builds source packages. CACHE/built/v1 keeps each answer of a build system under a digest
 /// of the source, the pins of its tools, the target and the recipe's variables for it.
 class SourceBuilds final : public resolve::SourceReader {
@@ -52,7 +61,8 @@ private:
     recipe::Spec spec_;
     std::map<std::string, Variables> env_;
     std::map<std::string, Source> sources_;
-    std::deque<pypi::Metadata> metadata_; ///< none is dropped, since a solver may still refer to it
+    std::deque<pypi::Metadata> metadata_;      ///< none is dropped, since a solver may still refer to it
+    std::map<std::string, lock::Pin> planned_; ///< by the source and all that its wheel must match
     Strings in_progress_;
     std::vector<Finding> findings_;
 };

@@ -52,6 +52,7 @@ Trial::Trial(const recipe::Setup& setup, const Checking& checking, const Site* s
 }
 
 std::optional<NotCertified> Trial::attempt(Settled& settled) {
+    certificate.reset();
     write_prefix(settled);
     stopped_because =
         checking_.level ? fmt::format("stopped at level {}, as asked", to_string(*checking_.level)) : "";
@@ -60,6 +61,34 @@ std::optional<NotCertified> Trial::attempt(Settled& settled) {
         staging.reset();
     }
     return failure;
+}
+
+std::optional<certify::Check> Trial::make_only(const std::string& name, Settled& settled) {
+    write_prefix(settled);
+    const auto answer = probe(*enclose(), Level::loaded, {"--skip-files", "--only", name});
+    staging.reset();
+    return answer.checks.empty() ? std::nullopt : std::optional(answer.checks.front());
+}
+
+std::unique_ptr<sandbox::Sandbox> Trial::enclose() {
+    const auto record = prefix::read_record(staging->folder());
+    auto wanted = sandbox_for(destination, record, recipe_folder(destination, record), checking_.caller);
+    wanted.prefix.source = staging->folder();
+    wanted.network = false;
+    make_folders(destination); // the mount point, whose parent may be read-only inside
+    auto sandbox = std::make_unique<sandbox::Sandbox>(wanted);
+    if (!sandbox->isolated()) {
+        staging->swap_in();
+    }
+    return sandbox;
+}
+
+certify::Certificate Trial::probe(const sandbox::Sandbox& sandbox, std::optional<Level> level,
+                                  const Strings& more) const {
+    auto command = certify::probe_command(destination, level);
+    append(command, {"--output", "/dev/null"});
+    append(command, more);
+    return certify::run_probe(sandbox.launch(command));
 }
 
 void Trial::write_prefix(Settled& settled) {
@@ -95,29 +124,18 @@ std::optional<NotCertified> Trial::certify(Settled& settled) {
     const auto& target = environment->lock.target;
     progress_.step("Checking " + destination.string());
 
-    const auto record = prefix::read_record(staging->folder());
-    auto wanted = sandbox_for(destination, record, recipe_folder(destination, record), checking_.caller);
-    wanted.prefix.source = staging->folder();
-    wanted.network = false;
-    make_folders(destination); // the mount point, whose parent may be read-only inside
-    const sandbox::Sandbox sandbox(wanted);
+    const auto sandbox = enclose();
     std::vector<Finding> remarks;
-    if (!sandbox.isolated()) {
-        remarks.push_back(sandbox.obstacle("the checks could reach the network and the host's files"));
-        staging->swap_in();
+    if (!sandbox->isolated()) {
+        remarks.push_back(sandbox->obstacle("the checks could reach the network and the host's files"));
     }
-    const auto probe = [&](std::optional<Level> level) {
-        auto command = certify::probe_command(destination, level);
-        append(command, {"--output", "/dev/null"});
-        return certify::run_probe(sandbox.launch(command));
-    };
 
     auto level = checking_.level;
     if (!level && !certify::uses_cuda(*environment, linked)) {
         level = Level::loaded;
         stopped_because = "the environment has no CUDA";
     }
-    auto answer = probe(level);
+    auto answer = probe(*sandbox, level, {"--cache-bytecode"});
     if (!answer.ok && !checking_.level) {
         const bool loaded = answer.level == Level::loaded;
         if (const auto reason = loaded ? certify::foreign_gpu(answer, target, linked.verdict.support)
@@ -128,7 +146,7 @@ std::optional<NotCertified> Trial::certify(Settled& settled) {
                 append(findings, remarks);
                 return std::nullopt;
             }
-            answer = probe(Level::loaded);
+            answer = probe(*sandbox, Level::loaded, {"--cache-bytecode"});
         }
     }
     if (!answer.ok) {

@@ -36,6 +36,8 @@ public:
 
     /// Adds the certificate's findings to `settled`. After a failure, the place is as it was.
     std::optional<NotCertified> attempt(Settled& settled);
+    /// Makes one check, and leaves the place as it was. Nothing when the environment has no such check.
+    std::optional<certify::Check> make_only(const std::string& name, Settled& settled);
 
     fs::path destination;
     std::optional<prefix::Staging> staging;
@@ -44,6 +46,10 @@ public:
 
 private:
     void write_prefix(Settled& settled);
+    /// Swaps the prefix in when this machine has no sandbox.
+    std::unique_ptr<sandbox::Sandbox> enclose();
+    certify::Certificate probe(const sandbox::Sandbox& sandbox, std::optional<certify::Level> level,
+                               const Strings& more) const;
     std::optional<NotCertified> certify(Settled& settled);
 
     const recipe::Setup& setup_;

@@ -26,6 +26,8 @@ def order_varies(value: object, in_set: bool = False) -> bool:
 
 
 def bytecode(source: bytes, name: str) -> bytes:
+    if not hasattr(_imp, "source_hash"):
+        return b""  # Python 3.6 knows only bytecode that holds its source's time
     try:
         code = compile(source, name, "exec", dont_inherit=True)
     except (SyntaxError, ValueError, RecursionError):
@@ -40,7 +42,7 @@ def bytecode(source: bytes, name: str) -> bytes:
 def run(job: str) -> None:
     with open(job, "rb") as listing, open(job + ".out", "wb") as output:
         fields = listing.read().split(b"\0")
-        for path, name in zip(fields[0::2], fields[1::2]):  # noqa: B905 (it must run on 3.7)
+        for path, name in zip(fields[0::2], fields[1::2]):  # noqa: B905 (it must run on 3.6)
             with open(path, "rb") as source:
                 result = bytecode(source.read(), name.decode("utf-8", "surrogateescape"))
             output.write(len(result).to_bytes(4, "little") + result)

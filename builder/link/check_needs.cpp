@@ -157,6 +157,16 @@ private:
         });
     }
 
+    /// Renaming a library to vendor it leaves its plain name among the strings of the binaries that use it.
+    /// cuDNN's renamed front is judged apart, since it needs its parts.
+    bool has_renamed_copy(const Package& package, const recipe::Library& library) const {
+        return std::ranges::any_of(package.binaries, [&](const Node* binary) {
+            const auto name = elf::Soname::try_parse(base_name(binary->path));
+            return name && name->vendored() && cuda_.library_of(name->str()) == &library &&
+                   survey_.reach(*binary) != Reach::unused;
+        });
+    }
+
     /// Strings name what a binary may open. Several names for one library are alternatives.
     void check_mentions(const Node& binary) {
         const auto& package = *binary.package;
@@ -165,7 +175,7 @@ private:
             if (const auto* library = cuda_.library_of(name);
                 library != nullptr && !library->on_demand &&
                 library != cuda_.library_of(binary.facts->soname) &&
-                !any_glob_matches(library->parts, name)) {
+                !any_glob_matches(library->parts, name) && !has_renamed_copy(package, *library)) {
                 alternatives[library].push_back(name);
             }
         }

@@ -39,10 +39,17 @@ Linked link(Environment& environment, const recipe::CudaChoice& cuda, recipe::Ru
 
     auto& verdict = result.verdict;
     check_needs(survey, verdict);
+    check_python(environment, cuda.version, verdict);
     check_symbols(survey, verdict);
     check_gpus(survey, cuda, verdict);
     check_files(survey, result.plan.folders, verdict);
     result.libraries = used_libraries(survey);
+    for (const auto& root : survey.roots) {
+        if (root.object->node->facts->python_extension && root.reach != Reach::unused &&
+            root.breaks.empty()) {
+            add_once(result.extensions, root.object->node);
+        }
+    }
     return result;
 }
 

@@ -15,6 +15,7 @@ struct Linked {
     Plan plan;
     Verdict verdict;
     std::vector<UsedLibrary> libraries;
+    std::vector<const Node*> extensions = {}; ///< the extension modules that are meant to be used, and link
 };
 
 /// Gives the environment's files their run paths and aliases, and checks it at level `linked`.

@@ -89,12 +89,20 @@ bool belongs_to(const Package& package, const recipe::Library& library, const En
                package.pin, [&](const lock::Pin& parent) { return has(parent.provides, library.name); });
 }
 
+bool is_served(const Package& package, const recipe::Library& library, const Environment& environment) {
+    return has(package.facts.opens_with_cuda, library.name) &&
+           std::ranges::any_of(environment.lock.pins, [&](const lock::Pin& pin) {
+               return has(pin.provides, library.name) &&
+                      (package.pin.is_direct() || pin.is_wanted_by(package.pin));
+           });
+}
+
 bool add_cuda_root(Environment& environment) {
     std::vector<std::pair<std::string, const Node*>> tools;
     for (const auto& entry : environment.knowledge.cuda.libraries) {
         const auto& library = entry.second;
         if (std::ranges::none_of(environment.packages, [&](const Package& package) {
-                return has(package.facts.opens, library.name);
+                return has(package.facts.opens, library.name) || is_served(package, library, environment);
             })) {
             continue;
         }
@@ -103,6 +111,14 @@ bool add_cuda_root(Environment& environment) {
                 if (node.path.ends_with(tool) && belongs_to(*node.package, library, environment)) {
                     tools.emplace_back(join_path(cuda_root, tool), &node);
                 }
+            }
+        }
+    }
+    // Each source has NVVM in another place, and its users look only for a name with a version.
+    for (const auto& package : environment.packages) {
+        for (const auto* binary : tools.empty() ? std::vector<const Node*>() : package.binaries) {
+            if (binary->facts->soname.starts_with("libnvvm.so.")) {
+                tools.emplace_back(join_path(cuda_root, "nvvm/lib64/" + binary->facts->soname), binary);
             }
         }
     }
@@ -149,6 +165,14 @@ Plan plan_cuda(Environment& environment) {
     }
     add_aliases(environment, files);
     plan.has_cuda_root = add_cuda_root(environment);
+    for (const auto& package : environment.packages) {
+        if (std::ranges::any_of(package.facts.opens_with_cuda, [&](const std::string& name) {
+                const auto& library = environment.knowledge.cuda.libraries.at(name);
+                return !library.tools.empty() && is_served(package, library, environment);
+            })) {
+            plan.served.push_back(&package);
+        }
+    }
     if (const auto* interpreter = environment.interpreter()) {
         environment.tree.find(interpreter->path)->run_path =
             reaching(interpreter->run_path, "bin", plan.folders);

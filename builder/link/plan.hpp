@@ -15,6 +15,7 @@ constexpr std::string_view cuda_root = "libexec/cuda";
 struct Plan {
     Strings folders; ///< where the environment's libraries are, in search order
     bool has_cuda_root = false;
+    std::vector<const Package*> served = {}; ///< those that have been given what they open with CUDA
 };
 
 /// The part that the survey depends on: NVIDIA's folders on the interpreter's run path, and the

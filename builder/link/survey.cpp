@@ -8,7 +8,8 @@ namespace {
 /// Wheels may carry extension modules for other interpreters than this one.
 bool is_for_this_python(const Node& node, const std::string& python) {
     const auto tag = cut(base_name(node.path), ".cpython-").second;
-    return tag.empty() || tag.starts_with(replace_all(python, ".", "") + (python == "3.7" ? "m-" : "-"));
+    return tag.empty() || tag.starts_with(replace_all(python, ".", "") +
+                                          (Dotted::leading(python) < Dotted{3, 8} ? "m-" : "-"));
 }
 
 } // namespace

@@ -31,6 +31,8 @@ struct Verdict {
 
 /// Libraries that are needed, opened or named, and that the environment lacks.
 void check_needs(const Survey& survey, Verdict& verdict);
+/// With a `cuda` in the recipe: the libraries of it that packages open from Python.
+void check_python(const Environment& environment, const Dotted& asked, Verdict& verdict);
 /// Missing variants, undefined symbols, symbol versions, false links and two libraries with one soname.
 void check_symbols(Survey& survey, Verdict& verdict);
 /// Kernels and CUDA releases against the target's GPUs and driver, and known faults.

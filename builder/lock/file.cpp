@@ -176,8 +176,21 @@ std::vector<Pin> read_pins(const Yaml& list, std::uint64_t format) {
     return pins;
 }
 
+Repair read_repair(const Yaml& node) {
+    auto keys = change_names;
+    append(keys, {"for", "version", "reason"});
+    node.allow_keys(keys);
+    const auto name =
+        std::ranges::find_if(change_names, [&](const auto& each) { return !node[each].is_null(); });
+    if (name == change_names.end()) {
+        throw node.error("this repair names no change, such as `hold`");
+    }
+    return {node[*name].as([&](const std::string& text) { return parse_change(*name, text); }),
+            node.require("for").text(), node.require("version").text(), node.require("reason").text()};
+}
+
 Lock read_lock(const Yaml& root) {
-    root.allow_keys({"format", "recipe", "target", "repaired-as-of", "base", "packages", "count"});
+    root.allow_keys({"format", "recipe", "target", "repaired-as-of", "repairs", "base", "packages", "count"});
     Lock lock{root.require("recipe").as(parse_digest), {}};
     const auto& target = root.require("target");
     target.allow_keys({"host", "platform", "gpus", "driver", "glibc"});
@@ -198,6 +211,7 @@ Lock read_lock(const Yaml& root) {
     }
     lock.repaired_as_of = parse_timestamp(root["repaired-as-of"].text_or(""));
     lock.format = root["format"].as(parse_size);
+    lock.repairs = mapped<Repair>(root["repairs"].items(), read_repair);
     lock.pins = read_pins(root["packages"], lock.format);
     // YAML that was cut short is often still valid YAML.
     if (root.require("count").as(parse_size) != lock.pins.size()) {
@@ -236,7 +250,14 @@ std::string to_text(const Lock& lock) {
     if (!target.driver.empty()) {
         text += fmt::format("  driver: \"{}\"\n", target.driver.str());
     }
-    text += fmt::format("  glibc: \"{}\"\n\npackages:", target.glibc.str());
+    text +=
+        fmt::format("  glibc: \"{}\"\n{}", target.glibc.str(), lock.repairs.empty() ? "" : "\nrepairs:\n");
+    for (const auto& [change, package, version, reason] : lock.repairs) {
+        text += fmt::format("  - {}: {}\n    for: {}\n    version: {}\n    reason: {}\n",
+                            change_names.at(change.index()), double_quote(argument_of(change)),
+                            double_quote(package), double_quote(version), double_quote(reason));
+    }
+    text += "\npackages:";
     for (const auto& pin : lock.pins) {
         text += pin_text(pin, lock.format);
     }

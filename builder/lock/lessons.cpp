@@ -20,4 +20,24 @@ std::vector<Need> needs_of(const recipe::PackageFacts& facts, const recipe::Cuda
     return needs;
 }
 
+std::optional<Need> need_named(const std::string& name, const Dotted& version, const recipe::Cuda& cuda) {
+    const auto* library = cuda.library_of(name);
+    const recipe::Build* best = nullptr;
+    const auto rank = [&](const recipe::Build& build) {
+        return std::tuple(build.cuda[0] == version[0], build.cuda <= version, build.cuda, build.from);
+    };
+    for (const auto& build : cuda.builds()) {
+        const bool fits = name.ends_with(".so") ? build.cuda[0] == version[0] : has(build.sonames, name);
+        if (build.library == library && fits && !build.sonames.empty() &&
+            (best == nullptr || rank(build) > rank(*best))) {
+            best = &build;
+        }
+    }
+    if (best == nullptr) {
+        return std::nullopt;
+    }
+    return Need{library->name, name.ends_with(".so") ? best->sonames.front() : name,
+                best->cuda[0] == version[0] ? version : best->cuda.first(1)};
+}
+
 } // namespace gpuenv::lock

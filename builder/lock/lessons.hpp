@@ -22,6 +22,9 @@ struct Need {
 /// The libraries in `facts.opens`, under the names that they have in `facts.cuda`.
 std::vector<Need> needs_of(const recipe::PackageFacts& facts, const recipe::Cuda& cuda);
 
+/// For a name by which code opens one of NVIDIA's libraries. A bare name stands for that of CUDA `version`.
+std::optional<Need> need_named(const std::string& name, const Dotted& version, const recipe::Cuda& cuda);
+
 /// A file that cannot link, at all or beside another.
 struct Clash {
     sources::Artifact artifact;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lock/edge.hpp"
+#include "lock/repair.hpp"
 #include "recipe/target.hpp"
 #include "support/timestamp.hpp"
 
@@ -45,12 +46,13 @@ constexpr unsigned newest_format = 2;
 struct Lock {
     Sha256 recipe_digest;
     recipe::Target target;
-    /// Set when the pins were found as of a date that the recipe does not state.
+    /// The date to which an earlier release of gpuenv moved all pins, to repair an import.
     std::optional<Timestamp> repaired_as_of = {};
     std::vector<Pin> pins = {}; ///< sorted by name
     std::optional<BasePin> base = {};
     /// A lock is written in the format that it was read in, since prefixes and images record its digest.
     std::uint64_t format = newest_format;
+    std::vector<Repair> repairs = {};
 
     const Pin* find(Ecosystem ecosystem, std::string_view name) const;
     /// The interpreter's series, such as "3.11"; empty without one.

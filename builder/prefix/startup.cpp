@@ -73,13 +73,54 @@ _flags = {@flags@}
 if _flags:
     _root = os.path.join(_home, "@cuda-root@")
     for _name, _flag in _flags.items():
-        if _flag.partition("=")[0] not in os.environ.get(_name, ""):
+        if _flag == "{cuda-root}":
+            # A toolkit in the prefix, and the recipe's own value, come first. The host's does not.
+            if os.environ.get(_name) not in (_home, _chosen.get(_name, _home)):
+                os.environ[_name] = _root
+        elif _flag.partition("=")[0] not in os.environ.get(_name, ""):
             _flag = _flag.replace("{cuda-root}", '"%s"' % _root if " " in _root else _root)
             os.environ[_name] = (os.environ.get(_name, "") + " " + _flag).strip()
     # Some releases of XLA prefer a ptxas on PATH to the one under their CUDA root.
     _tools, _path = os.path.join(_root, "bin"), os.environ.get("PATH", os.defpath)
     if not _path.startswith(_tools + os.pathsep):
         os.environ["PATH"] = _tools + os.pathsep + _path
+
+
+class _Libraries:
+    """Makes ctypes.util.find_library answer from the prefix first, once something has imported it."""
+
+    @classmethod
+    def find_spec(cls, name, path, target=None):
+        if name != "ctypes.util":
+            return None
+        # Another thread may be walking the list, so it is replaced and not changed.
+        sys.meta_path = [each for each in sys.meta_path if each is not cls]
+        specs = (each.find_spec(name, path) for each in sys.meta_path if hasattr(each, "find_spec"))
+        spec = next(filter(None, specs))
+        execute = spec.loader.exec_module
+        spec.loader.exec_module = lambda module: (execute(module), cls.extend(module))
+        return spec
+
+    @staticmethod
+    def extend(module, folders=[@folders@]):
+        search_host = module.find_library
+
+        def find_library(name):
+            for folder in (os.path.join(_home, each) for each in folders):
+                files = os.listdir(folder) if os.path.isdir(folder) else []
+                found = [file for file in files if (file + ".").startswith("lib%s.so." % name)]
+                # The shortest name with a version is the soname. A bare name may be a script for the linker.
+                for file in sorted(found, key=lambda file: (file.endswith(".so"), len(file)))[:1]:
+                    return os.path.join(folder, file)
+            return search_host(name)
+
+        module.find_library = find_library
+
+
+if "ctypes.util" in sys.modules:
+    _Libraries.extend(sys.modules["ctypes.util"])
+else:
+    sys.meta_path.insert(0, _Libraries)
 )py";
 
 /// In one pass, so that a value which looks like an @name@ stays as it is.
@@ -122,7 +163,7 @@ std::string python_pairs(const std::map<std::string, std::string>& pairs) {
 /// The hook reads the root from its file, so that it has no path for a pack to rewrite. What the recipe
 /// sets gives way to the caller's own variables.
 std::string hook_script(const common::Activation& activation, Variables env, const Variables& flags,
-                        const std::string& root) {
+                        const Strings& folders, const std::string& root) {
     env.erase("PATH");
     std::string own;
     for (const auto& [name, value] : activation.variables) {
@@ -130,6 +171,7 @@ std::string hook_script(const common::Activation& activation, Variables env, con
     }
     return fill(hook_template, {{"cuda-root", std::string(link::cuda_root)},
                                 {"flags", python_pairs(flags)},
+                                {"folders", join(mapped(folders, double_quote), ", ")},
                                 {"own", own},
                                 {"chosen", python_pairs(env)},
                                 {"path", double_quote(activation.path.substr(root.size()))}});
@@ -174,11 +216,11 @@ void add_startup_files(const link::Environment& environment, const link::Plan& p
     }
     std::map<std::string, std::string> flags;
     for (const auto& package : environment.packages) {
-        if (plan.has_cuda_root) {
+        if (plan.has_cuda_root && (package.facts.opens_with_cuda.empty() || has(plan.served, &package))) {
             flags.insert(package.facts.env.begin(), package.facts.env.end());
         }
     }
-    add(site + "/_gpuenv_startup.py", hook_script(activation, setup.env, flags, location.root));
+    add(site + "/_gpuenv_startup.py", hook_script(activation, setup.env, flags, plan.folders, location.root));
     add(site + "/gpuenv.pth", pth + "import _gpuenv_startup\n");
 }
 

@@ -13,6 +13,9 @@ namespace {
 constexpr std::string_view hooks =
 #include "embedded/hooks.py.inc"
     ;
+constexpr std::string_view compiler =
+#include "embedded/compiler.sh.inc"
+    ;
 const fs::path inside = "/run/gpuenv/build";
 constexpr std::size_t lines_shown = 25;
 
@@ -45,6 +48,12 @@ std::string Bench::root(std::string_view name) const {
 
 std::string Bench::call(const std::string& hook, const Project& project, const Variables& variables,
                         const fs::path& log) const {
+    for (const auto& name :
+         names_in(folder("tools") / "bin", {"cc", "c++", "gcc", "g++", "gfortran", "*-gnu-cc", "*-gnu-c++",
+                                            "*-gnu-gcc", "*-gnu-g++"})) {
+        make_folders(folder("tools") / "wrappers");
+        write_new_file(folder("tools") / "wrappers" / name, compiler, 0755);
+    }
     Strings command{
         root("python") + "/bin/python", "-c", std::string(hooks), hook, root("out"), project.backend};
     append(command, project.backend_path);
@@ -52,7 +61,7 @@ std::string Bench::call(const std::string& hook, const Project& project, const V
     launch.folder = root(project_);
     launch.variables = variables;
     launch.variables.insert(
-        {{"PATH", fmt::format("{}/bin:{}/bin:/usr/bin:/bin", root("python"), root("tools"))},
+        {{"PATH", fmt::format("{0}/bin:{1}/wrappers:{1}/bin:/usr/bin:/bin", root("python"), root("tools"))},
          {"HOME", root("tmp")},
          {"TMPDIR", root("tmp")},
          {"LANG", "C.UTF-8"},

@@ -4,6 +4,7 @@
 #include "elf/fatbin.hpp"
 #include "recipe/cuda.hpp"
 #include "recipe/target.hpp"
+#include "sources/conda/match_spec.hpp"
 #include "sources/pypi/requirement.hpp"
 
 #include <functional>
@@ -45,6 +46,7 @@ struct PackageFacts {
     std::vector<Dotted> other_cudas;
     std::set<elf::KernelTarget> kernels;
     Strings opens;
+    Strings opens_with_cuda; ///< only when the recipe has `cuda`, and of that release
     Strings loads;
     Strings optional;
     Strings kernels_in;
@@ -65,6 +67,7 @@ struct PackageFacts {
     std::string compiles_for;      ///< the feature for which it runs a C compiler
     bool preloads = false;         ///< its Python code finds and opens NVIDIA's wheels
     bool source_downloads = false; ///< its source archive only fetches a wheel from elsewhere
+    bool twins_may_differ = false; ///< it stands in even for another release of its twin
     bool known = false;
 };
 
@@ -87,7 +90,8 @@ struct KnownFault {
 struct Building {
     std::map<std::string, pypi::Requirement> imports; ///< what serves a module that setup.py imports
     std::map<std::string, Strings> tools; ///< conda packages, by a pattern of the source files that need them
-    std::map<Dotted, std::string> gcc;    ///< the first that is too new, from each CUDA on; 0 is for none
+    std::map<std::string, std::string> headers; ///< the part of CUDA that has each
+    std::map<Dotted, std::string> gcc; ///< the first that is too new, from each CUDA on; 0 is for none
     std::map<std::string, std::string> cuda_env;
 };
 
@@ -96,6 +100,22 @@ struct CondaNames {
     Strings cuda;                               ///< packages whose version is CUDA's
     Strings implied;                            ///< patterns of those that nobody needs to ask for
     std::map<std::string, std::string> renamed; ///< to their names on the Python index
+};
+
+/// Who has what Python code may ask for without declaring it.
+struct PythonNames {
+    std::map<std::string, pypi::Requirement> modules;
+    std::map<std::string, Dotted> removed;             ///< the first Python without a standard module
+    std::map<std::string, conda::MatchSpec> libraries; ///< by the name that find_library takes
+    std::map<std::string, conda::MatchSpec> programs;
+};
+
+/// What shows that some releases of a library work, beyond importing it.
+struct FirstUse {
+    Strings names;
+    pypi::Specifiers versions;
+    Strings lazy; ///< each a module, or `module:attribute`
+    std::string script;
 };
 
 struct Knowledge {
@@ -107,6 +127,8 @@ struct Knowledge {
     std::vector<KnownFault> faults;
     Building building;
     CondaNames conda;
+    PythonNames python;
+    std::vector<FirstUse> first_uses; ///< of those that fit a release, the last counts
     /// Patterns of the sonames that every host has from glibc, and from its driver.
     Strings glibc_libraries;
     Strings driver_libraries;

@@ -3,6 +3,7 @@
 #include "elf/soname.hpp"
 #include "recipe/knowledge_reader.hpp"
 #include "recipe/recipe_reader.hpp"
+#include "sources/pypi/name.hpp"
 
 namespace gpuenv::recipe {
 namespace {
@@ -126,12 +127,17 @@ void read_system(const Yaml& node, Knowledge& knowledge) {
 }
 
 void read_building(const Yaml& node, Building& building) {
-    node.allow_keys({"imports", "tools", "gcc", "cuda-env"});
+    node.allow_keys({"imports", "tools", "headers", "gcc", "cuda-env"});
     for (const auto& entry : node["imports"].entries()) {
         building.imports.insert_or_assign(entry.key(), entry.as(pypi::Requirement::parse));
     }
     for (const auto& entry : node["tools"].entries()) {
         building.tools[entry.key()] = entry.texts();
+    }
+    for (const auto& entry : node["headers"].entries()) {
+        for (const auto& header : entry.texts()) {
+            building.headers[header] = entry.key();
+        }
     }
     for (const auto& entry : node["gcc"].entries()) {
         building.gcc[key_version(entry)] = entry.text();
@@ -148,6 +154,31 @@ void read_conda_names(const Yaml& node, CondaNames& names) {
     for (const auto& entry : node["renamed"].entries()) {
         names.renamed[entry.key()] = entry.text();
     }
+}
+
+void read_python_names(const Yaml& node, PythonNames& names) {
+    node.allow_keys({"modules", "removed", "libraries", "programs"});
+    for (const auto& entry : node["modules"].entries()) {
+        names.modules.insert_or_assign(entry.key(), entry.as(pypi::Requirement::parse));
+    }
+    for (const auto& entry : node["removed"].entries()) {
+        for (const auto& module : entry.texts()) {
+            names.removed[module] = key_version(entry);
+        }
+    }
+    for (const auto& [key, table] :
+         {std::pair("libraries", &names.libraries), {"programs", &names.programs}}) {
+        for (const auto& entry : node[key].entries()) {
+            table->insert_or_assign(entry.key(), entry.as(conda::MatchSpec::parse));
+        }
+    }
+}
+
+FirstUse read_first_use(const Yaml& node) {
+    node.allow_keys({"names", "versions", "lazy", "python"});
+    return {mapped(node.require("names").texts(), pypi::normal_name),
+            node["versions"].maybe(pypi::Specifiers::parse).value_or(pypi::Specifiers()),
+            node["lazy"].texts(), node["python"].text_or("")};
 }
 
 /// Sections are read across all files in turn, so that a file may use what a later one defines.
@@ -171,6 +202,8 @@ void read_files(const std::vector<Yaml>& files, Knowledge& knowledge) {
         read_system(file["system"], knowledge);
         read_building(file["building"], knowledge.building);
         read_conda_names(file["conda"], knowledge.conda);
+        read_python_names(file["python"], knowledge.python);
+        append(knowledge.first_uses, mapped<FirstUse>(file["first-use"].items(), read_first_use));
     }
     for (const auto& file : files) {
         for (const auto& entry : file["hosts"].entries()) {
@@ -249,7 +282,7 @@ std::unique_ptr<Knowledge> load_knowledge(const std::vector<fs::path>& folders) 
     for (const auto& [name, text] : all_files(folders)) {
         const auto& file = files.emplace_back(Yaml::parse(text, name, Code::bad_knowledge));
         file.allow_keys({"sources", "cuda", "libraries", "gpus", "hosts", "indexes", "system", "faults",
-                         "packages", "building", "conda", "sandbox"});
+                         "packages", "building", "conda", "sandbox", "python", "first-use"});
         // `sources` says where each fact comes from; the built-in files must have it.
         (files.size() <= built_in ? file.require("sources") : file["sources"]).entries();
     }

@@ -46,8 +46,9 @@ const std::map<std::string, std::vector<pypi::Requirement> PackageFacts::*> requ
     {"loosens", &PackageFacts::loosens}};
 
 Strings fact_keys(Strings keys) {
-    append(keys, {"cuda", "cudnn", "other-cudas", "kernels", "opens", "imports", "env", "couples", "one-of",
-                  "family", "build-info", "preloads", "source-downloads"});
+    append(keys,
+           {"cuda", "cudnn", "other-cudas", "kernels", "opens", "imports", "env", "couples", "one-of",
+            "family", "build-info", "preloads", "source-downloads", "opens-with-cuda", "twins-may-differ"});
     for (const auto& entry : list_keys) {
         keys.push_back(entry.first);
     }
@@ -104,16 +105,19 @@ Setting read_setting(const Yaml& node, const Knowledge& knowledge) {
     if (key == "source-downloads") {
         return set(&PackageFacts::source_downloads, node.flag());
     }
+    if (key == "twins-may-differ") {
+        return set(&PackageFacts::twins_may_differ, node.flag());
+    }
     if (key == "preloads") {
         return set(&PackageFacts::preloads, node.flag());
     }
     if (key == "imports") {
         return set(&PackageFacts::imports, node.texts());
     }
-    if (key == "opens") {
+    if (key == "opens" || key == "opens-with-cuda") {
         auto libraries =
             mapped(node.items(), [&](const auto& item) { return key_of(item, knowledge.cuda.libraries); });
-        return set(&PackageFacts::opens, libraries);
+        return set(key == "opens" ? &PackageFacts::opens : &PackageFacts::opens_with_cuda, libraries);
     }
     if (key == "env") {
         std::map<std::string, std::string> env;

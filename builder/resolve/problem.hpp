@@ -38,14 +38,16 @@ struct Problem {
     std::map<std::string, pypi::Version> near = {};
     /// The projects that the recipe asks for by address or path.
     std::map<std::string, pypi::Project> direct = {};
+    std::vector<lock::Repair> repairs = {};
 };
 
 /// What is settled before the solver runs, because its rules depend on it.
 struct Assumptions {
     std::string python;                                ///< the interpreter's full version; empty for none
     std::map<std::string, std::string> stand_ins = {}; ///< from the name asked for to the one used
-    std::string variant = {}; ///< such as "cu118": a family's own index is asked for these builds too
-    Dotted toolkit = {};      ///< the CUDA release of the recipe's components
+    std::string variant = {};      ///< such as "cu118": a family's own index is asked for these builds too
+    Dotted toolkit = {};           ///< the CUDA release of the recipe's components
+    bool twins_may_differ = false; ///< a stand-in that is allowed to need not have its twin's version
 };
 
 } // namespace gpuenv::resolve

@@ -1,5 +1,6 @@
 #include "resolve/python_package.hpp"
 
+#include "resolve/conda_package.hpp"
 #include "resolve/library_slot.hpp"
 #include "resolve/requirement_rules.hpp"
 
@@ -171,6 +172,36 @@ std::vector<Rule> PythonPackage::companion_rules(std::size_t candidate, const re
     return rules;
 }
 
+std::vector<Rule> PythonPackage::repair_rules(std::size_t candidate) {
+    const auto& problem = universe_.problem;
+    const auto when = only(candidate);
+    std::vector<Rule> rules;
+    for (const auto& repair : problem.repairs) {
+        if (const auto* hold = std::get_if<lock::Hold>(&repair.change);
+            hold != nullptr && hold->bound.name == project_ &&
+            !hold->bound.specifiers.contains(releases_[candidate].version)) {
+            return {
+                {where([&](std::size_t i) { return !hold->bound.specifiers.contains(releases_[i].version); }),
+                 {fmt::format("does not work with {} {}", repair.package, repair.version)}}};
+        }
+        if (repair.package != project_) {
+            continue;
+        }
+        if (const auto* add = std::get_if<lock::Add>(&repair.change)) {
+            for (const auto& requirement : universe_.releases.effective({add->requirement}, "")) {
+                append(rules, requirement_rules(universe_, *this, when, Relation::imports, requirement));
+            }
+        } else if (const auto* bring = std::get_if<lock::Bring>(&repair.change)) {
+            rules.push_back(conda_rule(universe_, when, {Relation::needs, ""}, bring->match));
+        } else if (const auto* open = std::get_if<lock::Open>(&repair.change)) {
+            const auto need =
+                lock::need_named(open->soname, problem.spec.cuda.version, universe_.catalog.knowledge.cuda);
+            append(rules, need ? need_rules(universe_, *this, when, *need) : std::vector<Rule>());
+        }
+    }
+    return rules;
+}
+
 std::vector<Rule> PythonPackage::rules(std::size_t candidate) {
     const auto& release = releases_[candidate];
     const auto when = only(candidate);
@@ -199,7 +230,8 @@ std::vector<Rule> PythonPackage::rules(std::size_t candidate) {
     std::vector<Rule> result;
     const auto facts = facts_of(candidate);
     if (extra_.empty()) {
-        result = claim_rules(universe_, when, builds_of(candidate));
+        result = repair_rules(candidate);
+        append(result, claim_rules(universe_, when, builds_of(candidate)));
         for (const auto& need : lock::needs_of(facts, universe_.catalog.knowledge.cuda)) {
             append(result, need_rules(universe_, *this, when, need));
         }

@@ -34,6 +34,8 @@ private:
     /// Whether the recipe asks for this extra of no release in particular, and the newest has it.
     bool newest_has_wanted_extra() const;
     std::vector<Rule> companion_rules(std::size_t candidate, const recipe::PackageFacts& facts);
+    /// What a repair forbids, if it forbids this release; else what repairs add to it.
+    std::vector<Rule> repair_rules(std::size_t candidate);
 
     Universe& universe_;
     std::string project_;

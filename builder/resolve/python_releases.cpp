@@ -187,7 +187,9 @@ Release PythonReleases::judge(const pypi::Project& project,
     if (const auto* best = best_link(project, links)) {
         release.wheel = std::make_shared<pypi::Link>(*best);
     }
-    release.too_late = is_late(release.wheel != nullptr ? *release.wheel : *links.front());
+    const auto& dated = release.wheel != nullptr ? *release.wheel : *links.front();
+    release.uploaded = dated.uploaded;
+    release.too_late = is_late(dated);
     if (release.too_late) {
         release.unusable = {
             fmt::format("came out after `as-of` ({})", format_timestamp(*problem_.spec.as_of))};

@@ -12,6 +12,7 @@ struct Release {
     std::shared_ptr<const pypi::Link> wheel = {}; ///< the best one for the target, or else the source archive
     std::optional<Reason> unusable = {};
     bool too_late = false; ///< unusable because of `as-of`
+    std::optional<Timestamp> uploaded = {};
 
     bool is_source() const { return wheel != nullptr && wheel->name.tags.empty(); }
     sources::Artifact artifact() const;

@@ -102,7 +102,13 @@ std::vector<Rule> requirement_rules(Universe& universe, Package& owner, const Ca
     auto& project = universe.python(requirement.name);
     edge.stand_in = project.project() == requirement.name ? "" : project.project();
     auto reason = Reason::of(edge);
-    const auto allowed = candidates_for(requirement, project, universe);
+    const bool is_waived = !edge.stand_in.empty() && universe.assumptions.twins_may_differ &&
+                           universe.catalog.knowledge.facts(edge.stand_in).twins_may_differ;
+    if (is_waived) {
+        universe.waived.push_back(requirement);
+    }
+    const auto allowed =
+        candidates_for(is_waived ? pypi::Requirement{requirement.name} : requirement, project, universe);
     if (std::ranges::all_of(allowed.members(), [&](std::size_t i) {
             return project.release(i).unusable && project.release(i).unusable->code != Code::none;
         })) {

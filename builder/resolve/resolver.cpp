@@ -1,13 +1,12 @@
 #include "resolve/resolver.hpp"
 
 #include "resolve/conda_package.hpp"
+#include "resolve/history.hpp"
 #include "resolve/python_package.hpp"
 #include "resolve/review.hpp"
 
 namespace gpuenv::resolve {
 namespace {
-
-const Dotted oldest_python{3, 7};
 
 struct Attempt {
     Answer answer;
@@ -159,7 +158,7 @@ Strings python_choices(const Catalog& catalog, const Problem& problem) {
                                 : wanted.value.size() == 1 && wanted.value[0] < 3) {
         throw Error(Code::unsupported,
                     fmt::format("Python {} is too old for gpuenv ({})", wanted.value.str(), wanted.where),
-                    "use Python 3.7 or later");
+                    fmt::format("use Python {} or later", oldest_python.str()));
     }
     std::map<Dotted, const conda::Record*, std::greater<>> newest;
     std::set<Dotted> out_in_time;
@@ -188,6 +187,13 @@ Strings python_choices(const Catalog& catalog, const Problem& problem) {
             choices.push_back(record->version.str());
         }
     }
+    for (const auto& repair : problem.repairs) {
+        if (const auto* older = std::get_if<lock::OlderPython>(&repair.change);
+            older != nullptr && wanted.value.size() < 2) {
+            std::erase_if(choices,
+                          [&](const auto& each) { return Dotted::leading(each).first(2) > older->series; });
+        }
+    }
     // The solver is left to say that the channel has no such Python.
     return choices.empty() ? Strings{wanted.value.empty() ? "3" : wanted.value.str()} : choices;
 }
@@ -211,6 +217,45 @@ Attempt solve_unless_a_build_fails(const Catalog& catalog, const Problem& proble
         }
         return {Refusal{error.findings().front()}};
     }
+}
+
+/// A wheel for every Python, or a source archive, says nothing of the Pythons that came out after it.
+std::optional<Dotted> own_time_python(const Catalog& catalog, const Lock& lock) {
+    std::optional<Timestamp> oldest;
+    const auto own_tag = "-cp" + replace_all(lock.python(), ".", "") + "-cp";
+    for (const auto& pin : lock.pins) {
+        const auto date = pin.is_direct() && !contains(pin.artifact.file, own_tag)
+                              ? uploaded(catalog, pin.artifact)
+                              : std::nullopt;
+        oldest = date && (!oldest || date < oldest) ? date : oldest;
+    }
+    return oldest ? std::optional(python_at(catalog, *oldest)) : std::nullopt;
+}
+
+/// Goes back towards the Python of the oldest package that the recipe names, as far as that costs none of
+/// them a newer release, and no package its wheel.
+Attempt in_own_time(const Catalog& catalog, const Problem& problem, Assumptions assumptions, Attempt newest) {
+    const auto* lock = newest.lock();
+    const bool is_free = problem.spec.python.value.size() < 2 && problem.keep.empty();
+    const auto series = lock != nullptr && is_free ? own_time_python(catalog, *lock) : std::nullopt;
+    const auto sources_in = [](const Lock& each) {
+        return std::ranges::count_if(each.pins, [](const Pin& pin) { return pin.artifact.is_source(); });
+    };
+    auto choices = series ? python_choices(catalog, problem) : Strings();
+    std::ranges::reverse(choices);
+    for (const auto& python : choices) {
+        if (const auto each = Dotted::leading(python).first(2);
+            each < series || each >= Dotted::leading(lock->python())) {
+            continue;
+        }
+        assumptions.python = python;
+        if (auto attempt = solve_unless_a_build_fails(catalog, problem, assumptions);
+            attempt.lock() != nullptr && !has_newer_direct_pin(*lock, *attempt.lock()) &&
+            sources_in(*attempt.lock()) <= sources_in(*lock)) {
+            return attempt;
+        }
+    }
+    return newest;
 }
 
 /// The newest Python that fits, unless the one before it gets newer releases of what the recipe asks for.
@@ -239,7 +284,7 @@ Attempt choose_python(const Catalog& catalog, const Problem& problem, Assumption
             break;
         }
     }
-    return std::move(*best);
+    return in_own_time(catalog, problem, assumptions, std::move(*best));
 }
 
 /// The recipe's release, else the one that its packages use, else the newest that fits the target.
@@ -289,7 +334,14 @@ Answer resolve(const Catalog& catalog, const Problem& problem) {
     assumptions.toolkit = choose_toolkit(catalog, problem);
     auto asked = mapped(problem.spec.packages, [](const auto& package) { return package.value.name; });
     find_stand_ins(asked, catalog.knowledge, assumptions);
-    return choose_python(catalog, problem, assumptions).answer;
+    auto attempt = choose_python(catalog, problem, assumptions);
+    assumptions.twins_may_differ =
+        attempt.lock() == nullptr && std::ranges::any_of(attempt.troubled, [&](const auto& name) {
+            return catalog.knowledge.facts(name).twins_may_differ;
+        });
+    auto looser = assumptions.twins_may_differ ? std::optional(choose_python(catalog, problem, assumptions))
+                                               : std::nullopt;
+    return std::move(looser && looser->lock() != nullptr ? looser->answer : attempt.answer);
 }
 
 } // namespace gpuenv::resolve

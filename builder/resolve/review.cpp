@@ -89,6 +89,23 @@ void refuse_twins(const Universe& universe, const CondaPackage& package, const c
     }
 }
 
+void review_twins(const Universe& universe, const Lock& lock, std::vector<Finding>& findings) {
+    for (const auto& requirement : universe.waived) {
+        const auto* pin = lock.find(Ecosystem::pypi, universe.assumptions.stand_ins.at(requirement.name));
+        if (pin == nullptr || requirement.specifiers.contains(pypi::Version::parse(pin->artifact.version)) ||
+            std::ranges::count(pin->because, requirement.str(), &lock::Edge::what) == 0) {
+            continue;
+        }
+        add_once(findings,
+                 Finding::warning(
+                     Code::twins_differ,
+                     fmt::format("{} was installed in place of {}\nthe two have the same files, and no "
+                                 "release suits what is asked of both",
+                                 pin->title(), requirement.str()),
+                     "ask for only one of them"));
+    }
+}
+
 void review_build_settings(const recipe::Spec& spec, const Lock& lock, std::vector<Finding>& findings) {
     auto names = mapped(lock.pins, [](const auto& pin) { return pin.artifact.name; });
     for (const auto& entry : spec.builds) {
@@ -113,6 +130,7 @@ std::vector<Finding> review(Universe& universe, const Outcome& outcome, const Lo
             refuse_twins(universe, *conda, conda->record(candidate), lock);
         }
     }
+    review_twins(universe, lock, findings);
     review_build_settings(universe.problem.spec, lock, findings);
     for (const auto& name : dodged_frameworks(universe, lock)) {
         findings.push_back(Finding::warning(

@@ -53,6 +53,8 @@ public:
     std::set<std::string> declared_providers;
     /// Frameworks with a release that does not fit the recipe's CUDA or target, and the first such sentence.
     std::map<std::string, std::string> unfit;
+    /// The requirements on twins whose versions their stand-ins were not held to.
+    std::vector<pypi::Requirement> waived;
     PythonReleases releases;
 
 private:

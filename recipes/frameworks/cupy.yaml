@@ -19,6 +19,17 @@ packages:
       np.testing.assert_allclose((cupy.sin(on_gpu) + on_gpu).get(), np.sin(a) + a, rtol=1e-3)
       print("matrix product and a JIT kernel agree with the CPU")
   - {names: cupy, refuse: is CuPy's source archive, hint: ask for cupy-cuda12x or cupy-cuda13x}
+  - {names: cupy-cuda100, cuda: "10.0"}
+  - {names: cupy-cuda101, cuda: "10.1"}
+  - {names: cupy-cuda102, cuda: "10.2"}
+  - {names: cupy-cuda110, cuda: "11.0"}
+  - {names: cupy-cuda111, cuda: "11.1"}
+  - {names: cupy-cuda112, cuda: "11.2"}
+  - {names: cupy-cuda113, cuda: "11.3"}
+  - {names: cupy-cuda114, cuda: "11.4"}
+  - {names: cupy-cuda115, cuda: "11.5"}
+  - {names: cupy-cuda116, cuda: "11.6"}
+  - {names: cupy-cuda117, cuda: "11.7"}
   - {names: cupy-cuda11x, cuda: "11"}
   - {names: cupy-cuda12x, cuda: "12"}
   - {names: cupy-cuda13x, cuda: "13"}

@@ -24,8 +24,12 @@ packages:
       np.testing.assert_allclose(session.run(None, {"x": x})[0], 1 / (1 + np.exp(-x)), rtol=1e-3)
       print("a model ran on the CUDA provider and agrees with the CPU")
     releases:
-      - versions: <1.9
-        refuse: is too old for gpuenv, which supports ONNX Runtime 1.9 and later
+      - versions: <0.4
+        refuse: is built for CUDA 9, and gpuenv supports CUDA 10 and later
+      - {versions: ">=0.4,<1.2", cuda: "10.0", cudnn: "7"}
+      - {versions: ">=1.2,<1.5", cuda: "10.1", cudnn: "7"}
+      - {versions: ">=1.5,<1.7", cuda: "10.2", cudnn: "8"}
+      - {versions: ">=1.7,<1.9", cuda: "11.0", cudnn: "8"}
       - {versions: ">=1.9,<1.13", cuda: "11.4", cudnn: "8"}
       - {versions: ">=1.13,<1.15", cuda: "11.6", cudnn: "8"}
       - {versions: ">=1.15,<1.19", cuda: "11.8", cudnn: "8"}

@@ -1,9 +1,10 @@
 sources:
-  cuda, kernels: torch/version.py and the architecture list in libtorch_python.so of the default wheels, 1.7 to 2.16
+  cuda, kernels: torch/version.py and the architecture list in libtorch_python.so of the default wheels, 1.4 to 2.16
   cudnn: the requirements of its wheels for Linux
   other-cudas: RELEASE.md in pytorch/pytorch; for 1.x, the page "Previous PyTorch Versions"
   embeds: the wheel of 1.13.1, which neither requires nor links a cuFFT library
   bitsandbytes: get_cuda_bnb_library_path in bitsandbytes/cextension.py
+  requires: torch/utils/cpp_extension.py
   constrains: the NumPy 2.0 migration guide; PyTorch was first built against NumPy 2 in 2.3
 
 indexes:
@@ -34,9 +35,11 @@ packages:
       assert torch.allclose(torch.erfinv(a.cuda() / 2).cpu(), torch.erfinv(a / 2), atol=1e-4), "a compiled kernel gave a wrong result"
       print("matrix product, convolution and a JIT kernel agree with the CPU")
     releases:
-      - versions: <1.7
-        refuse: is too old for gpuenv, which supports PyTorch 1.7 and later
-      - {versions: <1.13, cuda: "10.2", kernels: [sm_37, sm_50, sm_60, sm_70]}
+      - versions: <1.4
+        refuse: is too old for gpuenv, which supports PyTorch 1.4 and later
+      - {versions: <1.13, cuda: "10.2"}
+      - {versions: ==1.4.*, cuda: "10.1"}
+      - {versions: ">=1.7,<1.13", kernels: [sm_37, sm_50, sm_60, sm_70]}
       - {versions: ==1.7.*, other-cudas: ["10.1", "11.0"]}
       - {versions: ">=1.8,<1.11", other-cudas: "11.1"}
       - {versions: ==1.10.*, other-cudas: ["11.1", "11.3"]}
@@ -61,6 +64,9 @@ packages:
       - {versions: <2.4, cudnn: "8"}
       - {versions: ">=2.4,<2.17", cudnn: "9"}
       - {versions: <2.3, constrains: numpy<2}
+      # torch.compile imports it, and up to 2.1 takes `packaging` from a pkg_resources that has it.
+      - {versions: ">=2.0,<2.2", requires: setuptools<70}
+      - {versions: ">=2.2", requires: setuptools}
       - {versions: <2.0, embeds: cufft}
   - names: torchvision
     loads: "torchvision/_C*.so"

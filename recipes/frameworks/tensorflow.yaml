@@ -23,7 +23,7 @@ packages:
       import tensorflow as tf
       # TensorFlow opens its CUDA libraries only once it has found a GPU, so its loader is called directly.
       root = os.path.dirname(os.path.dirname(tf.__file__))
-      framework = ctypes.CDLL(sorted(glob.glob(root + "/tensorflow*/libtensorflow_framework.so.2"))[0])
+      framework = ctypes.CDLL(sorted(glob.glob(root + "/tensorflow*/libtensorflow_framework.so.[12]"))[0])
       opened = []
       for name in ("CudaRuntime", "Cublas", "Cufft", "Curand", "Cusolver", "Cusparse", "Cudnn"):
           function = "Get%sDsoHandle" % name
@@ -62,9 +62,26 @@ packages:
               np.testing.assert_allclose(compiled(tf.identity(a)).numpy(), np.sin(a) + a, rtol=1e-3)
       print("matrix product, convolution and XLA agree with the CPU")
     releases:
+      - versions: <1.13
+        refuse: is too old for gpuenv, which supports TensorFlow 1.13 and later
+      - {versions: <2.1, cuda: "10.0", cudnn: "7.4"}
       - versions: <2.0
-        refuse: is too old for gpuenv, which supports TensorFlow 2.0 and later
-      - {versions: ==2.0.*, cuda: "10.0", cudnn: "7.4"}
+        gpu-check: |
+          import numpy as np
+          import tensorflow as tf
+          random = np.random.RandomState(0)
+          a, images, filters = (random.rand(*shape).astype("float32") for shape in ((64, 64), (2, 8, 8, 3), (3, 3, 3, 4)))
+          def compute(device):
+              # A session refuses a device that is not there. Placeholders keep it from folding the work away.
+              with tf.Graph().as_default(), tf.device(device), tf.Session() as session:
+                  m, x, w = (tf.placeholder("float32", value.shape) for value in (a, images, filters))
+                  y = tf.nn.conv2d(x, w, [1, 1, 1, 1], "SAME")
+                  return session.run([tf.matmul(m, m), y] + tf.gradients(y, [x, w]), {m: a, x: images, w: filters})
+          for got, expected in zip(compute("/GPU:0"), compute("/CPU:0")):
+              np.testing.assert_allclose(got, expected, rtol=2e-2)
+          print("matrix product and convolution agree with the CPU")
+      # It links its CUDA libraries, so importing it opens them all.
+      - {versions: ==1.13.*, loaded-check: ""}
       - {versions: ">=2.1,<2.4", cuda: "10.1", cudnn: "7.6"}
       - {versions: ==2.4.*, cuda: "11.0", cudnn: "8.0"}
       - {versions: ">=2.5,<2.12", cuda: "11.2", cudnn: "8.1"}
@@ -75,13 +92,15 @@ packages:
       - {versions: ">=2.18,<2.22", cuda: "12.5", cudnn: "9.3"}
       - {versions: <2.18, constrains: numpy<2}
       - {versions: <2.9, constrains: [numpy<2, protobuf<3.21]}
+      # Its recurrent layers fail beside NumPy 1.20, and its saved models beside h5py 3.
+      - {versions: <2.0, constrains: [numpy<1.20, protobuf<3.21, h5py<3]}
       # These pin releases that were published without a wheel; later TensorFlows accept their successors.
       - {versions: ">=2.4,<2.7", loosens: ["termcolor>=1.1.0", "wrapt>=1.12.1,<1.15", "clang>=5.0"]}
   - names: tensorflow
     stands-in-for: tensorflow-cpu
     releases:
-      # GPU support came to this name in 2.1.
-      - {versions: ==2.0.*, opens: [], loaded-check: "", gpu-check: ""}
+      # GPU support came to this name in 2.1, after one earlier release.
+      - {versions: "<2.1,!=1.15.0", opens: [], loaded-check: "", gpu-check: ""}
   - names: tensorflow-gpu
     stands-in-for: [tensorflow, tensorflow-cpu]
     releases:

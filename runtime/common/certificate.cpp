@@ -15,8 +15,7 @@ constexpr auto cures = std::to_array<Cure>({
     {Code::bad_arguments, "see `gpuenv-probe --help`"},
     {Code::bad_output, "name another file, or remove that one"},
     {Code::bad_plan, "run the probe in the prefix's own bin/, name the prefix with --prefix, or rebuild it"},
-    {Code::check_failed,
-     "read the check's last output above; if it names a package, pin another release of it"},
+    {Code::check_failed, "a guess: if the output above names a package, another release of it may work"},
     {Code::driver_failed, "run `nvidia-smi` and read `dmesg`; a machine with NVSwitch also needs its fabric "
                           "manager running"},
     {Code::driver_incomplete,
@@ -29,10 +28,11 @@ constexpr auto cures = std::to_array<Cure>({
     {Code::gpu_not_tried, "run `gpuenv-probe --certify gpu` on the machine that will do the work"},
     {Code::host_library, "take its folder off LD_LIBRARY_PATH; if it is not there, the prefix lacks this "
                          "library, so add its package to the recipe"},
-    {Code::import_failed, "pin releases that work together, or set `as-of` to a date when they did"},
-    {Code::import_order, "use these packages in separate processes, or pin other releases"},
+    {Code::import_failed,
+     "a guess: `gpuenv build` on a recipe of these packages looks for releases that work"},
+    {Code::import_order, "use these packages in separate processes; a guess: other releases may not clash"},
     {Code::library_failed,
-     "rebuild the environment; `gpuenv why RECIPE SONAME` shows who provides a library"},
+     "a guess: another release of its package may open; `gpuenv why RECIPE SONAME` names that package"},
     {Code::moved_prefix, "run `gpuenv build` on its recipe again, or unpack its pack here"},
     {Code::no_device, "attach a GPU (a GPU runtime in a notebook, `--gpus all` for a container), and check "
                       "CUDA_VISIBLE_DEVICES"},
@@ -42,6 +42,7 @@ constexpr auto cures = std::to_array<Cure>({
     {Code::no_kernel, "rebuild with this GPU in the recipe's `target`, so that releases with its kernels are "
                       "chosen"},
     {Code::out_of_memory, "stop what else is using this GPU, or choose another with CUDA_VISIBLE_DEVICES"},
+    {Code::stand_in_driver, "run `gpuenv-probe` on a machine with the NVIDIA driver to try the real one"},
     {Code::stub_driver,
      "take the stubs folder off LD_LIBRARY_PATH and out of ld.so.conf; it is only for linking"},
     {Code::timeout, "raise --timeout on a slow machine; if `nvidia-smi` hangs too, the driver is stuck"},
@@ -57,6 +58,15 @@ std::string cure(Code code) {
     return found == cures.end() ? "" : std::string(found->text);
 }
 
+std::optional<Lack> Lack::of(std::string_view kind, std::string name, std::string holder, std::string asker) {
+    const auto found = std::ranges::find(kind_names, kind);
+    if (found == kind_names.end()) {
+        return std::nullopt;
+    }
+    return Lack{static_cast<Kind>(found - kind_names.begin()), std::move(name), std::move(holder),
+                std::move(asker)};
+}
+
 void Check::conclude(Status result, Code result_code, const std::string& reason) {
     status = result;
     code = result_code;
@@ -68,14 +78,17 @@ std::string Check::title() const {
     return gpu ? name + " on GPU " + std::to_string(*gpu) : name;
 }
 
+Finding Check::finding() const {
+    return {Severity::error, code, title() + ": " + detail, file, hint};
+}
+
 std::string Driver::cuda_release() const {
     return cuda == 0 ? "" : std::to_string(cuda / 1000) + "." + std::to_string(cuda % 1000 / 10);
 }
 
 void Certificate::add(Check check) {
     if (check.status == Status::failed) {
-        add(Finding{Severity::error, check.code, check.title() + ": " + check.detail, check.file,
-                    check.hint});
+        add(check.finding());
     }
     checks.push_back(std::move(check));
 }

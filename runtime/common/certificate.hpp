@@ -11,6 +11,24 @@ enum class Status { passed, failed, not_run };
 inline const Strings level_names{"linked", "loaded", "gpu"};
 inline const Strings status_names{"passed", "failed", "not run"};
 
+/// Something that a check looked for.
+struct Lack {
+    enum class Kind { module, name, library, program };
+    static inline const Strings kind_names{"module", "name", "library", "program"};
+
+    Kind kind = Kind::module;
+    std::string name;
+    /// Files of the prefix, where they are known: the module that should have had it, and the code that
+    /// asked.
+    std::string holder;
+    std::string asker;
+
+    /// Nothing for a kind that only a later release knows.
+    static std::optional<Lack> of(std::string_view kind, std::string name, std::string holder,
+                                  std::string asker);
+    bool operator==(const Lack&) const = default;
+};
+
 struct Check {
     Level level = Level::loaded;
     std::string kind;
@@ -23,10 +41,16 @@ struct Check {
     Code code = Code::none;
     std::string hint;
     std::string file;
+    /// The causes of its error come first. A check that passed has them too, since a host may have filled in.
+    std::vector<Lack> lacks;
+    Strings traceback; ///< the packages' files, the innermost first
+    bool used_stand_in_driver = false;
 
     /// Gives a result other than a pass, with the usual cure of its code.
     void conclude(Status result, Code result_code, const std::string& reason);
     [[nodiscard]] std::string title() const;
+    /// The error that stands for it when it has failed.
+    [[nodiscard]] Finding finding() const;
 };
 
 struct Gpu {

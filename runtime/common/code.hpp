@@ -9,17 +9,18 @@
 // clang-format off
 #define GPUENV_ENVIRONMENT_CODES \
     build_failed, bundled_driver, bytecode_failed, cannot_run, check_failed, checksum_computed, conflict, \
-    cpu_build, cuda_version, cxx_abi, damaged_cache, damaged_prefix, drift_repaired, driver_failed, \
-    driver_incomplete, driver_mismatch, driver_off_path, driver_too_old, duplicate_library, \
+    cpu_build, cuda_unused, cuda_version, cxx_abi, damaged_cache, damaged_prefix, drift_repaired, \
+    driver_failed, driver_incomplete, driver_mismatch, driver_off_path, driver_too_old, duplicate_library, \
     executable_stack, false_link, file_conflict, files_changed, files_kept, files_saved, files_unknown, \
     foreign_host, from_host, glibc_too_old, gpu_not_tried, held_back, host_library, import_failed, \
     import_order, jit_cache, known_fault, libraries_unknown, library_conflict, library_failed, \
     missing_file, missing_library, missing_tool, missing_variant, moved_prefix, no_compiler, no_device, \
     no_driver, no_kernel, no_libraries, no_sandbox, no_upload_time, no_wheel, not_carried, not_exported, \
     not_in_environment, not_on_path, not_reproducible, nss_module, out_of_memory, packages_removed, \
-    preload, probe_failed, probe_too_new, ptx_too_new, ruled_out, scripts_skipped, stub_driver, \
-    symbol_version, timeout, too_complex, too_many_links, two_ecosystems, undefined_symbol, unknown_extra, \
-    unknown_package, unknown_version, unmet_requirement, unsupported, wrong_result, yanked
+    part_failed, preload, probe_failed, probe_too_new, ptx_too_new, ruled_out, scripts_skipped, \
+    stand_in_driver, stub_driver, symbol_version, timeout, too_complex, too_many_links, twins_differ, \
+    two_ecosystems, undeclared_added, undefined_symbol, unknown_extra, unknown_package, unknown_version, \
+    unmet_requirement, unsupported, wrong_result, yanked
 #define GPUENV_INPUT_CODES \
     bad_arguments, bad_base, bad_environment, bad_image, bad_knowledge, bad_lock, bad_output, bad_plan, \
     bad_prefix, bad_recipe, bad_setting, bad_source, bad_syntax, bad_usage, newer_format, no_ipykernel, \

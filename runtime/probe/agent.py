@@ -1,11 +1,19 @@
 """The probe's side of a check that runs in the environment's interpreter.
 
 It is compiled into gpuenv-probe and run as `python -c`. Until the check has run it imports only what the
-interpreter has loaded already, so that it cannot change which copy of a library is loaded first.
+interpreter has loaded already, so that it cannot change which copy of a library is loaded first. It runs on
+Python 3.6 and later. Its first argument is the source of evidence.py.
 """
 
 import os
 import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import evidence
+else:
+    evidence = type(sys)("gpuenv_evidence")
+    exec(sys.argv.pop(1), vars(evidence))
 
 REPORT_DESCRIPTOR = 3
 
@@ -22,6 +30,40 @@ def import_modules(*names: str) -> None:
     version = vars(sys.modules[names[-1]]).get("__version__")
     if len(names) == 1 and isinstance(version, str):
         report("detail", f"version {version}")
+
+
+def import_compiled(top: str, *names: str) -> None:
+    """One that needs a module which is not installed is taken for optional, and so is one failure among
+    modules that work, unless it is over a name that another package has dropped."""
+    __import__(top)
+    failures: dict[str, Exception] = {}
+    optional = []
+    for name in names:
+        known = len(evidence.lacks)
+        try:
+            __import__(name)
+        except Exception as error:
+            evidence.note_error(error)
+            failures[name] = error
+            for kind, what, holder, _ in evidence.lacks[known:]:
+                if holder and what.split(".")[0] != top.split(".")[0]:
+                    raise
+                if kind == "module" and not holder:
+                    optional.append(name)
+    if len(failures) == len(names) and not optional:
+        raise failures[names[0]]
+    for name, failure in failures.items():
+        report("remark", f"{name}: {describe(failure).splitlines()[0]}")
+    report("detail", f"imported {len(names) - len(failures)} of {len(names)}")
+
+
+def reach_names(*names: str) -> None:
+    """Each is a module, or `module:attribute`."""
+    for module, _, attribute in (name.partition(":") for name in names):
+        __import__(module, fromlist=["__name__"])
+        if attribute:
+            getattr(sys.modules[module], attribute)
+    report("detail", ", ".join(names))
 
 
 def run_script(source: str) -> None:
@@ -82,9 +124,16 @@ def main(task: str, *arguments: str) -> None:
     # A file in the caller's folder must not stand in for one of the environment's packages.
     if sys.path[:1] == [""]:
         del sys.path[0]
+    if os.environ.get("GPUENV_PROBE_BYTECODE") and hasattr(sys, "pycache_prefix"):
+        sys.pycache_prefix, sys.dont_write_bytecode = os.environ["GPUENV_PROBE_BYTECODE"], False
+    evidence.start_watching()
     try:
         if task == "import":
             import_modules(*arguments)
+        elif task == "compiled":
+            import_compiled(*arguments)
+        elif task == "reach":
+            reach_names(*arguments)
         elif task == "open":
             open_library(*arguments)
         else:
@@ -92,8 +141,14 @@ def main(task: str, *arguments: str) -> None:
         report("done", "yes")
     except Exception as error:
         report("error", describe(error))
+        # What raised the error comes before what was merely asked for on the way.
+        asked, evidence.lacks[:] = evidence.lacks[:], []
+        evidence.note_error(error)
+        evidence.lacks.extend(lack for lack in asked if lack not in evidence.lacks)
+        report("frame", "\n".join(evidence.traceback_of(error)))
         sys.exit(1)
     finally:
+        report("lack", "\n".join("\t".join(lack) for lack in evidence.lacks))
         with open("/proc/self/maps", "rb") as maps:
             report("map", os.fsdecode(b"".join(line for line in maps if b"x" in line.split()[1])))
 

@@ -30,6 +30,17 @@ Json describe(const Host& host) {
             {"glibc", host.glibc}, {"driver", driver},      {"gpus", gpus}};
 }
 
+Json describe(const std::vector<Lack>& lacks) {
+    Json list = Json::array();
+    for (const Lack& lack : lacks) {
+        list.push_back({{"kind", Lack::kind_names.at(static_cast<std::size_t>(lack.kind))},
+                        {"name", lack.name},
+                        {"holder", lack.holder},
+                        {"asker", lack.asker}});
+    }
+    return list;
+}
+
 } // namespace
 
 std::string render_json(const Certificate& certificate) {
@@ -43,7 +54,10 @@ std::string render_json(const Certificate& certificate) {
                           {"status", to_string(check.status)},
                           {"detail", check.detail},
                           {"code", to_string(check.code)},
-                          {"hint", check.hint}});
+                          {"hint", check.hint},
+                          {"lacks", describe(check.lacks)},
+                          {"traceback", check.traceback},
+                          {"stand_in_driver", check.used_stand_in_driver}});
     }
     Json libraries = Json::array();
     for (const auto& [path, library] : certificate.libraries) {

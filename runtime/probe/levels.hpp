@@ -4,8 +4,8 @@
 
 namespace gpuenv::probe {
 
-/// Adds every check that needs no GPU to the certificate.
-void check_loaded_level(const Plan& plan, Runner& runner, Certificate& certificate);
+/// Adds every check that needs no GPU to the certificate, or `only` the one of that name.
+void check_loaded_level(const Plan& plan, const std::string& only, Runner& runner, Certificate& certificate);
 
 /// Adds the checks of each GPU in the certificate's host, whose driver has started.
 void check_gpu_level(const Plan& plan, Runner& runner, Certificate& certificate);

@@ -5,14 +5,6 @@
 namespace gpuenv::probe {
 namespace {
 
-Check try_import(Runner& runner, const PlannedImport& planned) {
-    Check check{Level::loaded, "import", "import " + planned.module, planned.package};
-    Job job = runner.python({"import", planned.module});
-    job.failure_code = Code::import_failed;
-    runner.run(check, job);
-    return check;
-}
-
 Check try_order(Runner& runner, const Check& first_alone, const PlannedImport& first,
                 const Check& second_alone, const PlannedImport& second) {
     Check check{Level::loaded, "import-order", "import " + first.module + ", then " + second.module,
@@ -29,12 +21,8 @@ Check try_order(Runner& runner, const Check& first_alone, const PlannedImport& f
     return check;
 }
 
-void check_imports(const std::vector<PlannedImport>& imports, Runner& runner, Certificate& certificate) {
-    std::vector<Check> alone;
-    for (const PlannedImport& planned : imports) {
-        alone.push_back(try_import(runner, planned));
-        certificate.add(alone.back());
-    }
+void check_orders(const std::vector<PlannedImport>& imports, const std::vector<Check>& alone, Runner& runner,
+                  Certificate& certificate) {
     const auto suggest = [](Check& check, const Check& reverse) {
         if (check.code == Code::import_order && reverse.status == Status::passed) {
             check.hint = "the other order works: " + reverse.name;
@@ -67,8 +55,7 @@ Job opening_job(const Plan& plan, const Runner& runner, const PlannedLibrary& li
     return job;
 }
 
-Check try_library(const Plan& plan, Runner& runner, const PlannedLibrary& library) {
-    Check check{Level::loaded, "library", "open " + library.soname, library.package};
+void try_library(const Plan& plan, Runner& runner, Check& check, const PlannedLibrary& library) {
     Job job = opening_job(plan, runner, library);
     job.failure_code = Code::library_failed;
     runner.run(check, job);
@@ -77,26 +64,109 @@ Check try_library(const Plan& plan, Runner& runner, const PlannedLibrary& librar
     } else if (check.code == job.failure_code && plan.prefix.empty()) {
         check.hint = "put all of this CUDA's library folders on LD_LIBRARY_PATH, or reinstall it";
     }
-    return check;
 }
+
+/// Importing a module that its package never imports alone may crash, which says nothing of the package.
+void try_compiled(Runner& runner, Check& check, const PlannedNames& planned, Certificate& certificate) {
+    Strings task{"compiled"};
+    append(task, planned.names);
+    Job job = runner.python(task);
+    job.failure_code = Code::import_failed;
+    const Report report = runner.run(check, job);
+    Strings remarks = report.lines("remark");
+    if (check.code == job.failure_code && report.lines("error").empty()) {
+        remarks = {check.detail};
+        check.conclude(Status::not_run, Code::part_failed, "one of them ended the process");
+    }
+    if (!remarks.empty()) {
+        remarks.resize(std::min<std::size_t>(remarks.size(), 5));
+        certificate.add(Finding::note(Code::part_failed, "not all compiled modules of " + planned.package +
+                                                             " can be imported\n" + join(remarks, "\n")));
+    }
+}
+
+class LoadedLevel {
+public:
+    LoadedLevel(const Plan& plan, const std::string& only, Runner& runner, Certificate& certificate)
+        : plan_(plan), only_(only), runner_(runner), certificate_(certificate) {}
+
+    void run() {
+        for (const PlannedImport& planned : plan_.imports) {
+            make({Level::loaded, "import", "import " + planned.module, planned.package},
+                 [&](Check& check) { run_python(check, "import", {planned.module}); });
+        }
+        if (only_.empty()) {
+            check_orders(plan_.imports, std::vector(certificate_.checks), runner_, certificate_);
+        }
+        for (const PlannedLibrary& library : plan_.libraries) {
+            make({Level::loaded, "library", "open " + library.soname, library.package},
+                 [&](Check& check) { try_library(plan_, runner_, check, library); });
+        }
+        for (const PlannedNames& planned : plan_.compiled) {
+            go_deeper({Level::loaded, "compiled", "compiled modules of " + planned.package, planned.package},
+                      [&](Check& check) { try_compiled(runner_, check, planned, certificate_); });
+        }
+        for (const PlannedNames& planned : plan_.lazy) {
+            go_deeper({Level::loaded, "lazy", "lazy names of " + planned.package, planned.package},
+                      [&](Check& check) { run_python(check, "reach", planned.names); });
+        }
+        for (const PlannedScript& script : plan_.first_uses) {
+            go_deeper({Level::loaded, "first-use", "use " + script.package, script.package},
+                      [&](Check& check) { runner_.run(check, runner_.script(script)); });
+        }
+        for (const PlannedScript& script : plan_.loaded_checks) {
+            make({Level::loaded, "framework", "check " + script.package, script.package},
+                 [&](Check& check) { runner_.run(check, runner_.script(script)); });
+        }
+        for (const std::string& command : plan_.run) {
+            make({Level::loaded, "run", command},
+                 [&](Check& check) { runner_.run(check, runner_.shell(command)); });
+        }
+    }
+
+private:
+    using Step = std::function<void(Check&)>;
+
+    void make(Check check, const Step& step) {
+        if (only_.empty() || check.name == only_) {
+            step(check);
+            certificate_.add(std::move(check));
+        }
+    }
+
+    /// After a package has failed once, the same error would only come again.
+    void go_deeper(const Check& planned, const Step& step) {
+        make(planned, [&](Check& check) {
+            const auto earlier = std::ranges::find_if(certificate_.checks, [&](const Check& each) {
+                return each.package == check.package &&
+                       (each.status == Status::failed ||
+                        (each.kind == "import" && each.code == Code::no_driver));
+            });
+            if (earlier == certificate_.checks.end()) {
+                step(check);
+            } else {
+                check.conclude(Status::not_run, earlier->code, earlier->name + " did not pass");
+            }
+        });
+    }
+
+    void run_python(Check& check, const std::string& task, Strings names) {
+        names.insert(names.begin(), task);
+        Job job = runner_.python(names);
+        job.failure_code = Code::import_failed;
+        runner_.run(check, job);
+    }
+
+    const Plan& plan_;
+    const std::string& only_;
+    Runner& runner_;
+    Certificate& certificate_;
+};
 
 } // namespace
 
-void check_loaded_level(const Plan& plan, Runner& runner, Certificate& certificate) {
-    check_imports(plan.imports, runner, certificate);
-    for (const PlannedLibrary& library : plan.libraries) {
-        certificate.add(try_library(plan, runner, library));
-    }
-    for (const PlannedScript& script : plan.loaded_checks) {
-        Check check{Level::loaded, "framework", "check " + script.package, script.package};
-        runner.run(check, runner.script(script));
-        certificate.add(check);
-    }
-    for (const std::string& command : plan.run) {
-        Check check{Level::loaded, "run", command};
-        runner.run(check, runner.shell(command));
-        certificate.add(check);
-    }
+void check_loaded_level(const Plan& plan, const std::string& only, Runner& runner, Certificate& certificate) {
+    LoadedLevel(plan, only, runner, certificate).run();
 }
 
 } // namespace gpuenv::probe

@@ -79,9 +79,16 @@ Certificate certify(const Plan& plan, const Options& options) {
         certificate.ok = true;
         return certificate;
     }
-    Runner runner(plan, inventory, options.timeout, certificate);
+    Runner runner(plan, inventory, options, certificate);
     const Check driver = locate_driver(runner, certificate);
-    check_loaded_level(plan, runner, certificate);
+    check_loaded_level(plan, options.only, runner, certificate);
+    if (!options.only.empty()) {
+        if (certificate.checks.empty()) {
+            throw Error(Code::bad_arguments, "this prefix has no check named '" + options.only + "'");
+        }
+        certificate.ok = !certificate.has_failures();
+        return certificate;
+    }
     certificate.level = certificate.has_failures() ? Level::linked : Level::loaded;
 
     if (const auto obstacle = gpu_obstacle(options, driver, runner, certificate)) {
@@ -138,7 +145,8 @@ int run(const Options& options) {
     int status = certificate.ok ? 0 : 1;
 
     const fs::path output = options.output.value_or(plan.prefix / ".gpuenv/certificate.json");
-    if ((options.output || !options.system) && !save(output, render_json(certificate))) {
+    if ((options.output || (!options.system && options.only.empty())) &&
+        !save(output, render_json(certificate))) {
         // Images and sandboxes are read-only, so only a file that was asked for has to be written.
         certificate.add(Finding{options.output ? Severity::error : Severity::note, Code::not_saved,
                                 "cannot write " + output.string(), output,

@@ -2,6 +2,8 @@
 
 #include "probe/process.hpp"
 
+#include <unistd.h>
+
 #include <cstdlib>
 
 namespace gpuenv::probe {
@@ -53,18 +55,24 @@ std::set<fs::path> executable_files(const Strings& maps) {
     return files;
 }
 
-LoaderLog::LoaderLog(Variables& environment) {
-    if (!value_of(environment, "LD_DEBUG").empty()) {
-        return;
-    }
+std::optional<fs::path> temporary_parent(const Variables& environment) {
     for (const std::string& parent : Strings{value_of(environment, "TMPDIR"), "/tmp", "/dev/shm"}) {
-        std::string name = parent + "/gpuenv-probe-XXXXXX";
-        if (parent.starts_with('/') && mkdtemp(name.data()) != nullptr) {
-            folder_ = name;
-            environment["LD_DEBUG"] = "files,libs";
-            environment["LD_DEBUG_OUTPUT"] = folder_ / "loader";
-            return;
+        if (std::error_code ignored; parent.starts_with('/') && fs::is_directory(parent, ignored) &&
+                                     access(parent.c_str(), W_OK | X_OK) == 0) {
+            return full_path(parent);
         }
+    }
+    return std::nullopt;
+}
+
+LoaderLog::LoaderLog(Variables& environment) {
+    const auto parent =
+        value_of(environment, "LD_DEBUG").empty() ? temporary_parent(environment) : std::nullopt;
+    if (std::string name = parent.value_or("") / "gpuenv-probe-XXXXXX";
+        parent && mkdtemp(name.data()) != nullptr) {
+        folder_ = name;
+        environment["LD_DEBUG"] = "files,libs";
+        environment["LD_DEBUG_OUTPUT"] = folder_ / "loader";
     }
 }
 

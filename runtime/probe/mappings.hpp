@@ -19,6 +19,9 @@ struct ProgramFiles {
 /// The files with executable pages among these lines of a maps file.
 std::set<fs::path> executable_files(const Strings& maps);
 
+/// The first of TMPDIR, /tmp and /dev/shm that can be written to.
+std::optional<fs::path> temporary_parent(const Variables& environment);
+
 /// A temporary folder for glibc's LD_DEBUG output, a file a process.
 class LoaderLog {
 public:

@@ -44,6 +44,10 @@ Options parse_options(const Strings& arguments) {
             options.output = value();
         } else if (flag == "--timeout") {
             options.timeout = parse_timeout(value());
+        } else if (flag == "--only") {
+            options.only = value();
+        } else if (argument == "--cache-bytecode") {
+            options.cache_bytecode = true;
         } else if (argument == "--system") {
             options.system = true;
         } else if (argument == "--json") {
@@ -75,6 +79,8 @@ Checks that this environment loads its own libraries and computes right answers 
   --output FILE         where to write the certificate (default: PREFIX/.gpuenv/certificate.json)
   --timeout SECONDS     the time limit of each check (default: 300)
   --skip-files          do not look for files changed since the build
+  --only CHECK          make just this check of level loaded, such as 'import torch'; it certifies nothing
+  --cache-bytecode      share compiled Python between the checks, in a temporary folder
   --help                print this text
 
 Exit status: 0 certified; 1 the environment cannot work, or the level was not reached; 2 bad arguments or plan.

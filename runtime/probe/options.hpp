@@ -13,6 +13,8 @@ struct Options {
     std::optional<fs::path> output;
     /// A framework's first JIT compile on a cold network disk takes minutes.
     std::chrono::seconds timeout{300};
+    std::string only; ///< the name of the one check to make
+    bool cache_bytecode = false;
     bool system = false;
     bool json = false;
     bool skip_files = false;

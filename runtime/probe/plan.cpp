@@ -57,6 +57,14 @@ std::vector<PlannedScript> read_scripts(const Json& root, const std::string& key
     return scripts;
 }
 
+std::vector<PlannedNames> read_names(const Json& root, const std::string& key) {
+    std::vector<PlannedNames> lists;
+    for (const Json& entry : field<Json::array_t>(root, key)) {
+        lists.push_back({required(entry, "package"), field<Strings>(entry, "names")});
+    }
+    return lists;
+}
+
 Plan parse_plan(const Json& root, const fs::path& prefix) {
     const auto format = field<long long>(root, "format");
     if (format > known_format) {
@@ -79,6 +87,10 @@ Plan parse_plan(const Json& root, const fs::path& prefix) {
     plan.cuda_patterns = field<Strings>(root, "cuda_patterns");
     plan.driver_patterns = field(root, "driver_patterns", plan.driver_patterns);
     plan.run = field<Strings>(root, "run");
+    plan.driver_symbols = field<Strings>(root, "driver_symbols");
+    plan.compiled = read_names(root, "compiled");
+    plan.lazy = read_names(root, "lazy");
+    plan.first_uses = read_scripts(root, "first_uses");
     plan.loaded_checks = read_scripts(root, "loaded_checks");
     plan.gpu_checks = read_scripts(root, "gpu_checks");
     for (const Json& entry : field<Json::array_t>(root, "imports")) {
@@ -92,7 +104,8 @@ Plan parse_plan(const Json& root, const fs::path& prefix) {
         plan.provided.push_back(library.soname);
         plan.libraries.push_back(std::move(library));
     }
-    if (!plan.python && !(plan.imports.empty() && plan.loaded_checks.empty() && plan.gpu_checks.empty())) {
+    if (!plan.python && !(plan.imports.empty() && plan.loaded_checks.empty() && plan.gpu_checks.empty() &&
+                          plan.compiled.empty() && plan.lazy.empty() && plan.first_uses.empty())) {
         throw std::invalid_argument("it has Python checks, but 'python' is null");
     }
     return plan;

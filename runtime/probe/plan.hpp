@@ -27,6 +27,12 @@ struct PlannedScript {
     std::string python;
 };
 
+/// Names of one package that importing its top module does not reach.
+struct PlannedNames {
+    std::string package;
+    Strings names;
+};
+
 /// All paths are absolute.
 struct Plan {
     /// Free of symlinks, like the paths the kernel reports. Empty when the host itself is checked.
@@ -40,6 +46,10 @@ struct Plan {
     Strings provided;
     Strings cuda_patterns;
     Strings driver_patterns{"libcuda.so*", "libnvidia-*"};
+    Strings driver_symbols; ///< the functions that the environment's binaries take from the driver
+    std::vector<PlannedNames> compiled; ///< the top module, and then the extension modules
+    std::vector<PlannedNames> lazy;
+    std::vector<PlannedScript> first_uses;
     std::vector<PlannedScript> loaded_checks;
     std::vector<PlannedScript> gpu_checks;
     Strings run;

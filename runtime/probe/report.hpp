@@ -1,6 +1,8 @@
 // What a child writes to the report descriptor: lines of KEY, a tab and a value. A key may repeat.
 //   done    its task ran to the end       detail  what to show for a pass
 //   error   why it failed                 code    the failure's code, where the child can tell
+//   lack    a kind, a name and two files, between tabs     frame   a file of the error's traceback
+//   remark  a part that failed, in a check that passed
 //   map     a line of its maps file       path, cuda, gpu: facts about the driver
 #pragma once
 

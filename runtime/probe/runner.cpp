@@ -2,6 +2,7 @@
 
 #include "common/activation.hpp"
 #include "probe/mappings.hpp"
+#include "probe/stand_in.hpp"
 #include "probe/worker.hpp"
 
 #include <algorithm>
@@ -12,6 +13,9 @@ namespace {
 
 constexpr const char* agent_source =
 #include "embedded/agent.py.inc"
+    ;
+constexpr const char* evidence_source =
+#include "embedded/evidence.py.inc"
     ;
 
 Variables child_environment(const Plan& plan) {
@@ -48,15 +52,18 @@ std::string describe_death(const Exit& exit) {
 
 } // namespace
 
-Runner::Runner(const Plan& plan, const Inventory& inventory, std::chrono::seconds timeout,
-               Certificate& certificate)
-    : plan_(plan), certificate_(certificate), timeout_(timeout), program_(own_path()),
-      environment_(child_environment(plan)), origins_(plan, inventory, environment_, certificate) {}
+Runner::Runner(const Plan& plan, const Inventory& inventory, const Options& options, Certificate& certificate)
+    : plan_(plan), certificate_(certificate), timeout_(options.timeout), program_(own_path()),
+      environment_(child_environment(plan)), origins_(plan, inventory, environment_, certificate) {
+    if (const auto parent = options.cache_bytecode ? temporary_parent(environment_) : std::nullopt) {
+        environment_["GPUENV_PROBE_BYTECODE"] = bytecode_.emplace(*parent, "gpuenv-bytecode").path();
+    }
+}
 
 Job Runner::python(const Strings& task) const {
-    Strings arguments{plan_.python.value(), "-B", "-c", agent_source};
+    Strings arguments{plan_.python.value(), "-B", "-c", agent_source, evidence_source};
     arguments.insert(arguments.end(), task.begin(), task.end());
-    return {{arguments, environment_}};
+    return {.command = {arguments, environment_}, .may_use_stand_in = task.front() != "open"};
 }
 
 Job Runner::script(const PlannedScript& script) const {
@@ -128,13 +135,65 @@ void Runner::judge_exit(Check& check, const Job& job, const Exit& exit, const Re
     }
 }
 
+void Runner::read_evidence(Check& check, const Report& report) const {
+    const auto in_prefix = [&](const std::string& file) {
+        const fs::path path = file.empty() ? fs::path() : full_path(file);
+        return plan_.contains(path) ? path.lexically_relative(plan_.prefix).string() : "";
+    };
+    for (const std::string& line : report.lines("lack")) {
+        Strings fields = split(line, '\t');
+        fields.resize(4);
+        if (const auto lack = Lack::of(fields[0], fields[1], in_prefix(fields[2]), in_prefix(fields[3]))) {
+            check.lacks.push_back(*lack);
+        }
+    }
+    for (const std::string& file : report.lines("frame")) {
+        add_once(check.traceback, in_prefix(file));
+    }
+}
+
 Report Runner::run(Check& check, Job job) {
+    Check second = check;
+    Report report = run_once(check, job);
+    const auto parent =
+        check.code == Code::no_driver && job.may_use_stand_in ? temporary_parent(environment_) : std::nullopt;
+    if (!parent) {
+        return report;
+    }
+    const StandInDriver driver(*parent, plan_.driver_symbols);
+    append_to_path(job.command.variables, "LD_LIBRARY_PATH", driver.folder());
+    Report second_report = run_once(second, job, driver.folder());
+    // Code that has been told that there is no device may well give up, and that proves nothing.
+    const bool lacks_python = std::ranges::any_of(second.lacks, [](const Lack& lack) {
+        return lack.kind == Lack::Kind::module || (lack.kind == Lack::Kind::name && !lack.holder.empty());
+    });
+    if (second.status == Status::not_run ||
+        (second.status == Status::failed && !lacks_python &&
+         (driver.was_called() || contains(second.detail, driver.folder().native())))) {
+        return report;
+    }
+    check = std::move(second);
+    check.used_stand_in_driver = true;
+    check.detail += check.detail.empty() ? "" : check.status == Status::passed ? ", " : "\n";
+    check.detail += "with a stand-in driver";
+    certificate_.add(
+        Finding::note(Code::stand_in_driver, "this machine has no NVIDIA driver, so what needs one ran "
+                                             "against a stand-in that reports no device"));
+    return second_report;
+}
+
+Report Runner::run_once(Check& check, Job job, const fs::path& ignored) {
     const LoaderLog log(job.command.variables);
     const Exit exit = run_process(job.command, timeout_);
     Report report(exit.report);
     judge_exit(check, job, exit, report);
+    read_evidence(check, report);
 
-    const std::set<fs::path> in_memory = executable_files(report.lines("map"));
+    const auto without_ignored = [&](std::set<fs::path> files) {
+        std::erase_if(files, [&](const fs::path& file) { return file.parent_path() == ignored; });
+        return files;
+    };
+    const std::set<fs::path> in_memory = without_ignored(executable_files(report.lines("map")));
     std::vector<ProgramFiles> programs = log.programs();
     if (in_memory.empty() && programs.empty() && check.status == Status::passed) {
         certificate_.add(Finding::warning(Code::libraries_unknown,
@@ -149,7 +208,7 @@ Report Runner::run(Check& check, Job job) {
         }
         const bool host_program =
             std::ranges::none_of(program.loaded, [&](const fs::path& file) { return plan_.contains(file); });
-        intruders.merge(origins_.intruders(program.loaded, host_program));
+        intruders.merge(origins_.intruders(without_ignored(program.loaded), host_program));
     }
     if (!intruders.empty()) {
         const std::string earlier = check.status == Status::passed ? "" : "\n" + check.detail;

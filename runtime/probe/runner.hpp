@@ -1,5 +1,6 @@
 #pragma once
 
+#include "probe/options.hpp"
 #include "probe/origins.hpp"
 #include "probe/process.hpp"
 #include "probe/report.hpp"
@@ -14,6 +15,8 @@ struct Job {
     /// The probe's own tasks report that they finished: a library that calls exit(0) has not passed.
     /// Scripts and commands pass by their status, and their last line is the detail.
     bool must_finish = true;
+    /// If all that it lacks is the driver, it runs again with one that reports no device.
+    bool may_use_stand_in = false;
 };
 
 /// The driver and NVRTC keep what they compile, and an answer from that cache would prove nothing.
@@ -24,8 +27,7 @@ inline void bypass_compile_cache(Job& job) {
 /// Runs checks in child processes, and turns what happened to each into a result.
 class Runner {
 public:
-    Runner(const Plan& plan, const Inventory& inventory, std::chrono::seconds timeout,
-           Certificate& certificate);
+    Runner(const Plan& plan, const Inventory& inventory, const Options& options, Certificate& certificate);
 
     /// A task of agent.py, in the prefix's interpreter.
     [[nodiscard]] Job python(const Strings& task) const;
@@ -42,6 +44,9 @@ public:
     Variables& environment() { return environment_; }
 
 private:
+    /// What a child maps from `ignored` is not the environment's.
+    Report run_once(Check& check, Job job, const fs::path& ignored = {});
+    void read_evidence(Check& check, const Report& report) const;
     void judge_exit(Check& check, const Job& job, const Exit& exit, const Report& report) const;
     [[nodiscard]] bool lacks_only_driver(const std::string& error) const;
 
@@ -51,6 +56,7 @@ private:
     fs::path program_;
     Variables environment_;
     Origins origins_;
+    std::optional<TempFolder> bytecode_;
 };
 
 } // namespace gpuenv::probe

@@ -1,0 +1,38 @@
+#include "lock/repair.hpp"
+
+#include <fmt/format.h>
+
+namespace gpuenv::lock {
+
+std::string argument_of(const Change& change) {
+    struct Argument {
+        std::string operator()(const Hold& hold) const { return hold.bound.str(); }
+        std::string operator()(const OlderPython& python) const { return python.series.str(); }
+        std::string operator()(const Add& add) const { return add.requirement.str(); }
+        std::string operator()(const Bring& bring) const { return bring.match.str(); }
+        std::string operator()(const Open& open) const { return open.soname; }
+    };
+    return std::visit(Argument(), change);
+}
+
+Change parse_change(std::string_view name, const std::string& argument) {
+    return name == "hold"     ? Change(Hold{pypi::Requirement::parse(argument)})
+           : name == "python" ? Change(OlderPython{Dotted::parse(argument)})
+           : name == "add"    ? Change(Add{pypi::Requirement::parse(argument)})
+           : name == "bring"  ? Change(Bring{conda::MatchSpec::parse(argument)})
+                              : Change(Open{argument});
+}
+
+std::string describe(const Change& change) {
+    static const Strings phrases{"kept {}", "kept Python at {} or older", "added {}",
+                                 "brought {} from conda-forge", "added {}"};
+    return replace_all(phrases.at(change.index()), "{}", argument_of(change));
+}
+
+Finding Repair::finding(Severity severity) const {
+    const bool moves = std::holds_alternative<Hold>(change) || std::holds_alternative<OlderPython>(change);
+    return {severity, moves ? Code::drift_repaired : Code::undeclared_added,
+            fmt::format("{} for {} {}\n{}", describe(change), package, version, reason)};
+}
+
+} // namespace gpuenv::lock

@@ -1,0 +1,51 @@
+#include "resolve/history.hpp"
+
+#include "resolve/conda_package.hpp"
+
+namespace gpuenv::resolve {
+
+std::vector<PastRelease> past_releases(const Catalog& catalog, const Problem& problem,
+                                       const std::string& python, const std::string& name) {
+    const Assumptions assumptions{python};
+    PythonReleases releases(catalog, problem, assumptions);
+    std::vector<PastRelease> past;
+    for (const auto& release : releases.of(name)) {
+        if (release.unusable && (!release.unusable->blames_python || release.version.is_prerelease())) {
+            continue;
+        }
+        const auto* link = release.wheel.get();
+        past.push_back({release.version, release.uploaded, link != nullptr ? link->size : 0,
+                        release.is_source(), !release.unusable});
+    }
+    return past;
+}
+
+std::optional<Timestamp> uploaded(const Catalog& catalog, const sources::Artifact& artifact) {
+    const auto* listed = artifact.from<sources::FromIndex>();
+    const auto* project = listed != nullptr ? catalog.indexes.project(listed->index, artifact.name) : nullptr;
+    const auto link = project != nullptr ? project->link_to(artifact.file) : std::nullopt;
+    return link ? link->uploaded : std::nullopt;
+}
+
+std::map<Dotted, Timestamp, std::greater<>> python_series(const Catalog& catalog) {
+    std::map<Dotted, Timestamp, std::greater<>> first;
+    for (const auto& record : catalog.channel.records("python")) {
+        const auto series = Dotted::leading(record.version.str()).first(2);
+        if (is_standard_cpython(record) && !record.version.is_prerelease() && series >= oldest_python) {
+            const auto time = static_cast<Timestamp>(record.timestamp);
+            auto& earliest = first.try_emplace(series, time).first->second;
+            earliest = std::min(earliest, time);
+        }
+    }
+    return first;
+}
+
+Dotted python_at(const Catalog& catalog, Timestamp time) {
+    auto all = python_series(catalog);
+    all.erase(oldest_python);
+    const auto out = std::ranges::find_if(
+        all, [&](const auto& series) { return series.second <= std::max(time, all.rbegin()->second); });
+    return out == all.end() ? oldest_python : out->first;
+}
+
+} // namespace gpuenv::resolve
