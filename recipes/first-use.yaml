@@ -44,16 +44,18 @@ first-use:
     versions: ">=3.0"
     lazy: ["transformers:AutoConfig", "transformers:AutoTokenizer"]
     python: |
-      import importlib.util, sys
+      import importlib.util, sys, tempfile
       import transformers
       config = transformers.GPT2Config(vocab_size=16, n_positions=8, n_embd=8, n_layer=1, n_head=2, bos_token_id=0, eos_token_id=0)
       if importlib.util.find_spec("torch") is None:
           print("made a configuration; there is no torch to build a model with")
           sys.exit()
       import torch
-      model = transformers.AutoModelForCausalLM.from_config(config)
+      with tempfile.TemporaryDirectory() as folder:
+          transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+          model = transformers.AutoModelForCausalLM.from_pretrained(folder)
       assert model(torch.tensor([[1, 2, 3]]))[0].shape == (1, 3, 16)
-      print("built and ran a small language model")
+      print("saved, loaded and ran a small language model")
   - names: diffusers
     versions: ">=0.3"
     python: |

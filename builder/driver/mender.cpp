@@ -7,9 +7,14 @@
 namespace gpuenv::driver {
 namespace {
 
-constexpr std::size_t reason_width = 200;
 /// Advice costs experiments too, and only delays a refusal.
 constexpr int most_advised = 2;
+
+std::string failure_of(const certify::Check& check) {
+    constexpr std::size_t width = 200;
+    return fmt::format("`{}` failed: {}", check.name,
+                       abridge(std::string(cut(check.detail, "\n").first), width));
+}
 
 bool is_same_error(const certify::Check& a, const certify::Check& b) {
     const auto mark = [](const certify::Check& check) {
@@ -110,8 +115,7 @@ std::vector<lock::Repair> Mender::grant_wishes(Settled& settled, const certify::
 Mender::Experiment Mender::attempt(const Suspect& suspect, std::size_t change, const lock::Lock& broken,
                                    const certify::Check& failed) {
     const auto& user = suspect.user->pin.artifact;
-    lock::Repair repair{suspect.changes[change], user.name, user.version,
-                        fmt::format("`{}` failed: {}", failed.name, abridge(failed.detail, reason_width))};
+    lock::Repair repair{suspect.changes[change], user.name, user.version, failure_of(failed)};
     supplies_.progress.step(
         fmt::format("Trying `{}` with {}{}", failed.name,
                     std::holds_alternative<lock::OlderPython>(repair.change) ? "Python " : "",
@@ -249,8 +253,7 @@ std::vector<lock::Repair> Mender::after(Settled& settled, std::optional<NotCerti
         refuse(*failure, *failed, {fmt::format("gpuenv stops after {} rounds of repair", most_repair_rounds)},
                "a guess: set `as-of` to a date when these packages worked together");
     }
-    supplies_.progress.step(
-        fmt::format("`{}` failed: {}", failed->name, abridge(failed->detail, reason_width)));
+    supplies_.progress.step(failure_of(*failed));
     return {cure(settled, *failure, *failed)};
 }
 

@@ -185,7 +185,9 @@ void SourceBuilds::plan(const resolve::Problem& problem, lock::Lock& lock) {
         const auto python = lock.find(Ecosystem::conda, "python")->artifact.version;
         auto key = key_of(pin.artifact) + " " + python + " " + problem.spec.cuda.version.str();
         for (const auto& other : lock.pins) {
-            key += supplies_.knowledge().facts(other.artifact.name).known ? " " + other.artifact.file : "";
+            key += other.provides.empty() && supplies_.knowledge().facts(other.artifact.name).known
+                       ? " " + other.artifact.file
+                       : "";
         }
         if (const auto kept = std::ranges::find(problem.keep, pin.artifact.name,
                                                 [](const Pin& each) { return each.artifact.name; });

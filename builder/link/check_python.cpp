@@ -41,7 +41,9 @@ void check_python(const Environment& environment, const Dotted& asked, Verdict& 
             (!package.pin.is_direct() && (!shared.empty() || package.facts.opens_with_cuda.empty()))) {
             continue;
         }
-        recipe::PackageFacts as_if{.cuda = version, .opens = package.facts.opens_with_cuda};
+        recipe::PackageFacts as_if;
+        as_if.cuda = version;
+        as_if.opens = package.facts.opens_with_cuda;
         auto needs = lock::needs_of(as_if, cuda);
         for (const auto& name :
              package.facts.known ? std::set<std::string>() : cuda_names_in(package, environment)) {

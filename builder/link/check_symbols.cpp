@@ -50,15 +50,21 @@ void check_twins(Survey& survey, const Node& library, const std::set<const Node*
     }
     if (cuda_library != nullptr && library.path < twin.path &&
         library.placement->member->size != twin.placement->member->size && !contains(soname, "-")) {
+        // A package that is built for exactly one release of another has been tested with its copy.
+        const auto& one = library.package->pin;
+        const auto& other = twin.package->pin;
+        const bool is_built_on_it = !cuda_library->single && library.package->facts.family &&
+                                    twin.package->facts.family &&
+                                    (one.is_wanted_by(other) || other.is_wanted_by(one));
         verdict.report(
             *library.package,
-            {!both_certain(library) ? Severity::note
-             : cuda_library->single ? Severity::error
-                                    : Severity::warning,
+            {!both_certain(library) || is_built_on_it ? Severity::note
+             : cuda_library->single                   ? Severity::error
+                                                      : Severity::warning,
              Code::duplicate_library,
-             fmt::format(
-                 "{} and {} each bring their own {}\n{} differ, and whichever is loaded first serves both",
-                 library.package->title(), twin.package->title(), cuda_library->title, files),
+             fmt::format("{} and {} each bring their own copy of {}\n{} differ, and whichever is loaded "
+                         "first serves both",
+                         library.package->title(), twin.package->title(), cuda_library->title, files),
              library.path, "use releases that take it from NVIDIA's wheels"},
             twin.package);
     }

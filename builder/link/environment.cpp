@@ -126,6 +126,19 @@ void Environment::place_all() {
         std::erase_if(package.binaries,
                       [&](const Node* node) { return node->package != &package || node->facts == nullptr; });
     }
+    // PyTorch's wheels rename the file of an NVIDIA library and keep its soname. Others then count on it
+    // under that name, which works only once it is loaded, unless a link gives it that name too.
+    for (const auto& package : packages) {
+        for (const auto* binary : package.binaries) {
+            const auto& soname = binary->facts->soname;
+            if (package.is(Ecosystem::pypi) && !package.is_provider() &&
+                knowledge.cuda.library_of(soname) != nullptr) {
+                tree.add({.path = join_path(dir_name(binary->path), soname),
+                          .link = std::string(base_name(binary->path)),
+                          .package = &package});
+            }
+        }
+    }
     for (const auto& node : tree.nodes()) {
         // The toolkit's stubs are for the linker alone.
         const auto* target = node.link.empty()            ? &node

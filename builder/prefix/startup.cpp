@@ -89,20 +89,18 @@ if _flags:
 class _Libraries:
     """Makes ctypes.util.find_library answer from the prefix first, once something has imported it."""
 
-    @classmethod
-    def find_spec(cls, name, path, target=None):
+    def find_spec(self, name, path, target=None):
         if name != "ctypes.util":
             return None
         # Another thread may be walking the list, so it is replaced and not changed.
-        sys.meta_path = [each for each in sys.meta_path if each is not cls]
+        sys.meta_path = [each for each in sys.meta_path if each is not self]
         specs = (each.find_spec(name, path) for each in sys.meta_path if hasattr(each, "find_spec"))
         spec = next(filter(None, specs))
         execute = spec.loader.exec_module
-        spec.loader.exec_module = lambda module: (execute(module), cls.extend(module))
+        spec.loader.exec_module = lambda module: (execute(module), self.extend(module))
         return spec
 
-    @staticmethod
-    def extend(module, folders=[@folders@]):
+    def extend(self, module, folders=[@folders@]):
         search_host = module.find_library
 
         def find_library(name):
@@ -118,9 +116,9 @@ class _Libraries:
 
 
 if "ctypes.util" in sys.modules:
-    _Libraries.extend(sys.modules["ctypes.util"])
+    _Libraries().extend(sys.modules["ctypes.util"])
 else:
-    sys.meta_path.insert(0, _Libraries)
+    sys.meta_path.insert(0, _Libraries())
 )py";
 
 /// In one pass, so that a value which looks like an @name@ stays as it is.

@@ -55,6 +55,7 @@ struct PackageFacts {
     Strings conda_names;
     std::vector<pypi::Requirement> constrains;
     std::vector<pypi::Requirement> undeclared;
+    std::vector<pypi::Requirement> wants; ///< undeclared, and needed only by one of its features
     std::vector<pypi::Requirement> loosens;
     std::optional<Coupling> coupling;
     std::optional<OneOf> one_of;

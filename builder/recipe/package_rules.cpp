@@ -43,6 +43,7 @@ const std::map<std::string, std::string PackageFacts::*> text_keys{
 const std::map<std::string, std::vector<pypi::Requirement> PackageFacts::*> requirement_keys{
     {"constrains", &PackageFacts::constrains},
     {"requires", &PackageFacts::undeclared},
+    {"wants", &PackageFacts::wants},
     {"loosens", &PackageFacts::loosens}};
 
 Strings fact_keys(Strings keys) {

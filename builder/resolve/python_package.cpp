@@ -258,7 +258,10 @@ std::vector<Rule> PythonPackage::rules(std::size_t candidate) {
             return {*refusal};
         }
         append(result, companion_rules(candidate, facts));
-        for (const auto& requirement : universe_.releases.effective(facts.undeclared, "")) {
+        auto undeclared = facts.undeclared;
+        std::ranges::copy_if(facts.wants, std::back_inserter(undeclared),
+                             [&](const auto& wanted) { return !universe_.releases.of(wanted.name).empty(); });
+        for (const auto& requirement : universe_.releases.effective(undeclared, "")) {
             append(result, requirement_rules(universe_, *this, when, Relation::imports, requirement));
         }
     } else {

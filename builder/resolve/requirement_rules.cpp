@@ -15,11 +15,16 @@ CandidateSet candidates_for(const pypi::Requirement& requirement, const PythonPa
     const auto fits = [&](std::size_t i) {
         return requirement.specifiers.contains(project.release(i).version);
     };
+    const bool is_python_fixed = universe.problem.spec.python.value.size() > 1;
+    const auto would_do = [&](std::size_t i) {
+        const auto& release = project.release(i);
+        const bool has_left_python = is_python_fixed && release.wheel != nullptr && release.unusable &&
+                                     release.unusable->blames_python;
+        return fits(i) && !release.is_source() && !release.too_late && !release.version.is_prerelease() &&
+               !has_left_python;
+    };
     std::size_t newest_wheel = 0;
-    while (newest_wheel < project.size() &&
-           (!fits(newest_wheel) || project.release(newest_wheel).is_source() ||
-            project.release(newest_wheel).too_late ||
-            project.release(newest_wheel).version.is_prerelease())) {
+    while (newest_wheel < project.size() && !would_do(newest_wheel)) {
         ++newest_wheel;
     }
     return project.where([&](std::size_t i) {

@@ -4,7 +4,7 @@ sources:
   other-cudas: RELEASE.md in pytorch/pytorch; for 1.x, the page "Previous PyTorch Versions"
   embeds: the wheel of 1.13.1, which neither requires nor links a cuFFT library
   bitsandbytes: get_cuda_bnb_library_path in bitsandbytes/cextension.py
-  requires: torch/utils/cpp_extension.py
+  wants: torch/utils/cpp_extension.py
   constrains: the NumPy 2.0 migration guide; PyTorch was first built against NumPy 2 in 2.3
 
 indexes:
@@ -65,8 +65,8 @@ packages:
       - {versions: ">=2.4,<2.17", cudnn: "9"}
       - {versions: <2.3, constrains: numpy<2}
       # torch.compile imports it, and up to 2.1 takes `packaging` from a pkg_resources that has it.
-      - {versions: ">=2.0,<2.2", requires: setuptools<70}
-      - {versions: ">=2.2", requires: setuptools}
+      - {versions: ">=2.0,<2.2", wants: setuptools<70}
+      - {versions: ">=2.2", wants: setuptools}
       - {versions: <2.0, embeds: cufft}
   - names: torchvision
     loads: "torchvision/_C*.so"

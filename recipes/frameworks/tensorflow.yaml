@@ -64,7 +64,6 @@ packages:
     releases:
       - versions: <1.13
         refuse: is too old for gpuenv, which supports TensorFlow 1.13 and later
-      - {versions: <2.1, cuda: "10.0", cudnn: "7.4"}
       - versions: <2.0
         gpu-check: |
           import numpy as np
@@ -101,9 +100,11 @@ packages:
     releases:
       # GPU support came to this name in 2.1, after one earlier release.
       - {versions: "<2.1,!=1.15.0", opens: [], loaded-check: "", gpu-check: ""}
+      - {versions: ==1.15.0, cuda: "10.0", cudnn: "7.4"}
   - names: tensorflow-gpu
     stands-in-for: [tensorflow, tensorflow-cpu]
     releases:
+      - {versions: <2.1, cuda: "10.0", cudnn: "7.4"}
       - versions: ">=2.12"
         refuse: is a placeholder that holds no TensorFlow
         hint: ask for `tensorflow`, which has GPU support

@@ -32,6 +32,12 @@ def import_modules(*names: str) -> None:
         report("detail", f"version {version}")
 
 
+def is_loaded(name: str) -> bool:
+    """A package may load its extension under another name, and few can be started twice."""
+    with open("/proc/self/maps", "rb") as maps:
+        return os.fsencode("/site-packages/" + name.replace(".", "/") + ".") in maps.read()
+
+
 def import_compiled(top: str, *names: str) -> None:
     """One that needs a module which is not installed is taken for optional, and so is one failure among
     modules that work, unless it is over a name that another package has dropped."""
@@ -41,7 +47,8 @@ def import_compiled(top: str, *names: str) -> None:
     for name in names:
         known = len(evidence.lacks)
         try:
-            __import__(name)
+            if not is_loaded(name):
+                __import__(name)
         except Exception as error:
             evidence.note_error(error)
             failures[name] = error
@@ -112,7 +119,7 @@ def open_library(target: str, kernel_source: str, lazy_calls: str, *engines: str
 
 def describe(error: BaseException) -> str:
     """The error and its declared causes. One that was merely being handled at the time is not a cause."""
-    lines = [f"{type(error).__name__}: {error}"]
+    lines = [f"{type(error).__name__}: {str(error).strip()}"]
     while error.__cause__ is not None and len(lines) < 8:
         error = error.__cause__
         lines.append(f"caused by {type(error).__name__}: {error}")

@@ -176,9 +176,9 @@ Report Runner::run(Check& check, Job job) {
     check.used_stand_in_driver = true;
     check.detail += check.detail.empty() ? "" : check.status == Status::passed ? ", " : "\n";
     check.detail += "with a stand-in driver";
-    certificate_.add(
-        Finding::note(Code::stand_in_driver, "this machine has no NVIDIA driver, so what needs one ran "
-                                             "against a stand-in that reports no device"));
+    certificate_.add(Finding::note(Code::stand_in_driver,
+                                   "this machine has no NVIDIA driver, so what needs one ran "
+                                   "against a stand-in that reports no device"));
     return second_report;
 }
 

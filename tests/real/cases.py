@@ -44,6 +44,24 @@ def opens(*sonames):
     return f"\nimport ctypes\nfor name in {sonames!r}: ctypes.CDLL(name)"
 
 
+def first_use(name):
+    uses = yaml.safe_load((FRAMEWORKS.parent / "first-use.yaml").read_text())["first-use"]
+    return next(use["python"] for use in uses if use["names"] == name)
+
+
+def finds(module, library):
+    return f"import {module}, ctypes.util, sys\nassert ctypes.util.find_library({library!r}).startswith(sys.prefix)"
+
+
+TORCH_SUM = "import torch\nassert torch.ones(2).sum() == 2"
+NUMBA_PTX = """
+import sys
+from numba import cuda, float32
+def double(values):
+    values[0] *= 2
+assert ".version" in cuda.compile_ptx(double, (float32[:],), cc=(8, 0))[0]
+assert all(sys.prefix in line for line in open("/proc/self/maps") if "libnvvm" in line)
+"""
 VENDORED = cudnn("glob.glob(sysconfig.get_path('platlib') + '/ctranslate2.libs/libcudnn*')[0]") + opens(
     "libcublas.so.12"
 )
@@ -292,6 +310,69 @@ CASES = [
         {"target": {"gpus": "RTX 4090"}},
         finding="known-fault",
         scripts=("import torch",),
+    ),
+    Case("vendored-1.12", "3.8", "torch==1.12.1", scripts=(TORCH_SUM,)),
+    Case("vendored-1.9", "3.8", "torch==1.9.1", scripts=(TORCH_SUM,)),
+    Case("vendored-1.11", "3.8", "torch==1.11.0 torchvision==0.12.0", scripts=("import torchvision",)),
+    Case("first-use", "3.11", "torch==2.5.1 transformers", scripts=(first_use("transformers"),)),
+    Case("first-use-extra", "3.11", "torch==2.5.1 transformers[torch]", scripts=(first_use("transformers"),)),
+    Case("compile", "3.11", "torch==2.5.1", scripts=(first_use("torch"),)),
+    Case("unpinned-drift", "3.10", "mxnet", pins={"numpy": "1.23.5"}, scripts=("import mxnet",)),
+    Case(
+        "drift-behind-driver",
+        "3.8",
+        "mxnet-cu112==1.9.1",
+        pins={"numpy": "1.23.5"},
+        finding="stand-in-driver",
+    ),
+    Case("left-setuptools", "3.9", "librosa==0.9.1", pins={"setuptools": "80."}, scripts=("import librosa",)),
+    Case(
+        "left-python",
+        None,
+        "pydub",
+        scripts=("import pydub, shutil, sys; assert shutil.which('ffmpeg').startswith(sys.prefix)",),
+    ),
+    Case(
+        "left-pinned-python",
+        "3.13",
+        "pydub",
+        {"exclude": ["ffmpeg"]},
+        pins={"audioop-lts": "0."},
+        scripts=("import pydub",),
+    ),
+    Case(
+        "portaudio",
+        "3.10",
+        "sounddevice",
+        pins={"portaudio": "19"},
+        scripts=(finds("sounddevice", "portaudio"),),
+    ),
+    Case(
+        "libsndfile",
+        "3.9",
+        "soundfile==0.10.3.post1",
+        pins={"libsndfile": "1"},
+        scripts=(finds("soundfile", "sndfile"),),
+    ),
+    Case("numba-cuda", "3.11", "numba", {"cuda": "12"}, scripts=(NUMBA_PTX,)),
+    Case("pycuda", "3.11", "pycuda", {"cuda": "12"}, pins={"numpy": "2"}, finding="stand-in-driver"),
+    Case("host-headers", "3.11", "pyaudio", {"system": ["portaudio"]}, scripts=("import pyaudio",)),
+    Case(
+        "twins",
+        None,
+        "opencv-python==4.1.0.25 opencv-contrib-python>=4.2.0.34",
+        finding="twins-differ",
+        scripts=("import cv2",),
+    ),
+    Case(
+        "tf-1-gpu",
+        "3.7",
+        "tensorflow-gpu==1.15.*",
+        pins={"cudatoolkit": "10.0", "cudnn": "7", "protobuf": "3."},
+        scripts=(TENSORFLOW,),
+    ),
+    Case(
+        "tf-1-text", "3.6", "tensorflow==1.15.* tensorflow-text==1.15.1", scripts=("import tensorflow_text",)
     ),
     Case(
         "newest-torch",

@@ -6,6 +6,8 @@ import pytest
 from cases import CASES, TENSORFLOW
 from harness import failure_of, first_failure, gpuenv, host_libraries
 
+REPAIRS = ("drift-repaired", "undeclared-added")
+
 
 def describe(case):
     more = [f"{key}: {value}" for key, value in case.more.items()] + [f"host has {case.host}"] * bool(
@@ -30,7 +32,7 @@ def test_case(case, folder, table):
         row[2] = f"refuses: `{error['code']}`"
         return
     assert result.status == 0, result.findings("error")
-    expected = {case.finding, "gpu-not-tried", "drift-repaired"}
+    expected = {case.finding, "gpu-not-tried", *REPAIRS}
     assert [finding for finding in result.findings("warning") if finding["code"] not in expected] == []
     codes = [finding["code"] for finding in result.report["findings"]]
     assert not case.finding or case.finding in codes
@@ -38,7 +40,7 @@ def test_case(case, folder, table):
         assert result.pins[name].startswith(start) if start else name not in result.pins
     assert first_failure(result.python, case, library_path) is None
     remarks = [f"CUDA {result.report['cuda']}" if result.report["cuda"] else "no CUDA"]
-    remarks += [f"`{code}`" for code in (case.finding, "drift-repaired") if code in codes]
+    remarks += [f"`{code}`" for code in (case.finding, *REPAIRS) if code in codes]
     row[2] = "works; " + ", ".join(remarks)
 
 
