@@ -186,7 +186,8 @@ std::optional<Break> Binder::symbol_break(const Loaded& object, const Scope& sco
         const bool drivers =
             links_driver && (import.name.starts_with("nvml") ||
                              (import.name.starts_with("cu") && !import.name.starts_with("cuda")));
-        if (!drivers && !in_glibc(import) && !in_preloaded_library(import, *object.node, scope)) {
+        if (!drivers && !in_glibc(import) && !in_preloaded_library(import, *object.node, scope) &&
+            !any_glob_matches(object.node->package->facts.unbound, import.name)) {
             undefined.push_back(import);
         }
     }

@@ -49,6 +49,7 @@ struct PackageFacts {
     Strings opens_with_cuda; ///< only when the recipe has `cuda`, and of that release
     Strings loads;
     Strings optional;
+    Strings unbound; ///< patterns of functions that nothing defines, and that it binds only when they are called
     Strings kernels_in;
     Strings embeds;
     Strings stands_in_for;

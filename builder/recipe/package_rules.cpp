@@ -30,6 +30,7 @@ const std::map<std::string, Strings PackageFacts::*> list_keys{
     {"loads", &PackageFacts::loads},
     {"embeds", &PackageFacts::embeds},
     {"optional", &PackageFacts::optional},
+    {"unbound", &PackageFacts::unbound},
     {"kernels-in", &PackageFacts::kernels_in},
     {"stands-in-for", &PackageFacts::stands_in_for},
     {"conda-names", &PackageFacts::conda_names}};

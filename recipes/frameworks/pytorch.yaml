@@ -4,6 +4,7 @@ sources:
   other-cudas: RELEASE.md in pytorch/pytorch; for 1.x, the page "Previous PyTorch Versions"
   embeds: the wheel of 1.13.1, which neither requires nor links a cuFFT library
   bitsandbytes: get_cuda_bnb_library_path in bitsandbytes/cextension.py
+  unbound: the wheel of 1.4.0, whose __init__.py opens its extension with RTLD_LAZY
   wants: torch/utils/cpp_extension.py
   constrains: the NumPy 2.0 migration guide; PyTorch was first built against NumPy 2 in 2.3
 
@@ -38,7 +39,7 @@ packages:
       - versions: <1.4
         refuse: is too old for gpuenv, which supports PyTorch 1.4 and later
       - {versions: <1.13, cuda: "10.2"}
-      - {versions: ==1.4.*, cuda: "10.1"}
+      - {versions: ==1.4.*, cuda: "10.1", unbound: "*throw_nccl_error*"}
       - {versions: ">=1.7,<1.13", kernels: [sm_37, sm_50, sm_60, sm_70]}
       - {versions: ==1.7.*, other-cudas: ["10.1", "11.0"]}
       - {versions: ">=1.8,<1.11", other-cudas: "11.1"}

@@ -4,6 +4,7 @@ import json
 import os
 import platform
 
+import yaml
 from kit.wheels import wheel
 
 TAG = "py3-none-manylinux2014_x86_64"
@@ -15,8 +16,8 @@ def recipe(*packages, target=(), **keys) -> str:
     return json.dumps({"packages": packages, "target": {"glibc": GLIBC, **dict(target)}, **keys})
 
 
-def module(name, source="", version="1.0", **options):
-    return wheel(name, version, {f"{name}.py": source}, **options)
+def module(name, source="", version="1.0", files=(), **options):
+    return wheel(name, version, {f"{name}.py": source, **dict(files)}, **options)
 
 
 def build(project, text=None, *arguments, env=None):
@@ -31,6 +32,11 @@ def codes(result, severity) -> list[str]:
 
 def statuses(result) -> dict[str, str]:
     return {check["name"]: check["status"] for check in result.json["certificate"]["checks"]}
+
+
+def repairs(project) -> list[tuple[str, str]]:
+    """The kind and the argument of each that the lock has."""
+    return [next(iter(repair.items())) for repair in yaml.safe_load(project.lock_file.read_text()).get("repairs", [])]
 
 
 def everything_in(folder) -> dict:

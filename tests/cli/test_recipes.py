@@ -172,7 +172,7 @@ def test_a_missing_knowledge_folder_is_bad_input(project):
 @pytest.mark.parametrize(
     ("name", "version", "words"),
     [
-        ("tensorflow", "1.15.0", "too old"),
+        ("tensorflow", "1.12.0", "too old"),
         ("tensorflow-gpu", "2.12.0", "placeholder"),
         ("nvidia-cudnn", "0.0.1", "placeholder"),
     ],

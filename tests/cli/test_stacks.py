@@ -267,6 +267,24 @@ def test_one_opencv_stands_in_for_its_twins(project):
     assert [name for name in twins if name in pins] == ["opencv-contrib-python"]
 
 
+@pytest.mark.parametrize(("version", "status"), [("1.4.0", 0), ("1.5.1", 1)])
+def test_a_function_that_a_release_is_known_to_leave_unbound_is_no_error(stack, version, status):
+    source = "int throw_nccl_error(void); int value(void) { return throw_nccl_error(); }"
+    stack.index.add(fw.native_wheel("torch", version, source))
+    stack.channel.add(conda.package("cudatoolkit", "10.2.89", nvidia.toolkit_files("nvrtc", "10.2")))
+    result = stack.lock(recipe("3.8", f"torch=={version}"))
+    assert (result.status, "undefined symbol" in result.stderr) == (status, bool(status)), result.stderr
+
+
+def test_twins_at_two_versions_give_one_of_them_and_a_warning_that_names_both(project):
+    project.index.add(wheel("opencv-python", "4.1.0.25"), wheel("opencv-contrib-python", "4.2.0.34"))
+    result = project.lock("packages: [opencv-python==4.1.0.25, opencv-contrib-python>=4.2.0.34]")
+    assert set(result.pins) == {"opencv-contrib-python", "python"}
+    (warning,) = result.findings("warning")
+    assert warning["code"] == "twins-differ"
+    assert "opencv-contrib-python 4.2.0.34 was installed in place of opencv-python==4.1.0.25" in warning["message"]
+
+
 def test_an_extension_for_the_other_cxx_abi_is_refused_from_its_symbols(project):
     old, new = "_ZN3c105ErrorC2ESs", "_ZN3c105ErrorC2ENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
     c10 = binary(f"int {old}(void) {{ return 1; }}", soname="libc10.so")

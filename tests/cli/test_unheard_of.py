@@ -80,6 +80,17 @@ def test_a_vendored_front_library_gets_the_cudnn_of_its_own_version(stack):
     assert value_of(stack, "novel") == nvidia.cudnn_number("9.5.1")
 
 
+def test_cuda_that_is_vendored_under_a_hashed_name_serves_for_its_soname(project):
+    name = "libcudart-80664282.so.10.2"
+    files = {f"host/lib/{name}": library("libcudart.so.10.2")}
+    project.index.add(
+        fw.native_wheel("host", "1.0", calls("cudart"), needs=[name], rpath="$ORIGIN/lib", files=files),
+        fw.native_wheel("user", "1.0", calls("cudart"), needs=["libcudart.so.10.2"], requires=["host"]),
+    )
+    assert set(project.build("packages: [user]").healthy().pins) == {"host", "user", "python"}
+    assert value_of(project, "user") == 1
+
+
 def test_a_release_whose_vendored_cudnn_disagrees_with_torch_is_passed_over_or_refused(stack):
     stack.index.add(
         fw.torch("2.3.1"), fw.ctranslate2("1.0", "8.9.7", "novel"), fw.ctranslate2("2.0", "9.1.0", "novel")

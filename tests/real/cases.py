@@ -50,7 +50,8 @@ def first_use(name):
 
 
 def finds(module, library):
-    return f"import {module}, ctypes.util, sys\nassert ctypes.util.find_library({library!r}).startswith(sys.prefix)"
+    found = f"ctypes.util.find_library({library!r})"
+    return f"import {module}, ctypes.util, sys\nassert {found}.startswith(sys.prefix)"
 
 
 TORCH_SUM = "import torch\nassert torch.ones(2).sum() == 2"

@@ -1,9 +1,10 @@
-"""Builds the last patch of every minor release of the frameworks, with Python left free, and computes with each.
+"""Builds the last patch of every minor release of the frameworks, and computes with each on the CPU.
 
     sweep.py [PATTERN...]
 
 It prints a row for each release, or for those whose requirement is like a pattern. The store is pruned as it
-goes, so give it a cache of its own with GPUENV_CACHE_DIR. The exit status is 1 if any built and did not compute.
+goes, so give it a cache of its own with GPUENV_CACHE_DIR. The exit status is 1 if any built and did not
+compute.
 """
 
 import fnmatch
@@ -20,6 +21,7 @@ from harness import BUILD, failure_of, gpuenv
 from packaging.version import Version
 
 sys.path.append(str(Path(__file__).parents[1]))
+from kit import native
 from kit.project import configured
 
 TORCH = """
@@ -38,10 +40,11 @@ JAX = "import jax\nassert jax.jit(jax.grad(lambda x: x * x))(3.0) == 6\n"
 ONNXRUNTIME = """
 import numpy as np, onnxruntime
 from onnxruntime.datasets import get_example
-chosen = {"providers": ["CPUExecutionProvider"]} if "providers" in onnxruntime.InferenceSession.__init__.__code__.co_varnames else {}
+can_choose = "providers" in onnxruntime.InferenceSession.__init__.__code__.co_varnames
+chosen = {"providers": ["CPUExecutionProvider"]} if can_choose else {}
 session = onnxruntime.InferenceSession(get_example("sigmoid.onnx"), **chosen)
 assert (session.run(None, {"x": np.zeros((3, 4, 5), "float32")})[0] == 0.5).all()
-"""  # noqa: E501
+"""
 # CuPy computes only on a GPU. This is what its users' code does with an array that is on the CPU.
 CUPY = "import cupy, numpy\nx = numpy.arange(4)\nassert cupy.get_array_module(x).sum(x) == 6\n"
 CUPYS = [f"cupy-cuda{cuda}" for cuda in ("80", "90", "100", "102", "112", "11x", "12x", "13x")]
@@ -78,17 +81,30 @@ def requirements(projects, oldest):
     return [last[series] for series in sorted(last)]
 
 
+def deviceless_driver(prefix, folder):
+    """Some releases cannot start without a driver. Each function of this one says that there is no device."""
+    names = {"cuInit", *json.loads((prefix / ".gpuenv/probe.json").read_text())["driver_symbols"]}
+    source = "".join(f"int {name}(void) {{ return 100; }}\n" for name in names)
+    folder.mkdir()
+    (folder / "libcuda.so.1").write_bytes(native.library(source, soname="libcuda.so.1"))
+    return str(folder)
+
+
 def try_release(packages, script, folder):
     result = gpuenv("build", {"packages": packages}, folder, "--quiet")
     if result.status != 0:
         return ["", "", "refused: " + result.findings("error")[0]["message"].splitlines()[0]]
     failure = failure_of(result.python, script)
+    works = "works"
+    if failure:
+        driver = deviceless_driver(result.python.parents[1], folder / "driver")
+        failure, works = failure_of(result.python, script, driver), "works, given a driver"
     repairs = [
         finding["message"].splitlines()[0].rpartition(" for ")[0]
         for finding in result.findings("warning")
         if finding["code"] in ("drift-repaired", "undeclared-added")
     ]
-    verdict = f"**fails**: {failure}" if failure else "; ".join(["works", *repairs])
+    verdict = f"**fails**: {failure}" if failure else "; ".join([works, *repairs])
     return [result.pins["python"].rpartition(".")[0], result.report["cuda"] or "none", verdict]
 
 

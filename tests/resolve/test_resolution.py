@@ -83,7 +83,7 @@ def test_an_omitted_python_is_the_newest_that_fits(project, releases, expected):
         ("python: 3.11", wheel("a", "1", tag="py3-none-manylinux_2_39_x86_64"), ["2.39", "glibc"]),
         ("as-of: 2019-01-01", wheel("a", "1"), ["as-of"]),
         ("python: 3.99", wheel("a", "1"), ["3.99", "3.11"]),
-        ("python: 2.7", wheel("a", "1"), ["3.7"]),
+        ("python: 2.7", wheel("a", "1"), ["3.6"]),
     ],
     ids=["requires-python", "abi", "glibc", "as-of", "future python", "old python"],
 )

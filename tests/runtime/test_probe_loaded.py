@@ -67,13 +67,37 @@ def test_a_module_that_fails_alone_is_not_blamed_on_the_order(prefix):
     assert answer.check("import first, then second")["status"] == "not run"
 
 
-def test_an_import_that_needs_the_driver_runs_only_where_there_is_one(prefix, driverless):
+def test_an_import_that_needs_the_driver_gets_a_stand_in_where_there_is_none(prefix, driverless):
     prefix.add_module("eager", "import ctypes; ctypes.CDLL('libcuda.so.1')")
     answer = prefix.certify()
     assert answer.outcome == (0, "loaded")
-    assert answer.check("import eager")["status"] == "not run"
+    assert answer.check("import eager")["detail"] == "with a stand-in driver"
+    assert answer.findings("stand-in-driver")
     prefix.has_driver = True
-    assert prefix.certify(*LOADED).check("import eager")["status"] == "passed"
+    answer = prefix.certify(*LOADED)
+    assert answer.check("import eager")["status"] == "passed"
+    assert not answer.findings("stand-in-driver")
+
+
+def test_giving_up_for_want_of_a_device_is_no_failure_but_a_missing_module_is(prefix, driverless):
+    start = "import ctypes; status = ctypes.CDLL('libcuda.so.1').cuInit(0)\n"
+    prefix.add_module("picky", start + "raise RuntimeError(status)")
+    prefix.add_module("broken", start + "import absent")
+    answer = prefix.certify()
+    assert answer.check("import picky")["status"] == "not run"
+    assert answer.failures == [("import broken", "import-failed")]
+    assert answer.check("import broken")["lacks"][0]["name"] == "absent"
+
+
+def test_one_check_alone_certifies_nothing(prefix):
+    prefix.add_module("good")
+    prefix.add_module("bad", "raise ValueError")
+    answer = prefix.certify("--only", "import good")
+    assert [(check["name"], check["status"]) for check in answer.certificate["checks"]] == [("import good", "passed")]
+    assert answer.outcome == (0, "linked")
+    assert not (prefix.path / ".gpuenv/certificate.json").exists()
+    assert prefix.certify("--only", "import bad").status == 1
+    assert prefix.certify("--only", "import absent").status == 2
 
 
 def test_a_library_that_aborts_for_want_of_the_driver_is_not_run(prefix, driverless):
