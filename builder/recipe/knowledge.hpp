@@ -43,13 +43,15 @@ struct PackageFacts {
     std::string hint;
     Dotted cuda;
     Dotted cudnn;
+    Dotted python_below; ///< guides the choice of a Python that the recipe leaves open
     std::vector<Dotted> other_cudas;
     std::set<elf::KernelTarget> kernels;
     Strings opens;
     Strings opens_with_cuda; ///< only when the recipe has `cuda`, and of that release
     Strings loads;
     Strings optional;
-    Strings unbound; ///< patterns of functions that nothing defines, and that it binds only when they are called
+    Strings
+        unbound; ///< patterns of functions that nothing defines, and that it binds only when they are called
     Strings kernels_in;
     Strings embeds;
     Strings stands_in_for;

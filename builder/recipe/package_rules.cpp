@@ -41,6 +41,14 @@ const std::map<std::string, std::string PackageFacts::*> text_keys{
     {"loaded-check", &PackageFacts::loaded_check},
     {"gpu-check", &PackageFacts::gpu_check}};
 
+const std::map<std::string, Dotted PackageFacts::*> version_keys{
+    {"cuda", &PackageFacts::cuda},
+    {"cudnn", &PackageFacts::cudnn},
+    {"python-below", &PackageFacts::python_below}};
+const std::map<std::string, bool PackageFacts::*> flag_keys{
+    {"preloads", &PackageFacts::preloads},
+    {"source-downloads", &PackageFacts::source_downloads},
+    {"twins-may-differ", &PackageFacts::twins_may_differ}};
 const std::map<std::string, std::vector<pypi::Requirement> PackageFacts::*> requirement_keys{
     {"constrains", &PackageFacts::constrains},
     {"requires", &PackageFacts::undeclared},
@@ -48,18 +56,16 @@ const std::map<std::string, std::vector<pypi::Requirement> PackageFacts::*> requ
     {"loosens", &PackageFacts::loosens}};
 
 Strings fact_keys(Strings keys) {
-    append(keys,
-           {"cuda", "cudnn", "other-cudas", "kernels", "opens", "imports", "env", "couples", "one-of",
-            "family", "build-info", "preloads", "source-downloads", "opens-with-cuda", "twins-may-differ"});
-    for (const auto& entry : list_keys) {
-        keys.push_back(entry.first);
-    }
-    for (const auto& entry : requirement_keys) {
-        keys.push_back(entry.first);
-    }
-    for (const auto& entry : text_keys) {
-        keys.push_back(entry.first);
-    }
+    append(keys, {"other-cudas", "kernels", "opens", "imports", "env", "couples", "one-of", "family",
+                  "build-info", "opens-with-cuda"});
+    const auto add = [&](const auto& table) {
+        append(keys, mapped(table, [](const auto& entry) { return entry.first; }));
+    };
+    add(list_keys);
+    add(text_keys);
+    add(version_keys);
+    add(flag_keys);
+    add(requirement_keys);
     return keys;
 }
 
@@ -91,8 +97,8 @@ Setting read_setting(const Yaml& node, const Knowledge& knowledge) {
     if (text_keys.contains(key)) {
         return set(text_keys.at(key), node.text());
     }
-    if (key == "cuda" || key == "cudnn") {
-        return set(key == "cuda" ? &PackageFacts::cuda : &PackageFacts::cudnn, node.as(Dotted::parse));
+    if (version_keys.contains(key)) {
+        return set(version_keys.at(key), node.as(Dotted::parse));
     }
     if (key == "other-cudas") {
         return set(&PackageFacts::other_cudas, each<std::vector<Dotted>>(node, Dotted::parse));
@@ -104,14 +110,8 @@ Setting read_setting(const Yaml& node, const Knowledge& knowledge) {
         return set(requirement_keys.at(key),
                    each<std::vector<pypi::Requirement>>(node, pypi::Requirement::parse));
     }
-    if (key == "source-downloads") {
-        return set(&PackageFacts::source_downloads, node.flag());
-    }
-    if (key == "twins-may-differ") {
-        return set(&PackageFacts::twins_may_differ, node.flag());
-    }
-    if (key == "preloads") {
-        return set(&PackageFacts::preloads, node.flag());
+    if (flag_keys.contains(key)) {
+        return set(flag_keys.at(key), node.flag());
     }
     if (key == "imports") {
         return set(&PackageFacts::imports, node.texts());

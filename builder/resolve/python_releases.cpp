@@ -244,6 +244,8 @@ void PythonReleases::apply_policies(const std::string& name, Releases& releases)
         } else if (facts.source_downloads && release.is_source()) {
             release.unusable = {"has only a source archive, which downloads its wheel from another index",
                                 Code::no_wheel, facts.hint};
+        } else if (!facts.python_below.empty() && !release.unusable) {
+            release.unusable = python_objection("<" + facts.python_below.str());
         }
         if (release.unusable) {
             continue;

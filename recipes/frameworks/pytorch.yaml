@@ -41,7 +41,8 @@ packages:
       - {versions: <1.13, cuda: "10.2"}
       - {versions: ==1.4.*, cuda: "10.1", unbound: "*throw_nccl_error*"}
       - {versions: ">=1.7,<1.13", kernels: [sm_37, sm_50, sm_60, sm_70]}
-      - {versions: ==1.7.*, other-cudas: ["10.1", "11.0"]}
+      # On Python 3.9, a program that has called backward() crashes as it ends.
+      - {versions: ==1.7.*, other-cudas: ["10.1", "11.0"], python-below: "3.9"}
       - {versions: ">=1.8,<1.11", other-cudas: "11.1"}
       - {versions: ==1.10.*, other-cudas: ["11.1", "11.3"]}
       - {versions: ==1.11.*, other-cudas: ["11.3", "11.5"]}

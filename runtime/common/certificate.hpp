@@ -42,8 +42,8 @@ struct Check {
     std::string hint;
     std::string file;
     /// The causes of its error come first. A check that passed has them too, since a host may have filled in.
-    std::vector<Lack> lacks;
-    Strings traceback; ///< the packages' files, the innermost first
+    std::vector<Lack> lacks = {};
+    Strings traceback = {}; ///< the packages' files, the innermost first
     bool used_stand_in_driver = false;
 
     /// Gives a result other than a pass, with the usual cure of its code.

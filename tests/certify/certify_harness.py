@@ -36,7 +36,10 @@ def statuses(result) -> dict[str, str]:
 
 def repairs(project) -> list[tuple[str, str]]:
     """The kind and the argument of each that the lock has."""
-    return [next(iter(repair.items())) for repair in yaml.safe_load(project.lock_file.read_text()).get("repairs", [])]
+    return [
+        next(iter(repair.items()))
+        for repair in yaml.safe_load(project.lock_file.read_text()).get("repairs", [])
+    ]
 
 
 def everything_in(folder) -> dict:

@@ -68,7 +68,11 @@ def test_a_package_of_which_no_compiled_module_starts_is_refused(project):
 
 
 def test_an_optional_compiled_module_is_only_a_note(project):
-    files = {"app/__init__.py": "", "app/_core.so": native.extension("_core"), "app/_qt.so": importing("_qt", "qt")}
+    files = {
+        "app/__init__.py": "",
+        "app/_core.so": native.extension("_core"),
+        "app/_qt.so": importing("_qt", "qt"),
+    }
     project.index.add(wheel("app", "1.0", files, tag=TAG))
     result = build(project, recipe("app")).healthy()
     assert "part-failed" in codes(result, "note")

@@ -161,9 +161,13 @@ def test_a_well_known_module_is_added_at_a_release_that_has_it(project):
 
 
 def test_a_package_is_not_guessed_from_a_modules_name_nor_added_against_exclude(project):
-    project.index.add(module("one", "import obscure"), module("two", "import six"), *map(module, ["obscure", "six"]))
+    project.index.add(
+        module("one", "import obscure"), module("two", "import six"), *map(module, ["obscure", "six"])
+    )
     for text in recipe("one"), recipe("two", exclude=["six"]):
-        assert build(project, text).failed(1, code="import-failed").hints.startswith("a guess: add the package")
+        assert (
+            build(project, text).failed(1, code="import-failed").hints.startswith("a guess: add the package")
+        )
     assert not [name for name in project.downloads() if name.startswith(("obscure", "six"))]
 
 

@@ -276,13 +276,25 @@ def test_a_function_that_a_release_is_known_to_leave_unbound_is_no_error(stack, 
     assert (result.status, "undefined symbol" in result.stderr) == (status, bool(status)), result.stderr
 
 
+@pytest.mark.parametrize(("asked", "chosen"), [("", "3.8"), ('python: "3.9"\n', "3.9")])
+def test_a_python_that_a_release_is_known_to_fail_on_is_taken_only_when_asked_for(project, asked, chosen):
+    project.index.add(*(wheel("app", "1.0", tag=f"cp{v}-cp{v}-manylinux2014_x86_64") for v in (38, 39)))
+    (project.root / "knowledge").mkdir()
+    (project.root / "knowledge/app.yaml").write_text('packages: [{names: app, python-below: "3.9"}]')
+    result = project.resolve(asked + "packages: [app]", env={"GPUENV_RECIPES": project.root / "knowledge"})
+    assert result.pins["python"].startswith(chosen + ".")
+
+
 def test_twins_at_two_versions_give_one_of_them_and_a_warning_that_names_both(project):
     project.index.add(wheel("opencv-python", "4.1.0.25"), wheel("opencv-contrib-python", "4.2.0.34"))
     result = project.lock("packages: [opencv-python==4.1.0.25, opencv-contrib-python>=4.2.0.34]")
     assert set(result.pins) == {"opencv-contrib-python", "python"}
     (warning,) = result.findings("warning")
     assert warning["code"] == "twins-differ"
-    assert "opencv-contrib-python 4.2.0.34 was installed in place of opencv-python==4.1.0.25" in warning["message"]
+    assert (
+        "opencv-contrib-python 4.2.0.34 was installed in place of opencv-python==4.1.0.25"
+        in warning["message"]
+    )
 
 
 def test_an_extension_for_the_other_cxx_abi_is_refused_from_its_symbols(project):

@@ -93,7 +93,9 @@ def test_one_check_alone_certifies_nothing(prefix):
     prefix.add_module("good")
     prefix.add_module("bad", "raise ValueError")
     answer = prefix.certify("--only", "import good")
-    assert [(check["name"], check["status"]) for check in answer.certificate["checks"]] == [("import good", "passed")]
+    assert [(check["name"], check["status"]) for check in answer.certificate["checks"]] == [
+        ("import good", "passed")
+    ]
     assert answer.outcome == (0, "linked")
     assert not (prefix.path / ".gpuenv/certificate.json").exists()
     assert prefix.certify("--only", "import bad").status == 1

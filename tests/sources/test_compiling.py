@@ -14,14 +14,24 @@ def compilers(project, namespaces):
     """Its gcc prints its arguments."""
     project.channel.add(
         conda.package("gcc", "12.4", {"bin/gcc": Executable('#!/bin/sh\nprintf "%s\\n" "$@"\n')}),
-        *(conda.package(name, "2.17") for name in "gxx sysroot_linux-64 binutils make ninja pkg-config".split()),
+        *(
+            conda.package(name, "2.17")
+            for name in ["gxx", "sysroot_linux-64", "binutils", "make", "ninja", "pkg-config"]
+        ),
     )
     project.mirror.add("cuda", "12.4.1", *nvidia.toolkit_archives("12.4"))
     return project
 
 
 def test_the_hosts_folders_are_replaced_by_the_builds_own(compilers):
-    given = ["-I/usr/include", "-I", "/usr/local/include/sub", "-L/usr/lib64", "-I/data/a b", "/usr/include/x.c"]
+    given = [
+        "-I/usr/include",
+        "-I",
+        "/usr/local/include/sub",
+        "-L/usr/lib64",
+        "-I/data/a b",
+        "/usr/include/x.c",
+    ]
     script = f"import subprocess; result = subprocess.check_output(['gcc', *{given}], text=True).splitlines()"
     compilers.index.add(source_archive("app", "1.0", script=script, files={"app.c": ""}))
     compilers.build("packages: [app]").succeeded()
@@ -36,12 +46,15 @@ def test_cuda_reaches_a_source_that_only_includes_its_headers(compilers):
     compilers.build("packages: [app]").succeeded()
     assert compilers.python("import app; print(app.built)") == "None"
     compilers.build('packages: [app]\ncuda: {version: "12.4", source: redist}').succeeded()
-    assert compilers.python("import app; print('curand.h' in app.built, 'cufft.h' in app.built)") == "True False"
+    assert (
+        compilers.python("import app; print('curand.h' in app.built, 'cufft.h' in app.built)") == "True False"
+    )
 
 
 def test_a_repair_does_not_compile_the_package_again(compilers):
     compilers.index.add(
-        source_archive("app", "1.0", module="import six", files={"app.c": ""}), wheel("six", "1.0", {"six.py": ""})
+        source_archive("app", "1.0", module="import six", files={"app.c": ""}),
+        wheel("six", "1.0", {"six.py": ""}),
     )
     result = compilers.build("packages: [app]", "--certify", "loaded")
     assert "six" in result.pins
