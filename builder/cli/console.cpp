@@ -138,8 +138,10 @@ void Console::download_ended(const std::string& file, bool succeeded) {
     const auto summary = fmt::format("Fetched {} archive{} ({}) in {:.1f} s\n", downloads_.size(),
                                      downloads_.size() == 1 ? "" : "s", format_bytes(bytes),
                                      std::chrono::duration<double>(Clock::now() - first_queued_).count());
+    // The solver reads source archives one at a time, and may read a hundred.
+    const bool is_news = downloads_.size() > 1 || bytes >= worth_a_line || verbosity_ == Verbosity::verbose;
     downloads_.clear();
-    print(std::exchange(all_succeeded_, true) && verbosity_ != Verbosity::quiet ? summary : "");
+    print(std::exchange(all_succeeded_, true) && is_news && verbosity_ != Verbosity::quiet ? summary : "");
 }
 
 void Console::show(const std::vector<Finding>& findings) {

@@ -167,6 +167,13 @@ Mender::Experiment Mender::search(const Suspect& suspect, const lock::Lock& brok
     return best;
 }
 
+/// Another error is progress only where the first one named the suspect: any release that is old enough fails
+/// in some other way.
+bool Mender::is_convincing(const Experiment& experiment, const Suspect& suspect) {
+    return experiment.outcome == Outcome::passed ||
+           (experiment.outcome == Outcome::other_error && suspect.grounds == Suspect::Grounds::named);
+}
+
 lock::Repair Mender::cure(const Settled& settled, const NotCertified& failure, const certify::Check& failed) {
     const auto& broken = settled.environment->lock;
     const auto suspects = find_suspects(supplies_.catalog(), course_.problem, *settled.environment, failed);
@@ -177,8 +184,7 @@ lock::Repair Mender::cure(const Settled& settled, const NotCertified& failure, c
             continue;
         }
         auto found = search(suspect, broken, failed);
-        if (found.outcome == Outcome::passed ||
-            (found.outcome == Outcome::other_error && suspect.grounds == Suspect::Grounds::named)) {
+        if (is_convincing(found, suspect)) {
             return found.repair.value();
         }
         partial = partial ? partial : found.repair;
@@ -198,7 +204,7 @@ lock::Repair Mender::cure(const Settled& settled, const NotCertified& failure, c
         const auto& [line, where] = *suspect.pin;
         add_once(account, fmt::format("`{}` ({}) is pinned, so it was not moved", line, where));
         if (const auto found = ++advised > most_advised ? Experiment() : search(suspect, broken, failed);
-            found.repair) {
+            is_convincing(found, suspect)) {
             hint = fmt::format("with `{}` in place of `{}` ({}), this check {}", found.release, line, where,
                                found.outcome == Outcome::passed ? "passed" : "got as far as another error");
         }

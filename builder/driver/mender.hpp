@@ -35,6 +35,7 @@ private:
     Experiment attempt(const Suspect& suspect, std::size_t change, const lock::Lock& broken,
                        const certify::Check& failed);
     Experiment search(const Suspect& suspect, const lock::Lock& broken, const certify::Check& failed);
+    static bool is_convincing(const Experiment& experiment, const Suspect& suspect);
     lock::Repair cure(const Settled& settled, const NotCertified& failure, const certify::Check& failed);
     [[noreturn]] void refuse(const NotCertified& failure, const certify::Check& failed,
                              const Strings& account, const std::string& hint) const;

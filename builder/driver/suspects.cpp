@@ -14,6 +14,8 @@ constexpr std::size_t most_nearby = 4;
 /// How far before the likely date a package may go, unless the error names it. Much older releases import
 /// because they do not do the job yet.
 constexpr Timestamp leeway = std::chrono::seconds(std::chrono::years(1)).count();
+/// Packages that are released together are uploaded in any order.
+constexpr Timestamp same_day = std::chrono::seconds(std::chrono::days(1)).count();
 
 /// "sndfile" for that, and for libsndfile.so.1.
 std::string library_stem(const std::string& name) {
@@ -304,8 +306,10 @@ private:
             if (grounds == Grounds::named ? is_large && pin : is_large || is_too_old) {
                 continue;
             }
-            if (likely ? release.uploaded > likely : grounds == Grounds::nearby && !suspect.changes.empty()) {
-                suspect.guess = suspect.changes.size() + (likely ? 1 : 0);
+            if (likely && suspect.guess == suspect.changes.size() && release.uploaded > *likely + same_day) {
+                ++suspect.guess;
+            } else if (!likely && grounds == Grounds::nearby) {
+                suspect.guess = suspect.changes.size();
             }
             suspect.changes.emplace_back(hold(artifact.name, "<=" + release.version.without_local().str()));
         }

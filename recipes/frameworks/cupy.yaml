@@ -19,6 +19,9 @@ packages:
       np.testing.assert_allclose((cupy.sin(on_gpu) + on_gpu).get(), np.sin(a) + a, rtol=1e-3)
       print("matrix product and a JIT kernel agree with the CPU")
   - {names: cupy, refuse: is CuPy's source archive, hint: ask for cupy-cuda12x or cupy-cuda13x}
+  - names: [cupy-cuda80, cupy-cuda90, cupy-cuda91, cupy-cuda92]
+    refuse: is built for a CUDA before 10.0, the oldest that gpuenv supports
+    hint: ask for cupy-cuda100, which has the releases from 5.1 on
   - {names: cupy-cuda100, cuda: "10.0"}
   - {names: cupy-cuda101, cuda: "10.1"}
   - {names: cupy-cuda102, cuda: "10.2"}

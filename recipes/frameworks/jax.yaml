@@ -1,11 +1,16 @@
 sources:
   releases: CHANGELOG.md in jax-ml/jax, and the with-cuda extra of the plug-in's wheels
   couples: jaxlib/plugin_support.py in jax-ml/jax, which skips a plug-in of another version with only a warning
+  requires: check_jaxlib_version in jax/_src/lib/__init__.py, and the wheels' metadata
   opens: jax_plugins/cuda/__init__.py in jax-ml/jax
 
 packages:
   - names: jax
     imports: jax
+    releases:
+      # These leave jaxlib to an extra, and do not work with one that is newer than they are.
+      - {versions: <0.4.30, requires: jaxlib<0.4.30}
+      - {versions: <0.4.13, requires: jaxlib<0.4.13}
   - names: [jax-cuda*-plugin, jax-cuda*-pjrt]
     couples: {with: jaxlib, numbers: 3}
     env: {XLA_FLAGS: "--xla_gpu_cuda_data_dir={cuda-root}"}

@@ -53,7 +53,7 @@ def import_compiled(top: str, *names: str) -> None:
             evidence.note_error(error)
             failures[name] = error
             for kind, what, holder, _ in evidence.lacks[known:]:
-                if holder and what.split(".")[0] != top.split(".")[0]:
+                if kind == "name" and holder and what.split(".")[0] != top.split(".")[0]:
                     raise
                 if kind == "module" and not holder:
                     optional.append(name)

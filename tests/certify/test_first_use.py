@@ -20,7 +20,8 @@ def importing(name, other):
     source = f"""
 void* PyImport_ImportModule(const char*);
 void* PyModule_Create2(void*, int);
-static struct {{ long references; void* base[4]; const char* name; void* rest[7]; }} self = {{1, {{0}}, "{name}"}};
+static struct {{ long references; void* base[4]; const char* name; void* rest[7]; }}
+    self = {{1, {{0}}, "{name}"}};
 void* PyInit_{name}(void) {{ return PyImport_ImportModule("{other}") ? PyModule_Create2(&self, 3) : 0; }}
 """
     return native.library(source)
@@ -29,7 +30,8 @@ void* PyInit_{name}(void) {{ return PyImport_ImportModule("{other}") ? PyModule_
 @pytest.fixture
 def breaks_late(project):
     """`app` imports, and its function fails beside `base` 2.0."""
-    source = "def work():\n    from base import old\ndef __getattr__(name):\n    return work() if name == 'Lazy' else 0"
+    source = "def work():\n    from base import old\n"
+    source += "def __getattr__(name):\n    return work() if name == 'Lazy' else 0"
     project.index.add(module("base", "old = 1"), uploaded="2021-01-01T00:00:00Z")
     project.index.add(module("app", source, requires=["base"]), uploaded="2022-01-01T00:00:00Z")
     project.index.add(module("base", "", "2.0"), uploaded="2024-01-01T00:00:00Z")
@@ -76,6 +78,16 @@ def test_an_optional_compiled_module_is_only_a_note(project):
     project.index.add(wheel("app", "1.0", files, tag=TAG))
     result = build(project, recipe("app")).healthy()
     assert "part-failed" in codes(result, "note")
+
+
+@pytest.mark.parametrize(("source", "held"), [("from base import old", "1.0"), ("import base.inside", "2.0")])
+def test_one_compiled_module_counts_only_when_it_needs_a_name_that_was_dropped(project, source, held):
+    files = {"app/__init__.py": "", "app/_core.so": native.extension("_core"), "app/helper.py": source}
+    files["app/_rare.so"] = importing("_rare", "app.helper")
+    project.index.add(module("base", "old = 1"), uploaded="2021-01-01T00:00:00Z")
+    project.index.add(wheel("app", "1.0", files, requires=["base"], tag=TAG), uploaded="2022-01-01T00:00:00Z")
+    project.index.add(module("base", "", "2.0"), uploaded="2024-01-01T00:00:00Z")
+    assert build(project, recipe("app")).pins["base"] == held
 
 
 def test_drift_behind_the_driver_is_found_with_a_stand_in(project):

@@ -244,3 +244,13 @@ def test_a_program_that_python_code_looks_for_is_brought_unless_it_is_excluded(p
     assert "ffmpeg" not in build(project, recipe("app", exclude=["ffmpeg"])).pins
     assert build(project, recipe("app")).pins["ffmpeg"] == "7.1"
     assert "looks for the program ffmpeg" in project.lock_file.read_text()
+
+
+def test_a_companion_that_was_uploaded_just_after_its_user_is_tried_first(project):
+    """The error names nothing, and is the same for a release that is too old."""
+    source = "import base\nif base.number != 2:\n    raise RuntimeError('another release')"
+    project.index.add(module("base", "number = 1"), **on("2022-01-01"))
+    project.index.add(module("app", source, requires=["base"]), **on("2022-03-04"))
+    project.index.add(module("base", "number = 2", "2.0"), uploaded="2022-03-04T10:05:00Z")
+    project.index.add(module("base", "number = 3", "3.0"), **on("2024-01-01"))
+    assert build(project, recipe("app==1.0")).pins["base"] == "2.0"

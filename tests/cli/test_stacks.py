@@ -278,6 +278,7 @@ def test_a_function_that_a_release_is_known_to_leave_unbound_is_no_error(stack, 
 
 @pytest.mark.parametrize(("asked", "chosen"), [("", "3.8"), ('python: "3.9"\n', "3.9")])
 def test_a_python_that_a_release_is_known_to_fail_on_is_taken_only_when_asked_for(project, asked, chosen):
+    project.add_pythons("3.8.20", "3.9.21")
     project.index.add(*(wheel("app", "1.0", tag=f"cp{v}-cp{v}-manylinux2014_x86_64") for v in (38, 39)))
     (project.root / "knowledge").mkdir()
     (project.root / "knowledge/app.yaml").write_text('packages: [{names: app, python-below: "3.9"}]')

@@ -49,7 +49,7 @@ assert (session.run(None, {"x": np.zeros((3, 4, 5), "float32")})[0] == 0.5).all(
 CUPY = "import cupy, numpy\nx = numpy.arange(4)\nassert cupy.get_array_module(x).sum(x) == 6\n"
 CUPYS = [f"cupy-cuda{cuda}" for cuda in ("80", "90", "100", "102", "112", "11x", "12x", "13x")]
 
-# The projects, of which a later one wins a release; the oldest release; what is installed beside it; the work.
+# The projects, of which a later one wins a release; the oldest release; what goes beside it; the work.
 FAMILIES = [
     (["torch"], "1.4", ["torchvision"], TORCH),
     (["tensorflow-gpu", "tensorflow"], "1.13", [], TENSORFLOW),
