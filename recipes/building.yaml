@@ -23,6 +23,9 @@ building:
     "*.pyx": *compilers
     "*.f90": ["gfortran<{gcc}"]
     "*CMakeLists.txt": cmake<4
+    "*Cargo.toml": [rust, "gcc<{gcc}", "sysroot_linux-64<={glibc}", binutils, pkg-config]
+  # Python.h included crypt.h, which glibc no longer has.
+  before-python: {"3.9": libxcrypt}
   headers:
     cudart: [cuda.h, cuda_runtime.h, cuda_runtime_api.h]
     cublas: [cublas.h, cublas_v2.h, cublasLt.h]

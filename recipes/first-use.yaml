@@ -125,13 +125,10 @@ first-use:
   - names: keras
     versions: ">=2.2"
     python: |
-      import importlib.util, os, sys
+      import importlib.util, os
       os.environ["CUDA_VISIBLE_DEVICES"] = ""
       backends = [name for name in ("tensorflow", "jax", "torch") if importlib.util.find_spec(name)]
-      if not backends:
-          print("there is no back end to build a model with")
-          sys.exit()
-      os.environ.setdefault("KERAS_BACKEND", backends[0])
+      os.environ.setdefault("KERAS_BACKEND", backends[0] if backends else "tensorflow")
       import numpy as np
       import keras
       model = keras.models.Sequential([keras.layers.Dense(1, input_shape=(2,))])

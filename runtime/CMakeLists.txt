@@ -30,7 +30,7 @@ file(GLOB_RECURSE probe_sources CONFIGURE_DEPENDS probe/*.cpp)
 file(GLOB unpack_sources CONFIGURE_DEPENDS unpack/*.cpp)
 add_library(gpuenv-common STATIC ${common_sources})
 add_executable(gpuenv-probe ${probe_sources})
-embed_text(gpuenv-probe probe/agent.py probe/evidence.py probe/cuda/axpy.ptx)
+embed_text(gpuenv-probe probe/agent.py probe/code_reader.py probe/evidence.py probe/cuda/axpy.ptx)
 
 add_executable(gpuenv-unpack ${unpack_sources})
 target_link_libraries(gpuenv-unpack PRIVATE "${GPUENV_ZSTD_STATIC}")

@@ -213,6 +213,9 @@ std::string plan_text(const link::Environment& environment, const link::Linked& 
         }
         add("loaded_checks", package.facts.loaded_check);
     }
+    if (!setup.check_code.empty() && environment.interpreter() != nullptr) {
+        plan["code"] = setup.check_code;
+    }
     plan["run"] = setup.check_commands;
     return to_text(plan);
 }

@@ -54,8 +54,9 @@ struct Command {
     Report (*run)(const Context& context);
 };
 
-inline const Option recipe_argument{"recipe", "The recipe: a YAML file, or a requirements.txt",
-                                    Option::Takes::one, "RECIPE"};
+inline const Option recipe_argument{
+    "recipe", "A recipe, another tool's file, or a project's folder; by default this one",
+    Option::Takes::optional, "[RECIPE]"};
 inline const Option offline_option{"--offline", "Use only what is in the cache"};
 inline const Option platform_option{"--platform", "Whose pins: " + prose_list(platform::names(), "or"),
                                     Option::Takes::one, "PLATFORM", platform::names()};

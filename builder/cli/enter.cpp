@@ -6,8 +6,7 @@
 #include "driver/build.hpp"
 #include "driver/freshness.hpp"
 #include "prefix/staging.hpp"
-#include "recipe/knowledge_reader.hpp"
-#include "recipe/recipe_reader.hpp"
+#include "project/open.hpp"
 
 #include <cstring>
 
@@ -65,28 +64,40 @@ driver::Entry entry_of(const Arguments& arguments, const Strings& command, const
     return entry;
 }
 
+/// A damaged one counts too, so that its error is told and it is not taken for a project.
+bool is_prefix(const fs::path& path) {
+    return !path.empty() && (path_exists(path / prefix::record_file) || path_exists(path / ".gpuenv/root") ||
+                             path_exists(path / "pyvenv.cfg") || path_exists(path / "conda-meta"));
+}
+
 fs::path find_or_build(const Context& context, driver::Entry& entry) {
     const auto& arguments = context.arguments;
     const fs::path given = arguments.one("environment");
-    if (fs::is_directory(given)) {
+    if (is_prefix(given)) {
         auto prefix = fs::canonical(given);
         context.console.show(prefix::tidy(prefix, {}));
         return prefix;
     }
-    auto recipe = recipe::read_recipe(given, recipe::LazyKnowledge(knowledge_folders()), entry.caller);
+    std::optional<driver::Supplies> made;
+    const auto supplies = [&]() -> driver::Supplies& {
+        return made ? *made : made.emplace(context.settings(), context.console);
+    };
+    auto recipe = project::open(
+        given, recipe::LazyKnowledge(knowledge_folders()),
+        [&]() -> const sources::Catalog& { return supplies().catalog(); }, entry.caller);
     recipe.setup.knowledge = recipe::digest_of_knowledge(knowledge_folders());
     entry.from_recipe = recipe.setup.sandbox;
     if (entry.isolation == Isolation::required ||
         (entry.isolation != Isolation::none && !recipe.setup.sandbox.off)) {
-        driver::check_binds(entry.from_recipe->binds, fs::absolute(given).parent_path(), entry.caller);
+        driver::check_binds(entry.from_recipe->binds, fs::absolute(recipe.file()).parent_path(),
+                            entry.caller);
     }
     driver::Site site(recipe, {}, context.console, [&](const fs::path& prefix) {
         return driver::is_current(recipe, prefix, entry.caller);
     });
     if (site.needs_build()) {
-        driver::Supplies supplies(context.settings(), context.console);
         const auto built =
-            driver::build(supplies, supplies.open_recipe(given),
+            driver::build(supplies(), supplies().open_recipe(given),
                           {{.locked = arguments.has("--locked")}, {{}, own_probe(), entry.caller}}, &site);
         context.console.show(built.settled.findings);
         context.console.show(built.upkeep);
@@ -97,8 +108,9 @@ fs::path find_or_build(const Context& context, driver::Entry& entry) {
 }
 
 std::vector<Option> sandbox_options() {
-    return {{"environment", "A prefix, or a recipe, which is built first if it must be", Option::Takes::one,
-             "RECIPE|PREFIX"},
+    return {{"environment",
+             "A prefix; or a recipe or project, by default this folder's, which is built first if it must be",
+             Option::Takes::optional, "[RECIPE|PREFIX]"},
             {"--bind", "Also show this file or folder; may be repeated", Option::Takes::repeated,
              "SOURCE[:TARGET][:ro]"},
             {"--env", "Set a variable, or pass this shell's; may be repeated", Option::Takes::repeated,
@@ -129,7 +141,7 @@ Report run_job(const Context& context) {
     const auto command = context.arguments.all("command");
     if (command.empty()) {
         throw Error(Code::bad_usage, "there is no command to run",
-                    "put it last, as in `gpuenv run recipe.yaml python train.py`");
+                    "put it last, as in `gpuenv run -- python train.py`");
     }
     return enter(context, command);
 }

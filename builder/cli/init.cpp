@@ -1,58 +1,60 @@
 #include "cli/command.hpp"
 #include "cli/render.hpp"
 #include "common/relative_path.hpp"
-#include "project/imports.hpp"
+#include "driver/course.hpp"
+#include "project/instructions.hpp"
+#include "project/survey.hpp"
 #include "recipe/recipe_reader.hpp"
 #include "recipe/requirements_file.hpp"
 #include "support/json.hpp"
-#include "support/yaml.hpp"
 
 #include <fmt/format.h>
 
 namespace gpuenv::cli {
 namespace {
 
-project::Draft from_requirements(const project::ImportRequest& request, const Variables& caller) {
-    project::Draft draft{.origin = {},
-                         .requirements = {join_path(request.folder, request.file.filename().string())}};
-    draft.python =
-        Dotted::leading(trim(try_read_file(request.file.parent_path() / ".python-version").value_or("")))
-            .first(2)
-            .str();
-    for (const auto& remark : recipe::read_recipe(request.file, request.knowledge, caller).remarks) {
-        draft.left_out.push_back(remark.message);
+/// What a build of the folder has found its code to need.
+void add_imported(const fs::path& folder, project::Draft& draft) {
+    const auto lock = driver::read_lock(folder / "gpuenv.lock");
+    for (const auto& repair : lock ? lock->repairs : std::vector<lock::Repair>()) {
+        if (const auto* add = std::get_if<lock::Add>(&repair.change);
+            add != nullptr && repair.is_for_project()) {
+            add_once(draft.packages, add->requirement.str());
+        }
     }
-    return draft;
 }
 
-project::Draft draft_from(const project::ImportRequest& request, const Variables& caller) {
+project::Draft draft_from(const project::ImportRequest& request) {
     const auto& file = request.file;
-    const auto text = try_read_input(file);
-    const auto* kinds = "name a requirements.txt, environment.yml, pyproject.toml or cog.yaml";
-    if (!text) {
+    const auto* kinds =
+        "name a project's folder, or a file such as requirements.txt, environment.yml or pyproject.toml";
+    if (!try_read_input(file)) {
         throw Error(Code::bad_recipe, fmt::format("cannot read {}", file.string()), kinds);
     }
     if (recipe::is_requirements_file(file)) {
-        return from_requirements(request, caller);
+        auto draft = project::draft_of_file(request);
+        draft.python = project::python_version_in(file.parent_path());
+        draft.left_out =
+            mapped(recipe::read_recipe(file, request.knowledge, request.caller).remarks, &Finding::message);
+        return draft;
     }
-    if (file.extension() == ".toml") {
-        return project::from_pyproject(request);
+    if (!project::is_foreign(file)) {
+        throw Error(Code::bad_recipe,
+                    fmt::format("{} is no kind of file that gpuenv reads a recipe from", file.string()),
+                    kinds);
     }
-    const auto root = Yaml::parse(*text, file.string(), Code::bad_recipe);
-    if (root.is_map() && !root["dependencies"].is_null()) {
-        return project::from_conda_environment(request);
-    }
-    if (root.is_map() && root["build"].is_map() && root["packages"].is_null()) {
-        return project::from_cog(request);
-    }
-    throw Error(Code::bad_recipe,
-                fmt::format("{} is no kind of file that gpuenv reads a recipe from", file.string()), kinds);
+    const bool lists_packages =
+        file.extension() != ".lock" && file.stem() != "setup" && file.stem() != "pylock";
+    return lists_packages ? project::draft_of_file(request)
+                          : project::survey(request).value_or(project::Draft{});
 }
 
 Report run_init(const Context& context) {
-    const fs::path file = context.arguments.one("file");
-    const fs::path output =
-        context.arguments.has("--output") ? context.arguments.one("--output") : "recipe.yaml";
+    const fs::path file = context.arguments.has("file") ? context.arguments.one("file") : ".";
+    const bool is_folder = fs::is_directory(file);
+    const auto output = context.arguments.has("--output") ? fs::path(context.arguments.one("--output"))
+                        : is_folder                       ? (file / "recipe.yaml").lexically_normal()
+                                                          : "recipe.yaml";
     if (path_exists(output)) {
         throw Error(Code::bad_output, fmt::format("{} exists already", output.string()),
                     "name another file with --output");
@@ -63,13 +65,19 @@ Report run_init(const Context& context) {
         return fs::absolute(path).lexically_normal().parent_path().string();
     };
     const auto& caller = supplies.settings().caller;
-    auto draft = project::Draft{.origin = {}, .packages = {"torch"}};
-    if (!file.empty()) {
-        draft = draft_from(
-            {file, path_from(folder_of(output), folder_of(file)), supplies.knowledge(), supplies.catalog()},
-            caller);
+    const project::ImportRequest request{
+        file, path_from(folder_of(output), folder_of(is_folder ? file / "gpuenv" : file)),
+        supplies.knowledge(), [&]() -> const sources::Catalog& { return supplies.catalog(); }, caller};
+    auto draft = is_folder
+                     ? project::survey(request).value_or(project::Draft{.origin = {}, .packages = {"torch"}})
+                     : draft_from(request);
+    if (is_folder) {
+        add_imported(file, draft);
+    } else {
         draft.origin = "made from " + file.filename().string();
     }
+    // A recipe checks only the code of its own folder.
+    std::erase_if(draft.code, escapes);
     if (draft.packages.empty() && draft.requirements.empty() && draft.system.empty() &&
         draft.python.empty()) {
         draft.python = "3";
@@ -97,10 +105,10 @@ Report run_init(const Context& context) {
 
 Command init_command() {
     return {"init",
-            "Write a recipe, from nothing or from a file that the project has",
+            "Write a recipe, from a project's folder or from one of its files",
             "gpuenv init environment.yml",
-            {{"file", "A requirements.txt, environment.yml, pyproject.toml or cog.yaml",
-              Option::Takes::optional, "[FILE]"},
+            {{"file", "A folder, by default this one; or a file such as requirements.txt or environment.yml",
+              Option::Takes::optional, "[DIR|FILE]"},
              {"-o,--output", "The recipe; by default recipe.yaml", Option::Takes::one, "FILE"},
              offline_option},
             run_init};

@@ -11,9 +11,15 @@ std::string section(std::string_view title, const Strings& lines) {
 }
 
 Report run_why(const Context& context) {
+    auto given = context.arguments.one("recipe");
+    const auto name =
+        context.arguments.has("name") ? context.arguments.one("name") : std::exchange(given, "");
+    if (name.empty() || (given.empty() && fs::is_regular_file(name))) {
+        throw Error(Code::bad_usage, "there is no name to ask about",
+                    "put it last, as in `gpuenv why recipe.yaml libcudnn.so.9`");
+    }
     driver::Supplies supplies(context.settings(), context.console);
-    const auto recipe = supplies.open_recipe(context.arguments.one("recipe"));
-    const auto name = context.arguments.one("name");
+    const auto recipe = supplies.open_recipe(given);
     const auto answer = driver::why(supplies, recipe, name);
     return {name + "\n" + section("provided by", answer.providers) +
                 section("needed because", answer.needed_by) +
@@ -32,7 +38,9 @@ Command why_command() {
     return {"why",
             "Say who needs a package or soname, and who provides it",
             "gpuenv why recipe.yaml libcudnn.so.9",
-            {recipe_argument, {"name", "A package, or a soname", Option::Takes::one, "NAME"}, offline_option},
+            {recipe_argument,
+             {"name", "A package, or a soname", Option::Takes::optional, "NAME"},
+             offline_option},
             run_why};
 }
 

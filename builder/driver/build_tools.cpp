@@ -3,6 +3,7 @@
 #include "driver/converge.hpp"
 #include "prefix/contents.hpp"
 #include "prefix/writer.hpp"
+#include "resolve/history.hpp"
 
 #include <fmt/format.h>
 
@@ -15,10 +16,6 @@ using lock::Pin;
 constexpr unsigned oldest_default_gpu = 70;
 constexpr unsigned first_cuda_on_conda = 12;
 
-recipe::BuildChoice choice_for(const recipe::Spec& spec, const std::string& name) {
-    return spec.builds.contains(name) ? spec.builds.at(name) : recipe::BuildChoice();
-}
-
 std::string place_of(const Pin& pin) {
     return "for building " + (pin.artifact.name.empty() ? pin.artifact.reference() : pin.artifact.name);
 }
@@ -28,6 +25,7 @@ resolve::Problem emptied(const Destination& destination, const std::vector<Pin>&
     resolve::Problem problem{destination.problem.spec};
     auto& spec = problem.spec;
     spec.python = {};
+    spec.python_range = {};
     spec.packages.clear();
     spec.system.clear();
     spec.hashes.clear();
@@ -39,12 +37,26 @@ resolve::Problem emptied(const Destination& destination, const std::vector<Pin>&
     return problem;
 }
 
+/// A source archive is built with the tools of its own time, but with none that are older than its Python can
+/// run.
+void lean_to_its_time(const resolve::Catalog& catalog, const Pin& pin, recipe::Spec& spec) {
+    constexpr Timestamp settling = std::chrono::seconds(std::chrono::years(1)).count();
+    auto& date = spec.leaning.date;
+    if (const auto own = resolve::uploaded(catalog, pin.artifact)) {
+        date = own;
+    }
+    const auto all = resolve::python_series(catalog);
+    if (const auto series = all.find(spec.python.value.first(2)); date && series != all.end()) {
+        date = std::max(*date, series->second + settling);
+    }
+}
+
 std::vector<Pin> choose_python_side(Supplies& supplies, const Destination& destination,
                                     const pybuild::Project& project, const Pin& pin) {
     const auto& knowledge = supplies.knowledge();
     const auto& outer = destination.problem;
     auto wanted = project.build_requirements;
-    append(wanted, choice_for(outer.spec, pin.artifact.name).requirements);
+    append(wanted, outer.spec.build_of(pin.artifact.name).requirements);
     for (const auto& [module, is_optional] : project.setup_imports) {
         const auto known = knowledge.building.imports.find(module);
         // What a package can do without may lead it down an untried path. But without its framework it has no
@@ -59,6 +71,8 @@ std::vector<Pin> choose_python_side(Supplies& supplies, const Destination& desti
     const auto where = place_of(pin);
     problem.spec.python = {destination.python.empty() ? Dotted{3} : Dotted::leading(destination.python),
                            where};
+    problem.spec.python_range = destination.python.empty() ? outer.spec.python_range : pypi::Specifiers();
+    lean_to_its_time(supplies.catalog(), pin, problem.spec);
     for (const auto& requirement : wanted) {
         problem.spec.packages.push_back({requirement, where});
         // An extension works only with the very release of a framework that it was compiled against.
@@ -112,7 +126,7 @@ std::vector<Pin> choose_compilers(Supplies& supplies, const Destination& destina
                                   const Pin& pin) {
     const auto& building = supplies.knowledge().building;
     const auto& outer = destination.problem.spec;
-    const auto choice = choice_for(outer, pin.artifact.name);
+    const auto choice = outer.build_of(pin.artifact.name);
     const auto has_files = [&](const std::string& pattern) {
         return project.may_compile && std::ranges::any_of(tree.members, [&](const archive::Member& member) {
                    return glob_matches(pattern, member.path);
@@ -143,6 +157,13 @@ std::vector<Pin> choose_compilers(Supplies& supplies, const Destination& destina
         return {};
     }
 
+    const auto python =
+        std::ranges::find(pin.built_with, "python", [](const Pin& each) { return each.artifact.name; });
+    for (const auto& [first_without, more] : building.before_python) {
+        append(specs, !specs.empty() && Dotted::leading(python->artifact.version) < first_without
+                          ? more
+                          : Strings());
+    }
     spec.as_of.reset();
     spec.system = outer.system; // for their headers
     for (const auto& match : choice.system) {

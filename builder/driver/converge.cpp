@@ -193,10 +193,8 @@ private:
             settled.findings.push_back(
                 pinned.repairs[i].finding(i < course_.old_repairs ? Severity::note : Severity::warning));
         }
-        if (auto repairs =
-                mender_ ? mender_->after(settled, trial_->attempt(settled)) : std::vector<lock::Repair>();
-            !repairs.empty()) {
-            return Repaired{std::move(repairs), pinned.pins};
+        if (auto repairs = mender_ ? mender_->after(settled, trial_->attempt(settled)) : std::nullopt) {
+            return Repaired{std::move(*repairs), pinned.pins};
         }
         return settled;
     }

@@ -17,13 +17,14 @@ bool may_reuse(const std::optional<Lock>& earlier, const recipe::Recipe& recipe,
         throw Error(Code::bad_usage, "--locked forbids what --upgrade asks for", "leave one of the two out");
     }
     if (policy.locked && !fresh) {
-        throw Error(
-            Code::stale_lock,
-            earlier
-                ? fmt::format("{} is stale: {}, or a file that it names, has changed since it was written",
-                              recipe.lock_file().string(), recipe.file().string())
-                : fmt::format("there is no lock at {}", recipe.lock_file().string()),
-            fmt::format("run `gpuenv lock {}`, or build without --locked", recipe.file().string()));
+        throw Error(Code::stale_lock,
+                    earlier ? fmt::format("{} is stale: {} has changed since it was written",
+                                          recipe.lock_file().string(),
+                                          recipe.given == recipe.file()
+                                              ? recipe.file().string() + ", or a file that it names,"
+                                              : "what the project asks for")
+                            : fmt::format("there is no lock at {}", recipe.lock_file().string()),
+                    fmt::format("run `gpuenv lock {}`, or build without --locked", recipe.given.string()));
     }
     return fresh && !policy.upgrade_all && policy.upgrade.empty();
 }
@@ -100,6 +101,12 @@ Course plan_course(Supplies& supplies, const recipe::Recipe& recipe, const LockP
         target = recipe::detect_host();
     }
     target.glibc = glibc_for(target.glibc, recipe, course.base, policy);
+    if (policy.upgrade_all) {
+        course.problem.spec.leaning = {{}, false, recipe.spec.leaning.packages, {}};
+        for (auto& package : course.problem.spec.leaning.packages) {
+            package.specifiers = package.specifiers.exact() ? pypi::Specifiers() : package.specifiers;
+        }
+    }
     if (keep) {
         keep_pins(*earlier, recipe.lock_file(), policy, course);
     }

@@ -67,26 +67,59 @@ pypi::Project open_reference(Supplies& supplies, const pypi::Requirement& wanted
     return {artifact.name, artifact.origin, address, [link] { return std::vector{link}; }};
 }
 
+std::vector<pypi::Requirement> declared_by(Supplies& supplies, const pypi::Project& project,
+                                           const resolve::Problem& problem) {
+    const auto link = project.links().front();
+    const Artifact artifact{project.origin, project.name, link.name.version.str(),
+                            link.file,      link.size,    link.sha256};
+    return (artifact.is_source()
+                ? supplies.builds().metadata(artifact, problem, problem.spec.python.value.str())
+                : supplies.catalog().indexes.metadata(project, link))
+        .requirements;
+}
+
 } // namespace
 
 void open_references(Supplies& supplies, resolve::Problem& problem) {
     auto& spec = problem.spec;
     const auto platform = pypi::environment_for(spec.python.value.str(), spec.target.platform);
-    for (auto& package : spec.packages) {
-        auto& wanted = package.value;
+    const auto applies = [&](const pypi::Requirement& wanted, const Strings& extras) {
         // A marker on Python's version can be judged only when the recipe names one.
         const bool undecided = spec.python.value.size() < 2 && contains(wanted.marker.str(), "python_");
-        if (wanted.url.empty() || (!undecided && !wanted.marker.holds(platform))) {
+        return !wanted.url.empty() && (undecided || wanted.marker.holds(platform) ||
+                                       std::ranges::any_of(extras, [&](const auto& extra) {
+                                           return wanted.marker.holds(platform, extra);
+                                       }));
+    };
+    const auto open = [&](const pypi::Requirement& wanted, const std::string& where) {
+        return with_context(fmt::format("while reading {} ({})", wanted.url, where),
+                            [&] { return open_reference(supplies, wanted, problem); });
+    };
+    std::vector<pypi::Requirement> unread;
+    for (auto& [wanted, where] : spec.packages) {
+        if (!applies(wanted, {})) {
             continue;
         }
-        const auto project = with_context(fmt::format("while reading {} ({})", wanted.url, package.where),
-                                          [&] { return open_reference(supplies, wanted, problem); });
+        const auto project = open(wanted, where);
         wanted.name = project.name;
-        const auto& known = problem.direct.try_emplace(project.name, project).first->second;
-        if (known.origin != project.origin) {
-            throw bad_source(
-                fmt::format("{} is asked for at two addresses ({})", project.name, package.where),
-                "keep one; if markers tell them apart, name `python` in the recipe");
+        unread.push_back(wanted);
+        if (problem.direct.try_emplace(project.name, project).first->second.origin != project.origin) {
+            throw bad_source(fmt::format("{} is asked for at two addresses ({})", project.name, where),
+                             "keep one; if markers tell them apart, name `python` in the recipe");
+        }
+    }
+    // Whoever trusts a package from outside the index trusts what that names. The recipe's own address wins.
+    while (!unread.empty()) {
+        const auto user = unread.back();
+        unread.pop_back();
+        for (const auto& wanted : declared_by(supplies, problem.direct.at(user.name), problem)) {
+            if (applies(wanted, user.extras) && !problem.direct.contains(wanted.name) &&
+                !has(spec.exclude, wanted.name) &&
+                std::ranges::count(spec.overrides, wanted.name, &pypi::Requirement::name) == 0) {
+                supplies.admit_address(wanted, spec.folder, "in the requirements of " + user.name);
+                problem.direct.emplace(wanted.name, open(wanted, "which " + user.name + " requires"));
+                unread.push_back(wanted);
+            }
         }
     }
 }

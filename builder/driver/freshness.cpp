@@ -80,6 +80,13 @@ Stamp::Stamp(const recipe::Recipe& recipe, const Checking& checking, bool rebuil
         std::error_code ignored;
         inputs_ += fmt::format(" {}", fs::last_write_time(file, ignored).time_since_epoch().count());
     }
+    for (const auto& path : recipe.setup.check_code.empty()
+                                ? Strings()
+                                : pybuild::list_folder(recipe.spec.folder / ".", checking.caller)) {
+        if (path.ends_with(".py") || path.ends_with(".ipynb")) {
+            inputs_ += " " + path + " " + pybuild::status_of(recipe.spec.folder / path);
+        }
+    }
     // What was loaded, or run on a GPU, holds only for this host as it is now.
     if (checking.level != certify::Level::linked) {
         host_ = Sha256::of(try_read_file("/proc/sys/kernel/random/boot_id").value_or("") +

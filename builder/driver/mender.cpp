@@ -9,9 +9,14 @@ namespace {
 
 /// Advice costs experiments too, and only delays a refusal.
 constexpr int most_advised = 2;
+/// How many names that are used only inside the project's functions are looked for in other releases.
+constexpr std::size_t most_names = 3;
 
 std::string failure_of(const certify::Check& check) {
     constexpr std::size_t width = 200;
+    if (check.status == certify::Status::passed) {
+        return "it uses " + check.lacks.front().name;
+    }
     return fmt::format("`{}` failed: {}", check.name,
                        abridge(std::string(cut(check.detail, "\n").first), width));
 }
@@ -85,7 +90,7 @@ std::vector<lock::Repair> Mender::grant_wishes(Settled& settled, const certify::
     std::vector<lock::Repair> granted;
     auto seen = mapped(course_.problem.repairs, [](const auto& each) { return lock::describe(each.change); });
     for (const auto& check : certificate.checks) {
-        if (is_mendable(check) || check.level != certify::Level::loaded) {
+        if ((is_mendable(check) && !is_of_code(check)) || check.level != certify::Level::loaded) {
             continue;
         }
         for (const auto& wish : find_wishes(supplies_.catalog(), course_.problem, environment, check)) {
@@ -112,10 +117,28 @@ std::vector<lock::Repair> Mender::grant_wishes(Settled& settled, const certify::
     return granted;
 }
 
+/// A check that passed had only remarks, of which the first lack is to go and none is to come.
+Mender::Outcome Mender::outcome_of(const certify::Check& before, const certify::Check& after) {
+    const bool has_failed = after.status == certify::Status::failed;
+    if (before.status == certify::Status::failed) {
+        return !has_failed                    ? Outcome::passed
+               : is_same_error(before, after) ? Outcome::same_error
+                                              : Outcome::other_error;
+    }
+    const auto is_in = [](const probe::Lack& lack, const certify::Check& check) {
+        return std::ranges::count(check.lacks, lack.name, &probe::Lack::name) > 0;
+    };
+    const bool is_worse = has_failed || std::ranges::any_of(after.lacks, [&](const probe::Lack& lack) {
+                              return !lack.holder.empty() && !is_in(lack, before);
+                          });
+    return is_worse                             ? Outcome::impossible
+           : is_in(before.lacks.front(), after) ? Outcome::same_error
+                                                : Outcome::passed;
+}
+
 Mender::Experiment Mender::attempt(const Suspect& suspect, std::size_t change, const lock::Lock& broken,
                                    const certify::Check& failed) {
-    const auto& user = suspect.user->pin.artifact;
-    lock::Repair repair{suspect.changes[change], user.name, user.version, failure_of(failed)};
+    const auto repair = suspect.user.needs(suspect.changes[change], failure_of(failed));
     supplies_.progress.step(
         fmt::format("Trying `{}` with {}{}", failed.name,
                     std::holds_alternative<lock::OlderPython>(repair.change) ? "Python " : "",
@@ -133,10 +156,7 @@ Mender::Experiment Mender::attempt(const Suspect& suspect, std::size_t change, c
     }
     const auto& lock = settled->environment->lock;
     const auto* moved = lock.find(Ecosystem::pypi, suspect.name);
-    return {check->status != certify::Status::failed ? Outcome::passed
-            : is_same_error(failed, *check)          ? Outcome::same_error
-                                                     : Outcome::other_error,
-            repair,
+    return {outcome_of(failed, *check), repair,
             moved != nullptr ? suspect.name + "==" + moved->artifact.version
                              : fmt::format("python: \"{}\"", lock.python())};
 }
@@ -237,12 +257,47 @@ void Mender::refuse(const NotCertified& failure, const certify::Check& failed, c
     throw NotCertified(std::move(certificate));
 }
 
-std::vector<lock::Repair> Mender::after(Settled& settled, std::optional<NotCertified> failure) {
+/// For a name that a function of the project's uses. Without a cure, the probe's warning stands.
+std::optional<lock::Repair> Mender::restore_a_name(const Settled& settled,
+                                                   const certify::Certificate& certificate) {
+    const auto whole = std::ranges::find_if(certificate.checks, is_of_code);
+    if (whole == certificate.checks.end() || settled.from_lock || rounds_ >= most_repair_rounds) {
+        return std::nullopt;
+    }
+    for (const auto& lack : whole->lacks) {
+        if (lack.holder.empty() || names_tried_.size() == most_names ||
+            !names_tried_.insert(lack.name).second) {
+            continue;
+        }
+        auto check = *whole;
+        check.lacks = {lack};
+        const auto suspects =
+            find_suspects(supplies_.catalog(), course_.problem, *settled.environment, check);
+        append(check.lacks, whole->lacks);
+        for (const auto& suspect : suspects) {
+            if (const auto found =
+                    suspect.pin ? Experiment() : search(suspect, settled.environment->lock, check);
+                found.outcome == Outcome::passed) {
+                return found.repair;
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<std::vector<lock::Repair>> Mender::after(Settled& settled,
+                                                       std::optional<NotCertified> failure) {
+    if (!failure && !trial_.certificate) {
+        return std::nullopt;
+    }
     if (!failure) {
-        auto granted =
-            trial_.certificate ? grant_wishes(settled, *trial_.certificate) : std::vector<lock::Repair>();
+        auto granted = grant_wishes(settled, *trial_.certificate);
+        if (const auto repair =
+                granted.empty() ? restore_a_name(settled, *trial_.certificate) : std::nullopt) {
+            granted.push_back(*repair);
+        }
         ++rounds_;
-        return granted;
+        return granted.empty() && trial_.staging ? std::nullopt : std::optional(granted);
     }
     const auto& checks = failure->certificate.checks;
     const auto failed = std::ranges::find_if(checks, is_mendable);
@@ -259,8 +314,13 @@ std::vector<lock::Repair> Mender::after(Settled& settled, std::optional<NotCerti
         refuse(*failure, *failed, {fmt::format("gpuenv stops after {} rounds of repair", most_repair_rounds)},
                "a guess: set `as-of` to a date when these packages worked together");
     }
+    if (auto granted =
+            is_of_code(*failed) ? grant_wishes(settled, failure->certificate) : std::vector<lock::Repair>();
+        !granted.empty()) {
+        return granted;
+    }
     supplies_.progress.step(failure_of(*failed));
-    return {cure(settled, *failure, *failed)};
+    return std::vector{cure(settled, *failure, *failed)};
 }
 
 std::optional<lock::Repair> older_python_for(const Supplies& supplies, const resolve::Problem& problem,

@@ -17,9 +17,10 @@ public:
     Mender(Supplies& supplies, const Course& course, Trial& trial)
         : supplies_(supplies), course_(course), trial_(trial) {}
 
-    /// The repairs for another round. Without any, the trial has passed: a failure that nothing mends is
-    /// thrown, with what was tried.
-    std::vector<lock::Repair> after(Settled& settled, std::optional<NotCertified> failure);
+    /// The repairs for another round, which has none if it is only to replace what experiments left of the
+    /// prefix. Nothing when the trial has passed: a failure that nothing mends is thrown, with what was
+    /// tried.
+    std::optional<std::vector<lock::Repair>> after(Settled& settled, std::optional<NotCertified> failure);
 
 private:
     enum class Outcome { impossible, same_error, other_error, passed };
@@ -32,6 +33,9 @@ private:
     resolve::Problem problem_from(const lock::Lock& lock) const;
     std::optional<Settled> settle(const resolve::Problem& problem);
     std::vector<lock::Repair> grant_wishes(Settled& settled, const certify::Certificate& certificate);
+    std::optional<lock::Repair> restore_a_name(const Settled& settled,
+                                               const certify::Certificate& certificate);
+    static Outcome outcome_of(const certify::Check& before, const certify::Check& after);
     Experiment attempt(const Suspect& suspect, std::size_t change, const lock::Lock& broken,
                        const certify::Check& failed);
     Experiment search(const Suspect& suspect, const lock::Lock& broken, const certify::Check& failed);
@@ -45,6 +49,7 @@ private:
     Trial& trial_;
     int rounds_ = 0;
     int experiments_ = 0;
+    std::set<std::string> names_tried_;
 };
 
 /// After a source package has failed to build: an older Python, if the recipe allows one.

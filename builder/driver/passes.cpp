@@ -1,5 +1,7 @@
 #include "driver/passes.hpp"
 
+#include "resolve/history.hpp"
+
 namespace gpuenv::driver {
 namespace {
 
@@ -48,6 +50,9 @@ bool drop_outlived(const resolve::Answer& answer, Course& course) {
         if (resolution == nullptr) {
             return true;
         }
+        if (repair.is_for_project()) {
+            return false;
+        }
         const auto now = std::ranges::find_if(resolution->lock.pins, is_user);
         const auto before = std::ranges::find_if(problem.keep, is_user);
         return now == resolution->lock.pins.end() ||
@@ -66,6 +71,7 @@ resolve::Resolution choose_pins(Supplies& supplies, Course& course) {
         return {*course.locked};
     }
     auto& problem = course.problem;
+    resolve::date_by_pins(supplies.catalog(), problem);
     auto answer = resolve::resolve(supplies.catalog(), problem);
     while (drop_outlived(answer, course)) {
         answer = resolve::resolve(supplies.catalog(), problem);

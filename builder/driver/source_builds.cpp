@@ -50,7 +50,8 @@ BuildFailed build_failure(const Error& error, const sources::Artifact& source) {
     finding.hint =
         fmt::format("the whole log is {}. A guess: give the build what it lacks with `build: {{{}: "
                     "{{requires: [...], system: "
-                    "[...]}}}}`, name an older `python` for an old release, or use one that has a wheel, or "
+                    "[...]}}}}`, add `network: true` there if it downloads, name an older `python` for an "
+                    "old release, or use one that has a wheel, or "
                     "conda-forge's build under `system`",
                     finding.file, name);
     return {finding, source};
@@ -83,6 +84,11 @@ fs::path SourceBuilds::call(const std::string& hook, Pin& pin, const recipe::Tar
     for (const auto& [name, value] : variables) {
         inputs += name + "=" + double_quote(value);
     }
+    const auto choice = spec_.build_of(pin.artifact.name);
+    for (const auto& [name, values] : choice.settings) {
+        inputs += " " + double_quote(name) + join(mapped(values, double_quote), "");
+    }
+    inputs += choice.network ? " online" : "";
     const auto root = settings.cache / "built" / "v1";
     const auto key = Sha256::of(inputs).hex();
     make_folders(root / "locks");
@@ -99,14 +105,16 @@ fs::path SourceBuilds::call(const std::string& hook, Pin& pin, const recipe::Tar
                                         title_of(pin.artifact)));
     const auto& knowledge = supplies_.knowledge();
     const pybuild::Bench bench(source.tree, settings.cache, settings.caller,
-                               {prefix::cuda_patterns(knowledge.cuda), knowledge.driver_libraries});
+                               {prefix::cuda_patterns(knowledge.cuda), knowledge.driver_libraries},
+                               choice.network);
     if (const auto obstacle = bench.obstacle()) {
         add_once(findings_, *obstacle);
     }
     variables.merge(install_tools(supplies_, pin, target, bench));
     try {
         const pybuild::OpenWatch watch(source.tree, bench.folder("source"));
-        if (const auto result = bench.call(hook, source.project, variables, root / (key + ".log"));
+        if (const auto result =
+                bench.call(hook, source.project, variables, choice.settings, root / (key + ".log"));
             hook == "wheel") {
             write_new_file(bench.folder("out") / "sha256",
                            digest_of(bench.folder("out") / RelativePath::parse(result).str()).hex());
@@ -203,6 +211,7 @@ void SourceBuilds::plan(const resolve::Problem& problem, lock::Lock& lock) {
             choose({problem, python, lock.pins}, pin);
             planned_.emplace(key, pin);
         }
+        pin.builds_online = problem.spec.build_of(pin.artifact.name).network;
         pin.cuda = pin.cuda.empty() ? lock::cuda_of(pin.compiled_with) : pin.cuda;
     }
 }

@@ -1,7 +1,7 @@
 #include "driver/supplies.hpp"
 
+#include "project/open.hpp"
 #include "recipe/knowledge_reader.hpp"
-#include "recipe/recipe_reader.hpp"
 #include "recipe/requirements_file.hpp"
 #include "store/cache.hpp"
 
@@ -32,7 +32,8 @@ Supplies::Supplies(const Settings& settings, Progress& given_progress)
 }
 
 recipe::Recipe Supplies::open_recipe(const fs::path& file) {
-    auto recipe = recipe::read_recipe(file, *knowledge_, settings_.caller);
+    auto recipe = project::open(
+        file, *knowledge_, [this]() -> const sources::Catalog& { return catalog_; }, settings_.caller);
     recipe.spec.target.platform = settings_.platform;
     recipe.setup.knowledge = recipe::digest_of_knowledge(settings_.knowledge_folders);
     admit(recipe.spec, recipe.setup.build_env);
@@ -55,12 +56,17 @@ void Supplies::admit(const recipe::Spec& spec, const std::map<std::string, Varia
         indexes_.add(links.name, links.url);
     }
     for (const auto& package : spec.packages) {
-        if (const auto& url = package.value.url; !recipe::archive_name(url).empty()) {
-            const auto path = recipe::local_path(url, fs::absolute(spec.folder / "."));
-            indexes_.add(url, path ? fetch::Url::of_file(*path) : with_context("at " + package.where, [&] {
-                             return fetch::Url::parse(package.value.full_url());
-                         }));
-        }
+        admit_address(package.value, spec.folder, "at " + package.where);
+    }
+}
+
+void Supplies::admit_address(const pypi::Requirement& wanted, const fs::path& folder,
+                             const std::string& where) {
+    if (!recipe::archive_name(wanted.url).empty()) {
+        const auto path = recipe::local_path(wanted.url, fs::absolute(folder / "."));
+        indexes_.add(wanted.url, path ? fetch::Url::of_file(*path) : with_context(where, [&] {
+                         return fetch::Url::parse(wanted.full_url());
+                     }));
     }
 }
 

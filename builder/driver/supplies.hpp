@@ -30,7 +30,8 @@ public:
 
     /// Makes known the indexes, addresses and CUDA releases that a spec names.
     void admit(const recipe::Spec& spec, const std::map<std::string, Variables>& build_env = {});
-    /// Reads a recipe for the settings' platform, and admits it.
+    void admit_address(const pypi::Requirement& wanted, const fs::path& folder, const std::string& where);
+    /// Reads a recipe, or a project that has none, for the settings' platform, and admits it.
     recipe::Recipe open_recipe(const fs::path& file);
 
     const Settings& settings() const { return settings_; }

@@ -1,6 +1,7 @@
 #include "driver/suspects.hpp"
 
 #include "resolve/history.hpp"
+#include "sources/pypi/name.hpp"
 
 namespace gpuenv::driver {
 namespace {
@@ -32,8 +33,8 @@ public:
 
     std::vector<Suspect> suspects() {
         for (const auto& lack : check_.lacks) {
-            const auto* user = user_of(lack);
-            if (user == nullptr) {
+            const auto user = user_of(lack);
+            if (!user) {
                 continue;
             }
             if (const auto gone = names_.removed.find(std::string(cut(lack.name, ".").first));
@@ -41,26 +42,30 @@ public:
                 suspect_python(gone->second, *user);
             }
             if (const auto change = supply_for(lack, true)) {
-                suspects_.push_back({lock::argument_of(*change), Grounds::named, {*change}, 0, user});
+                suspects_.push_back({lock::argument_of(*change), Grounds::named, {*change}, 0, *user});
             }
             if (const auto* holder = owner_of(lack.holder)) {
                 suspect_holder(*holder, *user);
             }
         }
-        suspect_nearby();
+        if (check_.status == certify::Status::failed) {
+            suspect_nearby();
+        }
         return std::move(suspects_);
     }
 
     std::vector<lock::Repair> wishes() const {
         std::vector<lock::Repair> repairs;
         for (const auto& lack : check_.lacks) {
-            const auto* user = user_of(lack);
-            const auto change = user != nullptr ? supply_for(lack, false) : std::nullopt;
-            if (change && !does_without(*user, lack, *change)) {
-                repairs.push_back(
-                    {*change, user->pin.artifact.name, user->pin.artifact.version,
-                     fmt::format("`{}` looks for the {} {}", check_.name,
-                                 Lack::kind_names.at(static_cast<std::size_t>(lack.kind)), lack.name)});
+            const auto user = user_of(lack);
+            const bool is_own = user && user->package == nullptr;
+            const auto change = user ? supply_for(lack, is_own) : std::nullopt;
+            if (change && (is_own || !does_without(*user->package, lack, *change))) {
+                repairs.push_back(user->needs(
+                    *change, is_own ? "it imports " + lack.name
+                                    : fmt::format("`{}` looks for the {} {}", check_.name,
+                                                  Lack::kind_names.at(static_cast<std::size_t>(lack.kind)),
+                                                  lack.name)));
             }
         }
         return repairs;
@@ -75,9 +80,40 @@ private:
         const auto* node = environment_.tree.find(file);
         return node != nullptr ? node->package : nullptr;
     }
-    const link::Package* user_of(const Lack& lack) const {
+    std::optional<Timestamp> date_of(User user) const {
+        return user.package != nullptr ? date_of(*user.package) : std::nullopt;
+    }
+    std::optional<User> user_of(const Lack& lack) const {
         const auto* asker = owner_of(lack.asker);
-        return asker != nullptr && asker->is(Ecosystem::pypi) ? asker : subject_;
+        const auto* package = asker != nullptr && asker->is(Ecosystem::pypi) ? asker : subject_;
+        const bool is_own =
+            is_of_code(check_) && (lack.kind == Lack::Kind::module || lack.kind == Lack::Kind::name);
+        return package != nullptr || is_own ? std::optional(User{package}) : std::nullopt;
+    }
+
+    /// What recipes/ knows to have a module; or a package of that name, if the project itself names one.
+    std::optional<pypi::Requirement> provider_of(const std::string& module, bool is_needed) const {
+        const auto& [modules, earlier, images] = catalog_.knowledge.projects;
+        const auto& leaning = problem_.spec.leaning;
+        const std::string top(cut(module, ".").first);
+        std::optional<pypi::Requirement> known;
+        for (const auto& [name, requirement] : names_.modules) {
+            known = (module + ".").starts_with(name + ".") ? requirement : known;
+        }
+        if (!is_needed) {
+            return known;
+        }
+        if (const auto old = earlier.find(top);
+            old != earlier.end() && leaning.date && leaning.date <= old->second.first) {
+            known = old->second.second;
+        } else if (modules.contains(top)) {
+            known = modules.at(top);
+        }
+        const auto* named = leaning.find(known ? known->name : pypi::normal_name(top));
+        // An exact version is only preferred, which the solver sees to.
+        return named == nullptr            ? known
+               : named->specifiers.exact() ? pypi::Requirement{named->name, named->extras}
+                                           : *named;
     }
 
     /// The package that has what is lacking, if its name is known. A name is never guessed.
@@ -92,10 +128,13 @@ private:
             return lock::Bring{found->second};
         };
         if (lack.kind == Lack::Kind::module) {
-            const auto found = names_.modules.find(lack.name);
-            return found == names_.modules.end() || has(problem_.spec.exclude, found->second.name)
+            const auto found = provider_of(lack.name, has_failed);
+            // A package that is there has merely lost a part, as a rule.
+            const bool is_there =
+                found && found->specifiers.empty() && environment_.package(found->name) != nullptr;
+            return !found || is_there || has(problem_.spec.exclude, found->name)
                        ? std::nullopt
-                       : std::optional<lock::Change>(lock::Add{found->second});
+                       : std::optional<lock::Change>(lock::Add{*found});
         }
         if (lack.kind != Lack::Kind::library) {
             return lack.kind == Lack::Kind::program ? bring(names_.programs, lack.name) : std::nullopt;
@@ -133,9 +172,9 @@ private:
                });
     }
 
-    void suspect_python(const Dotted& below, const link::Package& user) {
+    void suspect_python(const Dotted& below, User user) {
         const auto& [wanted, where] = problem_.spec.python;
-        Suspect suspect{.name = "Python", .user = &user};
+        Suspect suspect{.name = "Python", .user = user};
         for (const auto& [series, released] : resolve::python_series(catalog_)) {
             if (series < below) {
                 suspect.changes.emplace_back(lock::OlderPython{series});
@@ -148,23 +187,29 @@ private:
     }
 
     /// A name is gone from a package that came out after its user, and not yet in one that came out before.
-    void suspect_holder(const link::Package& holder, const link::Package& user) {
+    void suspect_holder(const link::Package& holder, User user) {
         if (!holder.is(Ecosystem::pypi)) {
             suspect_python(python(), user);
             return;
         }
         const auto holder_date = date_of(holder);
         const auto user_date = date_of(user);
-        if (&holder == &user) {
+        if (&holder == user.package) {
+            return;
+        }
+        // A project's code and its list of dependencies are changed at different times.
+        if (user.package == nullptr) {
+            suspect_newer(holder, user);
+            suspect_older(holder, Grounds::named, std::nullopt, user);
             return;
         }
         const bool is_early = holder_date && holder_date < user_date;
         if (is_early) {
-            suspect_newest(holder, user);
+            suspect_newer(holder, user);
         } else {
             suspect_older(holder, Grounds::named, user_date, user);
         }
-        suspect_older(user, Grounds::asked, is_early ? holder_date : std::nullopt, user);
+        suspect_older(*user.package, Grounds::asked, is_early ? holder_date : std::nullopt, user);
         if (is_early) {
             suspect_older(holder, Grounds::nearby, std::nullopt, user);
         }
@@ -195,11 +240,11 @@ private:
         for (const auto* package : circle) {
             const auto* elder = eldest_beside(*package, involved);
             if (elder != nullptr && suspects_.size() < limit) {
-                suspect_older(*package, Grounds::nearby, date_of(*elder), *elder);
+                suspect_older(*package, Grounds::nearby, date_of(*elder), {elder});
             }
         }
         if (!involved.empty()) {
-            suspect_older(*involved.front(), Grounds::nearby, std::nullopt, *involved.back());
+            suspect_older(*involved.front(), Grounds::nearby, std::nullopt, {involved.back()});
         }
     }
 
@@ -257,28 +302,41 @@ private:
         return {{name, {}, pypi::Specifiers::parse(bound)}};
     }
 
-    void suspect_newest(const link::Package& package, const link::Package& user) {
+    /// The newest is tried first. A recipe that leans to a date then gets the oldest that will do.
+    void suspect_newer(const link::Package& package, User user) {
         const auto& artifact = package.pin.artifact;
-        const auto releases = releases_of(package);
-        if (releases.empty() || releases.front().version <= pypi::Version::parse(artifact.version)) {
+        const auto current = pypi::Version::parse(artifact.version).without_local();
+        auto releases = releases_of(package);
+        std::erase_if(releases,
+                      [&](const auto& release) { return release.version.without_local() <= current; });
+        if (releases.empty()) {
             return;
         }
+        const bool leans = problem_.spec.leaning.date.has_value();
         Suspect suspect{artifact.name,
                         Grounds::asked,
                         {},
                         0,
-                        &user,
-                        pin_against(artifact.name, releases.front().version)};
-        if (artifact.size < large_wheel) {
-            suspect.changes.emplace_back(
-                hold(artifact.name, ">" + pypi::Version::parse(artifact.version).without_local().str()));
+                        user,
+                        pin_against(artifact.name, (leans ? releases.back() : releases.front()).version)};
+        std::ranges::reverse(releases);
+        for (const auto& release :
+             leans&& artifact.size < large_wheel ? releases : std::vector<resolve::PastRelease>()) {
+            if (release.fits_python && (suspect.pin || !pin_against(artifact.name, release.version))) {
+                suspect.guess = suspect.changes.size();
+                suspect.changes.emplace_back(
+                    hold(artifact.name, ">=" + release.version.without_local().str()));
+            }
+        }
+        if (!leans && artifact.size < large_wheel) {
+            suspect.changes.emplace_back(hold(artifact.name, ">" + current.str()));
         }
         suspects_.push_back(std::move(suspect));
     }
 
     /// Adds the older releases that the recipe allows, and apart from them those that it does not.
     void suspect_older(const link::Package& package, Grounds grounds, std::optional<Timestamp> likely,
-                       const link::Package& user) {
+                       User user) {
         const auto& artifact = package.pin.artifact;
         if (has(moved_back_, &package)) {
             return;
@@ -286,7 +344,7 @@ private:
         moved_back_.push_back(&package);
         const bool is_large = artifact.size >= large_wheel;
         const auto since = likely ? likely : date_of(package);
-        Suspect free{artifact.name, grounds, {}, 0, &user};
+        Suspect free{artifact.name, grounds, {}, 0, user};
         auto pinned = free;
         auto newer = pypi::Version::parse(artifact.version);
         for (const auto& release : releases_of(package)) {
@@ -303,7 +361,8 @@ private:
             suspect.pin = pin;
             const bool is_too_old = since && release.uploaded && *release.uploaded < *since - leeway &&
                                     suspect.changes.size() > suspect.guess;
-            if (grounds == Grounds::named ? is_large && pin : is_large || is_too_old) {
+            if (grounds == Grounds::named ? is_large && (pin || check_.status != certify::Status::failed)
+                                          : is_large || is_too_old) {
                 continue;
             }
             if (likely && suspect.guess == suspect.changes.size() && release.uploaded > *likely + same_day) {
@@ -331,6 +390,15 @@ private:
 };
 
 } // namespace
+
+lock::Repair User::needs(lock::Change change, std::string reason) const {
+    return {std::move(change), package != nullptr ? package->pin.artifact.name : lock::Repair::project,
+            package != nullptr ? package->pin.artifact.version : "", std::move(reason)};
+}
+
+bool is_of_code(const certify::Check& check) {
+    return check.kind == "code";
+}
 
 bool is_mendable(const certify::Check& check) {
     return check.status == certify::Status::failed &&

@@ -8,6 +8,13 @@
 
 namespace gpuenv::driver {
 
+/// For whose sake a change is made: a package, or without one, the project's own code.
+struct User {
+    const link::Package* package = nullptr;
+
+    lock::Repair needs(lock::Change change, std::string reason) const;
+};
+
 struct Suspect {
     enum class Grounds {
         named,  ///< the error says that it lacks something, so getting past that error is a gain
@@ -19,7 +26,7 @@ struct Suspect {
     Grounds grounds = Grounds::named;
     std::vector<lock::Change> changes = {}; ///< the smallest first
     std::size_t guess = 0;                  ///< the one that the dates point to
-    const link::Package* user = nullptr;    ///< for whose sake
+    User user = {};
     /// The line of the recipe that forbids these changes, which can then only be advice.
     std::optional<recipe::Located<std::string>> pin = {};
 };
@@ -27,7 +34,10 @@ struct Suspect {
 /// Whether other releases might pass it. The user's commands, timeouts and the GPU's checks are not such.
 bool is_mendable(const certify::Check& check);
 
-/// For a check that failed.
+/// Whether it looks up what the project's code uses.
+bool is_of_code(const certify::Check& check);
+
+/// For a check that failed, or in which the project's code lacked a name.
 std::vector<Suspect> find_suspects(const resolve::Catalog& catalog, const resolve::Problem& problem,
                                    const link::Environment& environment, const certify::Check& check);
 

@@ -50,6 +50,7 @@ std::string pin_text(const Pin& pin, std::uint64_t format) {
     }
     add("sha256-computed", "true", pin.digest_computed);
     add("static", "true", nvidia != nullptr && nvidia->keep_static);
+    add("network", "true", pin.builds_online);
     add("cuda", double_quote(pin.cuda.str()), !pin.cuda.empty());
     add("provides", flow_list(pin.provides), !pin.provides.empty());
     add("stands-in-for", flow_list(pin.stands_in_for), !pin.stands_in_for.empty());
@@ -144,7 +145,7 @@ std::vector<Pin> read_pins(const Yaml& list, std::uint64_t format);
 Pin read_pin(const Yaml& node, std::uint64_t format) {
     node.allow_keys({"name", "version", "source", "index", "file", "size", "sha256", "sha256-computed",
                      "static", "cuda", "provides", "stands-in-for", "because", "url", "commit", "built-with",
-                     "compiled-with"});
+                     "compiled-with", "network"});
     const auto cuda = node["cuda"].maybe(Dotted::parse).value_or(Dotted());
     const sources::Artifact named{read_origin(node, cuda), node.require("name").as(plain_name),
                                   node.require("version").as(plain_name)};
@@ -153,7 +154,8 @@ Pin read_pin(const Yaml& node, std::uint64_t format) {
             .provides = node["provides"].texts(),
             .cuda = cuda,
             .built_with = read_pins(node["built-with"], format),
-            .compiled_with = read_pins(node["compiled-with"], format)};
+            .compiled_with = read_pins(node["compiled-with"], format),
+            .builds_online = node["network"].flag()};
     if (auto& artifact = pin.artifact; artifact.is_archive()) {
         artifact.file = node.require("file").as(plain_name);
         artifact.size = node.require("size").as(parse_size);

@@ -19,6 +19,7 @@ struct Pin {
     /// For a source package: the environment of its build system, and that of its compilers.
     std::vector<Pin> built_with = {};
     std::vector<Pin> compiled_with = {};
+    bool builds_online = false; ///< so the lock does not pin all that goes into it
 
     std::string title() const { return artifact.title(); }
     PinName name() const { return {artifact.name, artifact.ecosystem()}; }

@@ -32,7 +32,7 @@ std::string describe(const Change& change) {
 Finding Repair::finding(Severity severity) const {
     const bool moves = std::holds_alternative<Hold>(change) || std::holds_alternative<OlderPython>(change);
     return {severity, moves ? Code::drift_repaired : Code::undeclared_added,
-            fmt::format("{} for {} {}\n{}", describe(change), package, version, reason)};
+            fmt::format("{} for {}\n{}", describe(change), user(), reason)};
 }
 
 } // namespace gpuenv::lock

@@ -47,6 +47,10 @@ struct Repair {
     std::string version;
     std::string reason;
 
+    /// In place of a package, for what the project's own code needs.
+    static constexpr const char* project = ".";
+    bool is_for_project() const { return package == project; }
+    std::string user() const { return is_for_project() ? "the project's code" : package + " " + version; }
     Finding finding(Severity severity) const;
 };
 

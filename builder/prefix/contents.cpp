@@ -58,6 +58,9 @@ std::string settings_digest(const recipe::Setup& setup) {
                   {"strict", setup.run_path == recipe::RunPathMode::strict},
                   {"imports", setup.check_imports},
                   {"run", setup.check_commands}};
+    if (!setup.check_code.empty()) {
+        settings["code"] = setup.check_code;
+    }
     if (!setup.build_env.empty()) {
         settings["build"] = setup.build_env;
     }

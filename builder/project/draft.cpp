@@ -32,6 +32,15 @@ std::string list(const Strings& items, std::string_view indent = "  ") {
 
 } // namespace
 
+void Draft::merge(const Draft& other) {
+    python = python.empty() ? other.python : python;
+    append(packages, other.packages);
+    append(requirements, other.requirements);
+    append(overrides, other.overrides);
+    append(left_out, other.left_out);
+    indexes.insert(other.indexes.begin(), other.indexes.end());
+}
+
 std::string to_text(const Draft& draft) {
     std::string indexes;
     for (const auto& [url, packages] : draft.indexes) {
@@ -63,6 +72,12 @@ std::string to_text(const Draft& draft) {
     text += block("Searched before the default index.", "indexes", indexes);
     text += block("These replace every other requirement on the same package.", "overrides",
                   list(draft.overrides));
+    text += block("What is not pinned prefers the releases of this day.", "around", draft.around);
+    text +=
+        block("Versions to take where nothing decides, and packages that the code gets if it imports them.",
+              "prefer", list(draft.preferred));
+    text += block("What these scripts and folders import must be there.", "check",
+                  draft.code.empty() ? "" : "\n  code:" + list(draft.code, "    "));
     text += block("Set wherever the environment runs.", "env", env);
     text += draft.left_out.empty() ? "" : "\n# Not carried over:\n";
     for (const auto& item : draft.left_out) {

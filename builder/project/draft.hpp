@@ -21,6 +21,14 @@ struct Draft {
     Strings overrides = {};
     std::map<std::string, std::string> env = {};
     Strings left_out = {}; ///< what could not be carried over, each with the reason
+    std::string around = {};
+    Strings preferred = {};
+    Strings code = {};
+    std::string source = {}; ///< the file that declares the packages
+    Strings inferred = {};   ///< each conclusion, with its evidence
+
+    /// Adds another file's wishes. Its Python counts only if this one names none.
+    void merge(const Draft& other);
 };
 
 /// With a comment on each key, and the unset ones commented out.

@@ -46,16 +46,29 @@ std::string for_pip(const Spec& spec) {
     return "==" + version + (std::ranges::count(version, '.') < 2 ? ".*" : "");
 }
 
-std::string index_name(const recipe::Knowledge& knowledge, const std::string& name) {
-    const auto renamed = knowledge.conda.renamed.find(name);
-    return renamed != knowledge.conda.renamed.end() ? renamed->second : pypi::normal_name(name);
+std::string index_name(const recipe::Knowledge& knowledge, const Spec& spec) {
+    const auto renamed = knowledge.conda.renamed.find(spec.name);
+    const auto pinned =
+        spec.version.starts_with('=') ? pypi::Version::try_parse(first_number(spec).str()) : std::nullopt;
+    // The index may have had a GPU build under conda's name, at that release.
+    const bool is_own = pinned && !knowledge.facts(spec.name, pinned).cuda.empty() &&
+                        knowledge.facts(spec.name, pinned).refusal.empty();
+    return renamed != knowledge.conda.renamed.end() && !is_own ? renamed->second
+                                                               : pypi::normal_name(spec.name);
+}
+
+bool has_releases(const sources::Catalog& catalog, const std::string& name) {
+    const auto* project = catalog.indexes.project("", name);
+    return project != nullptr && !project->links().empty();
 }
 
 void add_conda_package(const std::string& text, const ImportRequest& request, Draft& draft) {
     const auto spec = read_spec(text);
-    const auto& [file, folder, knowledge, catalog] = request;
+    const auto& knowledge = request.knowledge;
     if (spec.name == "python") {
-        draft.python = spec.version.starts_with('=') ? first_number(spec).first(2).str() : "";
+        draft.python = spec.version.starts_with('=') ? first_number(spec).first(2).str()
+                       : contains(spec.version, "|") ? ""
+                                                     : spec.version;
         return;
     }
     if (has(knowledge.conda.cuda, spec.name)) {
@@ -70,16 +83,19 @@ void add_conda_package(const std::string& text, const ImportRequest& request, Dr
         return;
     }
 
+    const auto& catalog = request.catalog();
     const auto& records = catalog.channel.records(spec.name);
-    const bool is_python = records.empty() || knowledge.conda.renamed.contains(spec.name) ||
-                           std::ranges::any_of(records.front().depends, [](const std::string& line) {
+    // An equal name alone is no evidence: the index's `vc` is not Visual C++.
+    const bool is_python =
+        knowledge.conda.renamed.contains(spec.name) ||
+        (records.empty() ? knowledge.facts(spec.name).known || contains(text, "=py")
+                         : std::ranges::any_of(records.front().depends, [](const std::string& line) {
                                return cut(line, " ").first == "python";
-                           });
+                           }));
     if (any_glob_matches(knowledge.conda.implied, spec.name) &&
         (!is_python || !spec.name.starts_with("lib") || records.empty())) {
         draft.left_out.push_back(text + ": gpuenv brings such libraries where they are needed");
-    } else if (const auto name = index_name(knowledge, spec.name);
-               is_python && catalog.indexes.project("", name) != nullptr) {
+    } else if (const auto name = index_name(knowledge, spec); is_python && has_releases(catalog, name)) {
         const bool either_or = contains(spec.version, "|");
         draft.packages.push_back(name + (either_or ? "" : for_pip(spec)));
         if (either_or) {
@@ -88,7 +104,8 @@ void add_conda_package(const std::string& text, const ImportRequest& request, Dr
     } else if (!records.empty()) {
         draft.system.push_back(spec.name + spec.version);
     } else {
-        draft.left_out.push_back(text + ": neither conda-forge nor the Python index has it");
+        draft.left_out.push_back(
+            text + ": conda-forge lacks it for Linux, and no package of the index is known to be the same");
     }
 }
 
@@ -105,6 +122,15 @@ Yaml read_yaml(const fs::path& file) {
 }
 
 } // namespace
+
+std::string conda_pin_for_pip(std::string_view text, const recipe::Knowledge& knowledge) {
+    const auto spec = read_spec(text);
+    const bool is_known = spec.name == "python" || knowledge.conda.renamed.contains(spec.name) ||
+                          knowledge.facts(spec.name).known;
+    return is_known && spec.version.starts_with('=')
+               ? index_name(knowledge, spec) + "==" + first_number(spec).str()
+               : "";
+}
 
 void add_pip_line(std::string_view line, const std::string& folder, Draft& draft) {
     const auto rebased = [&](std::string_view path) {
@@ -173,7 +199,7 @@ Draft from_cog(const ImportRequest& request) {
         add_pip_line("-r " + file, request.folder, draft);
     }
     for (const auto& name : build["system_packages"].texts()) {
-        if (name.starts_with("lib") || request.catalog.channel.records(name).empty()) {
+        if (name.starts_with("lib") || request.catalog().channel.records(name).empty()) {
             draft.left_out.push_back(
                 name + ": a package of Debian's; libraries that wheels link are added by themselves");
         } else {

@@ -88,21 +88,22 @@ public:
         for (const auto& line : uv["override-dependencies"]) {
             draft_.overrides.push_back(line);
         }
-        for (const auto* groups :
-             {&project["optional-dependencies"], &root_["dependency-groups"], &poetry["group"]}) {
-            for (const auto& group : groups->items()) {
-                draft_.left_out.push_back(
-                    fmt::format("the optional group `{}`: add what you need of it", group.key()));
+        // The project's code tells which of these it needs.
+        for (const auto* groups : {&project["optional-dependencies"], &root_["dependency-groups"]}) {
+            for (const auto& group : *groups) {
+                for (const auto& line : group) {
+                    offer(line.is_string() ? line.get<std::string>() : "");
+                }
             }
         }
-        if (root_.contains("build-system")) {
-            const auto itself = "./" + folder_;
-            if (has(project["dynamic"], "dependencies")) {
-                draft_.packages.push_back(itself);
-            } else {
-                draft_.left_out.push_back(
-                    fmt::format("the project itself: add `{}` to `packages` to install it", itself));
+        for (const auto& group : poetry["group"]) {
+            const auto listed = group.value("dependencies", Json::object());
+            for (const auto& each : listed.items()) {
+                offer(each.key());
             }
+        }
+        if (has(project["dynamic"], "dependencies")) {
+            draft_.packages.push_back("./" + folder_);
         }
         return draft_;
     }
@@ -119,18 +120,16 @@ private:
         }
     }
 
-    /// The newest series that a bounded range allows.
     void take_python(const std::string& range) {
-        constexpr unsigned far_future = 40;
-        const auto allowed = pypi::Specifiers::parse_published(range);
-        const auto allows = [&](unsigned minor) {
-            return allowed.contains(pypi::Version::parse(fmt::format("3.{}.99", minor))) ||
-                   (allowed.exact() && Dotted::leading(allowed.exact()->str())[1] == minor);
-        };
-        for (unsigned minor = 0; minor < far_future && !allows(far_future); ++minor) {
-            if (allows(minor)) {
-                draft_.python = fmt::format("3.{}", minor);
-            }
+        if (!range.empty()) {
+            draft_.python = pypi::Specifiers::parse_published(range).str();
+        }
+    }
+
+    void offer(const std::string& line) {
+        const auto wanted = line.empty() ? pypi::Requirement() : pypi::Requirement::parse(line);
+        if (!line.empty() && wanted.url.empty() && wanted.name != pypi::normal_name(draft_.name)) {
+            add_once(draft_.preferred, wanted.str());
         }
     }
 
@@ -142,7 +141,7 @@ private:
             return;
         }
         if (value.is_object() && value.value("optional", false)) {
-            draft_.left_out.push_back(name + ": it is optional");
+            offer(name + version);
             return;
         }
         const auto extras = value.is_object() ? value.value("extras", Strings()) : Strings();
@@ -171,13 +170,9 @@ private:
 } // namespace
 
 Draft from_pyproject(const ImportRequest& request) {
-    try {
+    return read_typed(request.file, [&] {
         return Importer(parse_toml(read_file(request.file), request.file.string()), request.folder).run();
-    } catch (const Json::exception& error) {
-        throw Error(Code::bad_recipe,
-                    fmt::format("{} has a value of the wrong type\n{}", request.file.string(), error.what()),
-                    "mend it");
-    }
+    });
 }
 
 } // namespace gpuenv::project

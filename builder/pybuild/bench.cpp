@@ -1,6 +1,7 @@
 #include "pybuild/bench.hpp"
 
 #include "store/cache.hpp"
+#include "support/json.hpp"
 #include "support/workers.hpp"
 
 #include <fmt/format.h>
@@ -22,14 +23,20 @@ constexpr std::size_t lines_shown = 25;
 } // namespace
 
 Bench::Bench(const Tree& tree, const fs::path& cache, const Variables& caller,
-             const sandbox::LibraryNames& names)
+             const sandbox::LibraryNames& names, bool network)
     : scratch_(store::scratch_folder(cache)), project_(join_path("source", tree.project)) {
     copy_tree(tree, folder("source"));
     for (const auto* name : {"python", "tools", "out", "tmp"}) {
         make_folders(folder(name));
     }
     sandbox::Request request{{scratch_.path(), inside}, inside, {{"PATH", value_of(caller, "PATH")}}, names};
-    request.network = request.devices = false;
+    request.network = network;
+    request.devices = false;
+    for (const auto& [name, value] : network ? caller : Variables()) {
+        if (lower(name).ends_with("_proxy")) {
+            proxies_[name] = value;
+        }
+    }
     if (path_exists(tree.root / ".git")) {
         request.binds.push_back({tree.root / ".git", tree.root / ".git", false});
     }
@@ -47,19 +54,20 @@ std::string Bench::root(std::string_view name) const {
 }
 
 std::string Bench::call(const std::string& hook, const Project& project, const Variables& variables,
-                        const fs::path& log) const {
+                        const std::map<std::string, Strings>& settings, const fs::path& log) const {
     for (const auto& name :
          names_in(folder("tools") / "bin", {"cc", "c++", "gcc", "g++", "gfortran", "*-gnu-cc", "*-gnu-c++",
                                             "*-gnu-gcc", "*-gnu-g++"})) {
         make_folders(folder("tools") / "wrappers");
         write_new_file(folder("tools") / "wrappers" / name, compiler, 0755);
     }
-    Strings command{
-        root("python") + "/bin/python", "-c", std::string(hooks), hook, root("out"), project.backend};
+    Strings command{root("python") + "/bin/python", "-c",           std::string(hooks), hook, root("out"),
+                    Json(settings).dump(),          project.backend};
     append(command, project.backend_path);
     auto launch = sandbox_->launch(command);
     launch.folder = root(project_);
     launch.variables = variables;
+    launch.variables.insert(proxies_.begin(), proxies_.end());
     launch.variables.insert(
         {{"PATH", fmt::format("{0}/bin:{1}/wrappers:{1}/bin:/usr/bin:/bin", root("python"), root("tools"))},
          {"HOME", root("tmp")},

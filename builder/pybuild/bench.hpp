@@ -10,7 +10,7 @@ namespace gpuenv::pybuild {
 class Bench {
 public:
     Bench(const Tree& tree, const fs::path& cache, const Variables& caller,
-          const sandbox::LibraryNames& names);
+          const sandbox::LibraryNames& names, bool network);
 
     /// A warning when this machine has no sandbox.
     std::optional<Finding> obstacle() const;
@@ -22,11 +22,12 @@ public:
     /// Returns the hook's result; for "wheel", the name of a file in folder("out"). A failure shows the end
     /// of the log, which is kept at `log`.
     std::string call(const std::string& hook, const Project& project, const Variables& variables,
-                     const fs::path& log) const;
+                     const std::map<std::string, Strings>& settings, const fs::path& log) const;
 
 private:
     TempFolder scratch_;
     std::string project_;
+    Variables proxies_;
     std::optional<sandbox::Sandbox> sandbox_;
 };
 

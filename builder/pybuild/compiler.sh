@@ -6,6 +6,8 @@ previous=
 for word; do
     shift
     case $previous:$word in
+    # Older builds of conda's Python pass this, which sends the linker to the host's C library.
+    *:-Wl,--sysroot=/) continue ;;
     -I:/* | -L:/* | -isystem:/* | *:-I/* | *:-L/* | *:-isystem/*)
         flag=${word%%/*}
         case ${word#"$flag"} in

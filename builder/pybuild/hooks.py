@@ -1,9 +1,11 @@
 """Calls one hook of a PEP 517 backend, in the project's folder.
 
-Arguments: requires, metadata or wheel; the folder for the result; the backend; its backend-path.
+Arguments: requires, metadata or wheel; the folder for the result; the config settings, as JSON lists; the
+backend; its backend-path.
 """
 
 import importlib
+import json
 import os
 import sys
 import zipfile
@@ -18,28 +20,33 @@ def load(name: str) -> Any:
     return backend
 
 
-def metadata(backend: Any, folder: str) -> bytes:
+def metadata(backend: Any, folder: str, settings: Any) -> bytes:
     if hasattr(backend, "prepare_metadata_for_build_wheel"):
         with open(
-            os.path.join(folder, backend.prepare_metadata_for_build_wheel(folder), "METADATA"), "rb"
+            os.path.join(folder, backend.prepare_metadata_for_build_wheel(folder, settings), "METADATA"), "rb"
         ) as file:
             return file.read()
-    with zipfile.ZipFile(os.path.join(folder, backend.build_wheel(folder))) as wheel:
+    with zipfile.ZipFile(os.path.join(folder, backend.build_wheel(folder, settings))) as wheel:
         return wheel.read(
             min((name for name in wheel.namelist() if name.endswith(".dist-info/METADATA")), key=len)
         )
 
 
 def main() -> None:
-    hook, folder, name, *path = sys.argv[1:]
+    hook, folder, listed, name, *path = sys.argv[1:]
+    # As from pip, a key that was given once has a plain value. Older setuptools wants its options as a list.
+    given = json.loads(listed).items()
+    settings = {
+        key: each[0] if len(each) == 1 and key != "--global-option" else each for key, each in given
+    } or None
     sys.path[:1] = map(os.path.abspath, path)  # in place of the working folder
     backend = load(name)
     if hook == "requires":
-        result = "\n".join(getattr(backend, "get_requires_for_build_wheel", list)()).encode()
+        result = "\n".join(getattr(backend, "get_requires_for_build_wheel", lambda _: [])(settings)).encode()
     elif hook == "metadata":
-        result = metadata(backend, folder)
+        result = metadata(backend, folder, settings)
     else:
-        result = backend.build_wheel(folder).encode()
+        result = backend.build_wheel(folder, settings).encode()
     with open(os.path.join(folder, "result"), "wb") as file:
         file.write(result)
 

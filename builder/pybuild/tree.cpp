@@ -8,7 +8,7 @@
 namespace gpuenv::pybuild {
 namespace {
 
-const Strings leftover_names{".git", ".gpuenv", ".gpuenv-*", "__pycache__", "*.egg-info", "*.gpuenv.lock"};
+const Strings leftover_names{".git", ".gpuenv", ".gpuenv-*", "__pycache__", "*.egg-info", "*gpuenv.lock"};
 
 bool is_environment(const fs::path& folder) {
     return common::has_mark(folder, ".gitignore") ||

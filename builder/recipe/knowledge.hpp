@@ -6,6 +6,7 @@
 #include "recipe/target.hpp"
 #include "sources/conda/match_spec.hpp"
 #include "sources/pypi/requirement.hpp"
+#include "support/timestamp.hpp"
 
 #include <functional>
 
@@ -94,6 +95,7 @@ struct KnownFault {
 struct Building {
     std::map<std::string, pypi::Requirement> imports; ///< what serves a module that setup.py imports
     std::map<std::string, Strings> tools; ///< conda packages, by a pattern of the source files that need them
+    std::map<Dotted, Strings> before_python;    ///< more conda packages, for compiling against an older one
     std::map<std::string, std::string> headers; ///< the part of CUDA that has each
     std::map<Dotted, std::string> gcc; ///< the first that is too new, from each CUDA on; 0 is for none
     std::map<std::string, std::string> cuda_env;
@@ -114,6 +116,16 @@ struct PythonNames {
     std::map<std::string, conda::MatchSpec> programs;
 };
 
+/// For reading a repository.
+struct ProjectNames {
+    /// Beyond those of PythonNames. These are too large, or too rare, to add where a check passes without
+    /// them.
+    std::map<std::string, pypi::Requirement> modules;
+    /// The package that was meant by a module until some day.
+    std::map<std::string, std::pair<Timestamp, pypi::Requirement>> earlier;
+    std::map<std::string, std::string> images; ///< the package whose release an image's tag begins with
+};
+
 /// What shows that some releases of a library work, beyond importing it.
 struct FirstUse {
     Strings names;
@@ -132,6 +144,7 @@ struct Knowledge {
     Building building;
     CondaNames conda;
     PythonNames python;
+    ProjectNames projects;
     std::vector<FirstUse> first_uses; ///< of those that fit a release, the last counts
     /// Patterns of the sonames that every host has from glibc, and from its driver.
     Strings glibc_libraries;

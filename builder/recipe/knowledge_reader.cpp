@@ -127,7 +127,10 @@ void read_system(const Yaml& node, Knowledge& knowledge) {
 }
 
 void read_building(const Yaml& node, Building& building) {
-    node.allow_keys({"imports", "tools", "headers", "gcc", "cuda-env"});
+    node.allow_keys({"imports", "tools", "before-python", "headers", "gcc", "cuda-env"});
+    for (const auto& entry : node["before-python"].entries()) {
+        building.before_python[key_version(entry)] = entry.texts();
+    }
     for (const auto& entry : node["imports"].entries()) {
         building.imports.insert_or_assign(entry.key(), entry.as(pypi::Requirement::parse));
     }
@@ -153,6 +156,28 @@ void read_conda_names(const Yaml& node, CondaNames& names) {
     append(names.implied, node["implied"].texts());
     for (const auto& entry : node["renamed"].entries()) {
         names.renamed[entry.key()] = entry.text();
+    }
+}
+
+void read_project_names(const Yaml& node, ProjectNames& names) {
+    node.allow_keys({"images", "earlier", "namesakes", "imported"});
+    for (const auto& item : node["namesakes"].items()) {
+        names.modules.insert_or_assign(replace_all(item.text(), "-", "_"), item.as(pypi::Requirement::parse));
+    }
+    for (const auto& entry : node["imported"].entries()) {
+        names.modules.insert_or_assign(entry.key(), entry.as(pypi::Requirement::parse));
+    }
+    for (const auto& entry : node["earlier"].entries()) {
+        entry.allow_keys({"until", "package"});
+        const auto until = parse_timestamp(entry.require("until").text());
+        if (!until) {
+            throw entry["until"].error("this is not a date", "write one such as 2024-12-01");
+        }
+        names.earlier.insert_or_assign(
+            entry.key(), std::pair(*until, entry.require("package").as(pypi::Requirement::parse)));
+    }
+    for (const auto& entry : node["images"].entries()) {
+        names.images[entry.key()] = entry.text();
     }
 }
 
@@ -203,6 +228,7 @@ void read_files(const std::vector<Yaml>& files, Knowledge& knowledge) {
         read_building(file["building"], knowledge.building);
         read_conda_names(file["conda"], knowledge.conda);
         read_python_names(file["python"], knowledge.python);
+        read_project_names(file["projects"], knowledge.projects);
         append(knowledge.first_uses, mapped<FirstUse>(file["first-use"].items(), read_first_use));
     }
     for (const auto& file : files) {
@@ -282,7 +308,7 @@ std::unique_ptr<Knowledge> load_knowledge(const std::vector<fs::path>& folders) 
     for (const auto& [name, text] : all_files(folders)) {
         const auto& file = files.emplace_back(Yaml::parse(text, name, Code::bad_knowledge));
         file.allow_keys({"sources", "cuda", "libraries", "gpus", "hosts", "indexes", "system", "faults",
-                         "packages", "building", "conda", "sandbox", "python", "first-use"});
+                         "packages", "building", "conda", "sandbox", "python", "first-use", "projects"});
         // `sources` says where each fact comes from; the built-in files must have it.
         (files.size() <= built_in ? file.require("sources") : file["sources"]).entries();
     }

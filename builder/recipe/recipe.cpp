@@ -65,6 +65,11 @@ void admit_cudnn(const CudaChoice& choice, Cuda& cuda) {
 
 } // namespace
 
+const pypi::Requirement* Leaning::find(const std::string& name) const {
+    const auto found = std::ranges::find(packages, name, &pypi::Requirement::name);
+    return found == packages.end() ? nullptr : &*found;
+}
+
 Sha256 Spec::digest() const {
     // Only what is set gets a line, so that a key added to the format changes no existing digest.
     std::set<std::string> lines;
@@ -74,6 +79,7 @@ Sha256 Spec::digest() const {
         }
     };
     add("python", python.value.str());
+    add("python-range", python_range.str());
     for (const auto& package : packages) {
         add("package", package.value.str() + ";" + package.value.marker.str());
         add("local", local_state(package.value.url, folder));
@@ -126,6 +132,10 @@ Sha256 Spec::digest() const {
     }
     for (const auto& [project, build] : builds) {
         add("build", fmt::format("{} {} {}", project, build.always, join(build.components, " ")));
+        add("build", build.network ? project + " network" : "");
+        for (const auto& [key, values] : build.settings) {
+            add("build", fmt::format("{} sets {}={}", project, key, join(values, " ")));
+        }
         for (const auto& requirement : build.requirements) {
             add("build", project + " requires " + requirement.str());
         }
@@ -143,15 +153,16 @@ Sha256 Spec::digest() const {
 Recipe Recipe::at(const fs::path& file) {
     Recipe recipe{{}, {file.stem().string(), file}};
     recipe.spec.folder = file.parent_path();
+    recipe.given = file;
     return recipe;
 }
 
 fs::path Recipe::lock_file() const {
     const auto platform = spec.target.platform;
     // Other tools write a requirements.lock too.
-    return fs::path(file()).replace_extension(
-        fmt::format("{}{}.lock", is_requirements_file(file()) ? ".gpuenv" : "",
-                    platform == platform::native ? "" : "." + to_string(platform)));
+    return fs::path(file()).replace_extension(fmt::format(
+        "{}{}.lock", is_requirements_file(file()) || (is_inferred && given == file()) ? ".gpuenv" : "",
+        platform == platform::native ? "" : "." + to_string(platform)));
 }
 
 void admit_releases(const CudaChoice& choice, Cuda& cuda) {

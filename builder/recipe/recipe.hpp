@@ -43,19 +43,35 @@ struct BuildChoice {
     std::vector<pypi::Requirement> requirements;
     std::vector<conda::MatchSpec> system;
     Strings components;
+    bool network = false;
+    std::map<std::string, Strings> settings; ///< PEP 517's config_settings
 };
 
 enum class RunPathMode { strict, overridable };
+
+/// What is taken where nothing decides. It only guides a first choice, so it makes no lock stale.
+struct Leaning {
+    /// The releases of this day are preferred. Empty: the newest.
+    std::optional<Timestamp> date;
+    bool date_from_pins = false; ///< it is to be that of the newest release that is pinned
+    /// A version to prefer; and a package that the project's code may be given, if it imports it.
+    std::vector<pypi::Requirement> packages;
+    Dotted python;
+
+    const pypi::Requirement* find(const std::string& name) const;
+};
 
 /// All that decides the pins, and nothing else.
 struct Spec {
     fs::path folder;        ///< where its paths start
     Located<Dotted> python; ///< empty: the newest that fits
+    pypi::Specifiers python_range;
     std::vector<Located<pypi::Requirement>> packages;
     std::vector<Located<conda::MatchSpec>> system;
     CudaChoice cuda;
     Target target;
     std::optional<Timestamp> as_of;
+    Leaning leaning;
     std::vector<Index> indexes;
     std::vector<pypi::Requirement> overrides;
     Strings exclude;
@@ -72,7 +88,10 @@ struct Spec {
 
     std::string base; ///< of an image, which is pinned too; empty for `minimal`
 
-    bool wants_python() const { return !python.value.empty() || !packages.empty(); }
+    bool wants_python() const { return !python.value.empty() || !python_range.empty() || !packages.empty(); }
+    BuildChoice build_of(const std::string& name) const {
+        return builds.contains(name) ? builds.at(name) : BuildChoice();
+    }
     /// Comments, order and spelling leave it alone.
     Sha256 digest() const;
 };
@@ -86,6 +105,7 @@ struct Setup {
     std::map<std::string, Variables> build_env = {}; ///< by the name of the package that is built
     Strings check_imports = {};
     Strings check_commands = {};
+    Strings check_code = {}; ///< the project's scripts and packages, as paths from its folder
     SandboxChoice sandbox = {};
     std::string knowledge = {}; ///< a digest of the user's own; empty without any
 };
@@ -96,11 +116,14 @@ struct Recipe {
     Setup setup;
     Image image = {};
     std::vector<Finding> remarks = {}; ///< on what was read otherwise than pip would
+    /// As the user named it: the file, or a folder that has no recipe.
+    fs::path given = {};
+    bool is_inferred = false; ///< from other tools' files
 
     /// One that asks for nothing yet.
     static Recipe at(const fs::path& file);
     const fs::path& file() const { return setup.file; }
-    /// STEM.lock, or STEM.PLATFORM.lock for another platform.
+    /// STEM.lock, or STEM.PLATFORM.lock for another platform. A folder's stem is `gpuenv`.
     fs::path lock_file() const;
 };
 

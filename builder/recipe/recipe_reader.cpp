@@ -28,7 +28,7 @@ Dotted parse_python(const std::string& text) {
     if (!version || version->size() > 3) {
         throw syntax_error(
             fmt::format("`{}` is not a Python version", text),
-            "write one such as \"3.11\" or \"3.11.9\", or leave `python` out for the newest that fits");
+            "write one such as \"3.11\", \"3.11.9\" or \">=3.9,<3.12\", or leave `python` out");
     }
     return *version;
 }
@@ -83,6 +83,15 @@ std::string parse_module(const std::string& text) {
                            "write it as after `import`, such as faster_whisper");
     }
     return text;
+}
+
+std::string parse_code_path(const std::string& text) {
+    const auto path = normal_path(text);
+    if (text.starts_with('/') || escapes(path)) {
+        throw syntax_error(fmt::format("`{}` is not inside the recipe's folder", text),
+                           "name a script or a package from there, or `.` for all of it");
+    }
+    return path.empty() ? "." : path;
 }
 
 /// Inside [...], YAML ends an item at each comma, so `numpy>=1.24,<2` arrives as two.
@@ -175,9 +184,10 @@ std::map<std::string, std::string> read_env(const Yaml& node) {
 
 void read_builds(const Yaml& node, Recipe& recipe) {
     for (const auto& entry : node.entries()) {
-        entry.allow_keys({"always", "requires", "system", "components", "env"});
+        entry.allow_keys({"always", "requires", "system", "components", "env", "network"});
         auto& build = recipe.spec.builds[pypi::normal_name(entry.key())];
         build.always = entry["always"].flag();
+        build.network = entry["network"].flag();
         for (const auto& item : read_specs<pypi::Requirement>(entry["requires"], pypi::Requirement::parse)) {
             build.requirements.push_back(item.value);
         }
@@ -192,6 +202,22 @@ void read_builds(const Yaml& node, Recipe& recipe) {
 }
 
 } // namespace
+
+void ask_for_python(const std::string& text, Spec& spec) {
+    if (text.find_first_of("<>~!=") == 0) {
+        spec.python_range = pypi::Specifiers::parse_published(text);
+    } else {
+        spec.python.value = parse_python(text);
+    }
+}
+
+void prefer(const pypi::Requirement& requirement, Leaning& leaning) {
+    if (requirement.name != "python") {
+        leaning.packages.push_back(requirement);
+    } else if (const auto exact = requirement.specifiers.exact(); exact && leaning.python.empty()) {
+        leaning.python = Dotted::leading(exact->str()).first(2);
+    }
+}
 
 Target read_target(const Yaml& node, const Knowledge& knowledge) {
     Target target;
@@ -218,17 +244,14 @@ Target read_target(const Yaml& node, const Knowledge& knowledge) {
 Recipe parse_recipe(std::string_view text, const fs::path& file, const LazyKnowledge& knowledge,
                     const Variables& variables) {
     const auto root = Yaml::parse(text, file.string(), Code::bad_recipe);
-    if (root.is_map() && !root["dependencies"].is_null()) {
-        throw root["dependencies"].key_error(
-            "`dependencies` is a key of conda's files, not of a recipe",
-            fmt::format("run `gpuenv init {}` to make a recipe from it", file.string()));
-    }
     root.allow_keys({"name", "python", "packages", "system", "cuda", "target", "as-of", "indexes",
                      "overrides", "exclude", "runpath", "env", "check", "image", "requirements", "build",
-                     "sandbox"});
+                     "sandbox", "around", "prefer"});
     auto recipe = Recipe::at(file);
     recipe.setup.name = root["name"].maybe(parse_name).value_or(recipe.setup.name);
-    recipe.spec.python = {root["python"].maybe(parse_python).value_or(Dotted()), root["python"].where()};
+    recipe.spec.python.where = root["python"].where();
+    root["python"].maybe(
+        [&](const std::string& wanted) { return ask_for_python(wanted, recipe.spec), true; });
     recipe.spec.packages = read_specs<pypi::Requirement>(root["packages"], parse_wanted);
     read_builds(root["build"], recipe);
     for (const auto& item : root["requirements"].items()) {
@@ -244,6 +267,12 @@ Recipe parse_recipe(std::string_view text, const fs::path& file, const LazyKnowl
     recipe.spec.cuda = read_cuda(root["cuda"], knowledge);
     recipe.spec.target = root["target"].is_null() ? Target() : read_target(root["target"], knowledge.get());
     recipe.spec.as_of = root["as-of"].maybe(parse_date);
+    recipe.spec.leaning.date_from_pins = root["around"].text_or("") == "pins";
+    recipe.spec.leaning.date =
+        recipe.spec.leaning.date_from_pins ? std::nullopt : root["around"].maybe(parse_date);
+    for (const auto& item : read_specs<pypi::Requirement>(root["prefer"], pypi::Requirement::parse)) {
+        prefer(item.value, recipe.spec.leaning);
+    }
     for (const auto& item : root["indexes"].items()) {
         recipe.spec.indexes.push_back(read_index(item));
     }
@@ -255,7 +284,8 @@ Recipe parse_recipe(std::string_view text, const fs::path& file, const LazyKnowl
         recipe.setup.run_path = RunPathMode::overridable;
     }
     recipe.setup.env = read_env(root["env"]);
-    root["check"].allow_keys({"imports", "run"});
+    root["check"].allow_keys({"imports", "run", "code"});
+    recipe.setup.check_code = read_names(root["check"]["code"], parse_code_path);
     recipe.setup.check_imports = read_names(root["check"]["imports"], parse_module);
     recipe.setup.check_commands = root["check"]["run"].texts();
     recipe.image = read_image(root["image"]);
@@ -284,10 +314,6 @@ Recipe read_recipe(const fs::path& file, const LazyKnowledge& knowledge, const V
                         "add a line such as `torch`");
         }
         return recipe;
-    }
-    if (file.extension() == ".toml") {
-        throw Error(Code::bad_recipe, fmt::format("{} is not a recipe", file.string()),
-                    fmt::format("run `gpuenv init {}` to make one from it", file.string()));
     }
     if (file.extension() == ".lock") {
         throw Error(Code::bad_recipe, fmt::format("{} is a lock, not a recipe", file.string()),

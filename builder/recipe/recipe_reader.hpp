@@ -15,4 +15,9 @@ Recipe parse_recipe(std::string_view text, const fs::path& file, const LazyKnowl
 /// A host's name, or `{gpus, driver, glibc}`. `host` is not detected here: only its name is set.
 Target read_target(const Yaml& node, const Knowledge& knowledge);
 
+/// A version such as "3.11", or a range.
+void ask_for_python(const std::string& text, Spec& spec);
+/// One item of `prefer`. Of two for one name, the first counts.
+void prefer(const pypi::Requirement& requirement, Leaning& leaning);
+
 } // namespace gpuenv::recipe

@@ -59,7 +59,11 @@ std::string expand(std::string_view text, const Variables& variables) {
 Strings option_words(std::string_view text) {
     Strings found;
     for (Scanner scanner(text); scanner.skip_spaces(), !scanner.done();) {
-        if (scanner.peek() == '-') {
+        // The value of one of these may look like an option itself.
+        const bool is_value =
+            !found.empty() &&
+            has(Strings{"-C", "--config-settings", "--global-option", "--install-option"}, found.back());
+        if (scanner.peek() == '-' && !is_value) {
             found.emplace_back(scanner.peek(1) == '-' ? scanner.take_until("= \t")
                                                       : scanner.rest().substr(0, 2));
             scanner.accept(found.back().starts_with("--") ? "=" : found.back());
@@ -122,6 +126,29 @@ private:
                                                    place.file.string()));
     }
 
+    /// `pip freeze` writes lines that hold only on the machine where it ran. Returns whether the package is
+    /// still wanted.
+    bool thaw(pypi::Requirement& wanted, const Place& place) {
+        const bool is_debians = wanted.str() == "pkg-resources==0.0.0";
+        const bool is_condas =
+            !wanted.name.empty() &&
+            any_glob_matches({"file:///*/work", "file:///*/work/*", "file:///*conda-bld/*"}, wanted.url) &&
+            !path_exists(local_path(wanted.url, {}).value());
+        if (!is_debians && !is_condas) {
+            return true;
+        }
+        if (!thawed_) {
+            thawed_ = recipe_.remarks.size();
+            remark(place, "these lines of `pip freeze` hold only where it ran",
+                   "pin the versions that matter");
+        }
+        recipe_.remarks[*thawed_].message +=
+            fmt::format("\n{} was {}", wanted.name,
+                        is_condas ? "built by conda, so it is taken from the index" : "dropped");
+        wanted.url.clear();
+        return is_condas;
+    }
+
     void take(std::string_view line, const Place& place) {
         // The system would read a path only as far as that.
         if (line.find('\0') != std::string_view::npos) {
@@ -137,7 +164,10 @@ private:
                 : std::min({line.find(" --"), line.find("\t--"), line.find(" -C"), line.size()});
         std::string project;
         if (options != 0) {
-            const auto wanted = parse_wanted(line.substr(0, options));
+            auto wanted = parse_wanted(line.substr(0, options));
+            if (!thaw(wanted, place)) {
+                return;
+            }
             project = wanted.name;
             (place.constraints ? recipe_.spec.constraints : recipe_.spec.packages)
                 .push_back({wanted, place.where});
@@ -190,7 +220,8 @@ private:
                 fmt::format("`{}` is not an option of a requirements file", fetch::without_credentials(name)),
                 meant ? fmt::format("did you mean `{}`?", *meant) : "remove it");
         }
-        if (value.empty() || value.starts_with('-') != name.ends_with("-option")) {
+        const bool is_setting = name == "-C" || name == "--config-settings";
+        if (value.empty() || (value.starts_with('-') && !name.ends_with("-option") && !is_setting)) {
             throw syntax_error(fmt::format("`{}` needs a value", name));
         }
         const auto index = [&] {
@@ -212,6 +243,12 @@ private:
         } else if (name == "--hash" && value.starts_with("sha256:") && !project.empty()) {
             recipe_.spec.hashes[project].where = place.where;
             recipe_.spec.hashes[project].value.push_back(Sha256::parse(value.substr(7)));
+        } else if (is_setting && !project.empty()) {
+            const auto [key, setting] = cut(value, "=");
+            recipe_.spec.builds[project].settings[std::string(key)].emplace_back(setting);
+        } else if (name == "--global-option" && !project.empty()) {
+            recipe_.spec.builds[project].always = true;
+            recipe_.spec.builds[project].settings[name].push_back(value);
         } else if (name == "--no-binary" && !value.starts_with(':')) {
             for (const auto& each : split(value, ',')) {
                 recipe_.spec.builds[pypi::normal_name(each)].always = true;
@@ -246,6 +283,7 @@ private:
     const Variables& variables_;
     Recipe& recipe_;
     std::set<std::pair<fs::path, bool>> seen_;
+    std::optional<std::size_t> thawed_; ///< the place of that remark among the recipe's
 };
 
 bool is_bare_reference(std::string_view text) {

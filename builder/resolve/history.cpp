@@ -27,6 +27,28 @@ std::optional<Timestamp> uploaded(const Catalog& catalog, const sources::Artifac
     return link ? link->uploaded : std::nullopt;
 }
 
+void date_by_pins(const Catalog& catalog, Problem& problem) {
+    auto& leaning = problem.spec.leaning;
+    if (!std::exchange(leaning.date_from_pins, false)) {
+        return;
+    }
+    auto lines =
+        mapped<pypi::Requirement>(problem.spec.packages, [](const auto& line) { return line.value; });
+    append(lines, leaning.packages);
+    const Assumptions assumptions{oldest_python.str()};
+    PythonReleases releases(catalog, problem, assumptions);
+    std::optional<Timestamp> newest;
+    for (const auto& line : lines) {
+        const auto version = line.specifiers.exact();
+        for (const auto& release : version ? releases.of(line.name) : Releases()) {
+            newest = release.version.without_local() == version->without_local()
+                         ? std::max(newest, release.uploaded)
+                         : newest;
+        }
+    }
+    leaning.date = newest;
+}
+
 std::map<Dotted, Timestamp, std::greater<>> python_series(const Catalog& catalog) {
     std::map<Dotted, Timestamp, std::greater<>> first;
     for (const auto& record : catalog.channel.records("python")) {

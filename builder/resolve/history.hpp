@@ -20,6 +20,9 @@ std::vector<PastRelease> past_releases(const Catalog& catalog, const Problem& pr
 /// Nothing when its index does not say, or when it comes from none.
 std::optional<Timestamp> uploaded(const Catalog& catalog, const sources::Artifact& artifact);
 
+/// Where the recipe asks for it, sets its date to that of the newest release that it pins or prefers.
+void date_by_pins(const Catalog& catalog, Problem& problem);
+
 inline const Dotted oldest_python{3, 6};
 
 /// When each series of Python had its first final release on the channel, the newest series first.

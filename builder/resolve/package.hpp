@@ -25,6 +25,7 @@ struct Reason {
     std::string file = {};
     std::optional<lock::Edge> edge = {}; ///< for a dependency: what a lock will record, but for who has it
     bool blames_python = false;
+    bool blames_prerelease = false;
 
     static Reason of(const lock::Edge& edge) { return {.text = edge.predicate(), .edge = edge}; }
     static Reason of(const recipe::Objection& objection) { return {objection.text, objection.code}; }

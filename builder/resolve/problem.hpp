@@ -48,6 +48,8 @@ struct Assumptions {
     std::string variant = {};      ///< such as "cu118": a family's own index is asked for these builds too
     Dotted toolkit = {};           ///< the CUDA release of the recipe's components
     bool twins_may_differ = false; ///< a stand-in that is allowed to need not have its twin's version
+    bool builds_pinned = false;    ///< a pinned release that has wheels only for other Pythons is built
+    std::set<std::string> prereleases = {}; ///< the projects of which nothing else would do
 };
 
 } // namespace gpuenv::resolve

@@ -42,21 +42,42 @@ std::vector<const recipe::Build*> PythonPackage::builds_of(std::size_t candidate
     return builds;
 }
 
+std::size_t PythonPackage::favourite() const {
+    const auto& problem = universe_.problem;
+    const auto& leaning = problem.spec.leaning;
+    const auto first = [&](const auto& fits) -> std::size_t {
+        return std::ranges::find_if(releases_, fits) - releases_.begin();
+    };
+    if (const auto near = problem.near.find(project_); near != problem.near.end()) {
+        return first([&](const Release& release) { return release.version <= near->second; });
+    }
+    if (has(problem.upgrade, project_)) {
+        return 0;
+    }
+    if (const auto* preferred = leaning.find(project_);
+        preferred != nullptr && preferred->specifiers.exact()) {
+        const auto version = preferred->specifiers.exact()->without_local();
+        return first([&](const Release& release) { return release.version.without_local() <= version; });
+    }
+    if (!leaning.date || is_provider()) {
+        return 0;
+    }
+    const auto needed = universe_.needed_at.find(project_);
+    const auto date = std::max(*leaning.date, needed == universe_.needed_at.end() ? 0 : needed->second);
+    return first(
+        [&](const Release& release) { return !release.version.is_prerelease() && release.uploaded <= date; });
+}
+
 std::vector<std::size_t> PythonPackage::by_preference(const CandidateSet& allowed) const {
     const auto& problem = universe_.problem;
     const auto kept = universe_.releases.kept(project_, releases_);
-    std::size_t centre = 0;
-    if (const auto near = problem.near.find(project_); near != problem.near.end()) {
-        centre = std::ranges::find_if(
-                     releases_, [&](const Release& release) { return release.version <= near->second; }) -
-                 releases_.begin();
-    }
+    const auto centre = favourite();
     const auto key = [&](std::size_t i) {
         const bool off_the_pin = std::ranges::any_of(builds_of(i), [&](const auto* build) {
             return build->cuda.size() > 1 && !build->cuda.within(problem.spec.cuda.version.first(2));
         });
-        return std::tuple(releases_[i].unusable.has_value(), i != kept, off_the_pin,
-                          std::max(i, centre) - std::min(i, centre));
+        return std::tuple(releases_[i].unusable.has_value(), i != kept, releases_[i].is_last_resort,
+                          off_the_pin, std::max(i, centre) - std::min(i, centre));
     };
     auto order = allowed.members();
     std::ranges::stable_sort(order, {}, key);
@@ -182,7 +203,7 @@ std::vector<Rule> PythonPackage::repair_rules(std::size_t candidate) {
             !hold->bound.specifiers.contains(releases_[candidate].version)) {
             return {
                 {where([&](std::size_t i) { return !hold->bound.specifiers.contains(releases_[i].version); }),
-                 {fmt::format("does not work with {} {}", repair.package, repair.version)}}};
+                 {"does not work with " + repair.user()}}};
         }
         if (repair.package != project_) {
             continue;
@@ -292,6 +313,8 @@ std::vector<Rule> PythonPackage::rules(std::size_t candidate) {
     const auto requirements = universe_.releases.effective(declared, extra_);
     for (const auto& requirement : requirements) {
         universe_.releases.prefetch(requirement);
+        auto& needed = universe_.needed_at[requirement.name];
+        needed = std::max(needed, release.uploaded.value_or(0));
     }
     for (const auto& requirement : requirements) {
         append(result, requirement_rules(universe_, *this, when, Relation::needs, requirement));

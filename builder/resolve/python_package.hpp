@@ -26,6 +26,9 @@ public:
     /// On other platforms, the default build of a family's leader is often for the CPU alone.
     bool lacks_cuda_here(std::size_t candidate) const;
 
+    /// The release that the recipe leans to: one that it prefers, else that of its date, else the newest.
+    std::size_t favourite() const;
+
 private:
     std::vector<std::size_t> by_preference(const CandidateSet& allowed) const;
     std::vector<const recipe::Build*> builds_of(std::size_t candidate) const;

@@ -156,10 +156,15 @@ const pypi::Link* PythonReleases::best_link(const pypi::Project& project,
     const auto build = spec.builds.find(project.name);
     const auto is_source = [](const pypi::Link* link) { return link->name.tags.empty(); };
     // Where wheels exist for other Pythons, building is seldom meant and seldom works.
-    const bool may_build = build != spec.builds.end() || std::ranges::all_of(links, [&](const auto* link) {
-                               return is_source(link) || link->name.tags.back().starts_with("py2") ||
-                                      link->name.tags.back().starts_with("cp2");
-                           });
+    const bool is_pinned =
+        assumptions_.builds_pinned && std::ranges::any_of(asked(project.name), [&](const auto& wish) {
+            return wish.exact() && wish.contains(links.front()->name.version);
+        });
+    const bool may_build =
+        build != spec.builds.end() || is_pinned || std::ranges::all_of(links, [&](const auto* link) {
+            return is_source(link) || link->name.tags.back().starts_with("py2") ||
+                   link->name.tags.back().starts_with("cp2");
+        });
     auto usable = links;
     std::erase_if(usable, [&](const auto* link) {
         return is_source(link)
@@ -188,7 +193,11 @@ Release PythonReleases::judge(const pypi::Project& project,
         release.wheel = std::make_shared<pypi::Link>(*best);
     }
     const auto& dated = release.wheel != nullptr ? *release.wheel : *links.front();
-    release.uploaded = dated.uploaded;
+    for (const auto* link : links) {
+        release.uploaded = release.uploaded && (!link->uploaded || release.uploaded < link->uploaded)
+                               ? release.uploaded
+                               : link->uploaded;
+    }
     release.too_late = is_late(dated);
     if (release.too_late) {
         release.unusable = {
@@ -254,11 +263,9 @@ void PythonReleases::apply_policies(const std::string& name, Releases& releases)
             std::ranges::any_of(wishes,
                                 [&](const auto& wish) { return wish.exact() && wish.contains(version); }) ||
             (earlier && &releases[*earlier] == &release);
-        if (version.is_prerelease() && !prereleases) {
-            release.unusable = {"is a pre-release",
-                                {},
-                                fmt::format("to allow its pre-releases, add `{}>={}` to `packages`", name,
-                                            version.without_local().str())};
+        release.is_last_resort = version.is_prerelease() && !prereleases;
+        if (release.is_last_resort && !assumptions_.prereleases.contains(name) && !pinned) {
+            release.unusable = {.text = "is a pre-release", .blames_prerelease = true};
         } else if (const auto& yanked = release.wheel->yanked; yanked && !pinned) {
             release.unusable = {"was yanked" + (yanked->empty() ? "" : ": " + *yanked)};
         } else if (has_cuda_builds && !version.local().empty() && !recipe::cuda_of_label(version.local()) &&
@@ -350,7 +357,10 @@ void PythonReleases::prefetch(const pypi::Requirement& requirement) {
         pool_.submit([this, requirement] {
             const auto& releases = of(requirement.name);
             const auto fits = [&](const Release& release) {
-                return !release.unusable && requirement.specifiers.contains(release.version);
+                const auto& date = problem_.spec.leaning.date;
+                return !release.unusable && !release.is_last_resort &&
+                       requirement.specifiers.contains(release.version) &&
+                       (!date || release.uploaded <= date);
             };
             const auto earlier = kept(requirement.name, releases);
             const auto guess = earlier && fits(releases[*earlier]) ? releases.begin() + *earlier

@@ -11,8 +11,9 @@ struct Release {
     const pypi::Project* project = nullptr;
     std::shared_ptr<const pypi::Link> wheel = {}; ///< the best one for the target, or else the source archive
     std::optional<Reason> unusable = {};
-    bool too_late = false; ///< unusable because of `as-of`
-    std::optional<Timestamp> uploaded = {};
+    bool too_late = false;                  ///< unusable because of `as-of`
+    std::optional<Timestamp> uploaded = {}; ///< its first file; wheels for later Pythons may follow years on
+    bool is_last_resort = false;            ///< a pre-release that the recipe has not asked for
 
     bool is_source() const { return wheel != nullptr && wheel->name.tags.empty(); }
     sources::Artifact artifact() const;

@@ -85,9 +85,9 @@ std::vector<Rule> requirement_rules(Universe& universe, Package& owner, const Ca
                                     Relation relation, const pypi::Requirement& requirement) {
     lock::Edge edge{relation, requirement.str()};
     if (!requirement.url.empty() && !universe.problem.direct.contains(requirement.name)) {
-        auto reason =
-            Reason::of(edge).but(", and only the recipe may name a package by its address", Code::unsupported,
-                                 fmt::format("if you trust it, add `{}` to `packages`", requirement.str()));
+        auto reason = Reason::of(edge).but(
+            ", and a package from an index may not name another by its address", Code::unsupported,
+            fmt::format("if you trust it, add `{}` to `packages`", requirement.str()));
         reason.missing = requirement.name;
         return {{when, reason}};
     }
@@ -118,6 +118,11 @@ std::vector<Rule> requirement_rules(Universe& universe, Package& owner, const Ca
             return project.release(i).unusable && project.release(i).unusable->code != Code::none;
         })) {
         reason.missing = requirement.name + requirement.specifiers.str();
+    }
+    if (!allowed.empty() && std::ranges::all_of(allowed.members(), [&](std::size_t i) {
+            return project.release(i).version.is_prerelease() || project.release(i).too_late;
+        })) {
+        universe.only_prereleases.insert(project.project());
     }
     if (allowed.empty()) {
         return {{when, unsatisfiable(reason, requirement.specifiers, project, universe), &project, allowed}};

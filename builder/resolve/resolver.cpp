@@ -1,8 +1,8 @@
 #include "resolve/resolver.hpp"
 
-#include "resolve/conda_package.hpp"
 #include "resolve/history.hpp"
 #include "resolve/python_package.hpp"
+#include "resolve/pythons.hpp"
 #include "resolve/review.hpp"
 
 namespace gpuenv::resolve {
@@ -14,6 +14,10 @@ struct Attempt {
     bool held_back = false;
     /// The packages that a refusal is about, or that a solution had to do without.
     Strings troubled = {};
+    /// The projects of which a pre-release may be what is needed.
+    std::set<std::string> prereleases = {};
+    /// How many packages are newer than the recipe leans to, or must be built.
+    std::size_t strays = 0;
 
     const Lock* lock() const {
         return std::holds_alternative<Resolution>(answer) ? &std::get<Resolution>(answer).lock : nullptr;
@@ -25,11 +29,19 @@ Attempt solve_once(const Catalog& catalog, const Problem& problem, const Assumpt
     const auto outcome = solve(universe);
     if (!outcome.solved) {
         const auto refusal = explain(universe, outcome.rules);
-        return {refusal, false, refusal.packages};
+        for (const auto& [owner, rule] : outcome.rules) {
+            // Another Python is a better way out.
+            if (rule.reason.blames_prerelease &&
+                (!refusal.blames_python || problem.spec.python.value.size() > 1)) {
+                universe.only_prereleases.insert(owner->project());
+            }
+        }
+        return {refusal, false, refusal.packages, universe.only_prereleases};
     }
     Resolution resolution{{problem.spec.digest(), problem.spec.target, {}, universe.pins(outcome)}};
     resolution.findings = review(universe, outcome, resolution.lock);
-    return {resolution, is_held_back(universe, outcome), dodged_frameworks(universe, resolution.lock)};
+    return {resolution, is_held_back(universe, outcome), dodged_frameworks(universe, resolution.lock),
+            universe.only_prereleases, count_strays(outcome)};
 }
 
 /// Adds the stand-ins among `names` whose originals are there too. Returns whether any was new.
@@ -144,58 +156,14 @@ Attempt solve_for_python(const Catalog& catalog, const Problem& problem, Assumpt
             assumptions.variant = wanted_variant(catalog, problem, attempt.troubled);
             changed |= !assumptions.variant.empty();
         }
+        for (const auto& name : attempt.prereleases) {
+            changed |= assumptions.prereleases.insert(name).second;
+        }
         changed |= find_stand_ins(names, catalog.knowledge, assumptions);
         if (!changed || round == 8) {
             return attempt;
         }
     }
-}
-
-/// The newest release of each series that the recipe allows, the most wanted first.
-Strings python_choices(const Catalog& catalog, const Problem& problem) {
-    const auto& wanted = problem.spec.python;
-    if (wanted.value.size() > 1 ? wanted.value < oldest_python
-                                : wanted.value.size() == 1 && wanted.value[0] < 3) {
-        throw Error(Code::unsupported,
-                    fmt::format("Python {} is too old for gpuenv ({})", wanted.value.str(), wanted.where),
-                    fmt::format("use Python {} or later", oldest_python.str()));
-    }
-    std::map<Dotted, const conda::Record*, std::greater<>> newest;
-    std::set<Dotted> out_in_time;
-    for (const auto& record : catalog.channel.records("python")) {
-        const auto version = Dotted::leading(record.version.str());
-        if (!is_standard_cpython(record) || version < oldest_python || !version.within(wanted.value) ||
-            (record.version.is_prerelease() && wanted.value.size() < 2)) {
-            continue;
-        }
-        if (auto& best = newest[version.first(2)]; best == nullptr || record.version > best->version) {
-            best = &record;
-        }
-        if (std::cmp_less_equal(record.timestamp, problem.spec.as_of.value_or(INT64_MAX))) {
-            out_in_time.insert(version.first(2));
-        }
-    }
-    Strings choices;
-    for (const auto& pin : problem.keep) {
-        if (pin.artifact.name == "python" && Dotted::leading(pin.artifact.version).within(wanted.value)) {
-            choices.push_back(pin.artifact.version);
-        }
-    }
-    for (const auto& [series, record] : newest) {
-        if ((out_in_time.empty() || out_in_time.contains(series)) &&
-            (choices.empty() || !Dotted::leading(choices.front()).within(series))) {
-            choices.push_back(record->version.str());
-        }
-    }
-    for (const auto& repair : problem.repairs) {
-        if (const auto* older = std::get_if<lock::OlderPython>(&repair.change);
-            older != nullptr && wanted.value.size() < 2) {
-            std::erase_if(choices,
-                          [&](const auto& each) { return Dotted::leading(each).first(2) > older->series; });
-        }
-    }
-    // The solver is left to say that the channel has no such Python.
-    return choices.empty() ? Strings{wanted.value.empty() ? "3" : wanted.value.str()} : choices;
 }
 
 bool has_newer_direct_pin(const Lock& lock, const Lock& than) {
@@ -217,19 +185,6 @@ Attempt solve_unless_a_build_fails(const Catalog& catalog, const Problem& proble
         }
         return {Refusal{error.findings().front()}};
     }
-}
-
-/// A wheel for every Python, or a source archive, says nothing of the Pythons that came out after it.
-std::optional<Dotted> own_time_python(const Catalog& catalog, const Lock& lock) {
-    std::optional<Timestamp> oldest;
-    const auto own_tag = "-cp" + replace_all(lock.python(), ".", "") + "-cp";
-    for (const auto& pin : lock.pins) {
-        const auto date = pin.is_direct() && !contains(pin.artifact.file, own_tag)
-                              ? uploaded(catalog, pin.artifact)
-                              : std::nullopt;
-        oldest = date && (!oldest || date < oldest) ? date : oldest;
-    }
-    return oldest ? std::optional(python_at(catalog, *oldest)) : std::nullopt;
 }
 
 /// Goes back towards the Python of the oldest package that the recipe names, as far as that costs none of
@@ -258,18 +213,59 @@ Attempt in_own_time(const Catalog& catalog, const Problem& problem, Assumptions 
     return newest;
 }
 
+/// The failure worth telling is the one that owes least to a Python that nobody asked for.
+bool tells_more(const Attempt& failed, const Attempt& than) {
+    const auto blames_python = [](const Attempt& each) {
+        const auto& refusal = std::get<Refusal>(each.answer);
+        return std::pair(refusal.blames_python,
+                         refusal.finding.code == Code::no_wheel && refusal.missing.empty());
+    };
+    return blames_python(failed) < blames_python(than);
+}
+
+/// Wheels lag behind a new Python. So from the favourite, older ones are tried while they let more packages
+/// be of their own time, and newer ones only if none of those fits.
+Attempt nearest_python(const Catalog& catalog, const Problem& problem, Assumptions assumptions,
+                       const Dotted& favourite) {
+    auto choices = python_choices(catalog, problem);
+    const auto newer = std::ranges::stable_partition(
+        choices, [&](const auto& each) { return Dotted::leading(each).first(2) <= favourite; });
+    std::ranges::reverse(newer);
+    std::optional<Attempt> best;
+    for (const auto& python : choices) {
+        const bool is_solved = best && best->lock() != nullptr;
+        if (is_solved &&
+            (best->strays == 0 || !problem.keep.empty() || !problem.spec.leaning.python.empty() ||
+             Dotted::leading(python).first(2) > favourite ||
+             Dotted::leading(python).first(2) == oldest_python)) {
+            break;
+        }
+        assumptions.python = python;
+        auto attempt = solve_unless_a_build_fails(catalog, problem, assumptions);
+        if (is_solved && (attempt.lock() == nullptr || attempt.strays >= best->strays)) {
+            break;
+        }
+        if (!best || attempt.lock() != nullptr || tells_more(attempt, *best)) {
+            best = std::move(attempt);
+        }
+    }
+    return std::move(best.value());
+}
+
 /// The newest Python that fits, unless the one before it gets newer releases of what the recipe asks for.
 Attempt choose_python(const Catalog& catalog, const Problem& problem, Assumptions assumptions) {
     if (!problem.spec.wants_python()) {
         return solve_for_python(catalog, problem, assumptions);
     }
+    const bool keeps_python =
+        std::ranges::count(problem.keep, "python", [](const Pin& pin) { return pin.artifact.name; }) > 0;
+    if (const auto favourite = favourite_python(catalog, problem.spec.leaning);
+        favourite && !has(problem.upgrade, "python")) {
+        return nearest_python(
+            catalog, problem, assumptions,
+            keeps_python ? Dotted::leading(python_choices(catalog, problem).front()).first(2) : *favourite);
+    }
     std::optional<Attempt> best;
-    // The failure worth telling is the one that owes least to a Python that nobody asked for.
-    const auto blames_python = [](const Attempt& failed) {
-        const auto& refusal = std::get<Refusal>(failed.answer);
-        return std::pair(refusal.blames_python,
-                         refusal.finding.code == Code::no_wheel && refusal.missing.empty());
-    };
     for (const auto& python : python_choices(catalog, problem)) {
         assumptions.python = python;
         auto attempt = solve_unless_a_build_fails(catalog, problem, assumptions);
@@ -277,7 +273,7 @@ Attempt choose_python(const Catalog& catalog, const Problem& problem, Assumption
             (attempt.lock() == nullptr || !has_newer_direct_pin(*attempt.lock(), *best->lock()))) {
             break;
         }
-        if (!best || attempt.lock() != nullptr || blames_python(attempt) < blames_python(*best)) {
+        if (!best || attempt.lock() != nullptr || tells_more(attempt, *best)) {
             best = std::move(attempt);
         }
         if (best->lock() != nullptr && (!best->held_back || !problem.keep.empty())) {
@@ -339,9 +335,17 @@ Answer resolve(const Catalog& catalog, const Problem& problem) {
         attempt.lock() == nullptr && std::ranges::any_of(attempt.troubled, [&](const auto& name) {
             return catalog.knowledge.facts(name).twins_may_differ;
         });
-    auto looser = assumptions.twins_may_differ ? std::optional(choose_python(catalog, problem, assumptions))
-                                               : std::nullopt;
-    return std::move(looser && looser->lock() != nullptr ? looser->answer : attempt.answer);
+    if (assumptions.twins_may_differ) {
+        attempt = choose_python(catalog, problem, assumptions);
+    }
+    assumptions.builds_pinned =
+        attempt.lock() == nullptr && std::get<Refusal>(attempt.answer).blames_python && problem.near.empty();
+    if (assumptions.builds_pinned) {
+        if (auto built = choose_python(catalog, problem, assumptions); built.lock() != nullptr) {
+            return std::move(built.answer);
+        }
+    }
+    return std::move(attempt.answer);
 }
 
 } // namespace gpuenv::resolve

@@ -106,6 +106,48 @@ void review_twins(const Universe& universe, const Lock& lock, std::vector<Findin
     }
 }
 
+bool has_strayed(const PythonPackage& package, std::size_t chosen) {
+    return chosen < package.favourite() && package.extra().empty() &&
+           !package.release(chosen).project->is_direct();
+}
+
+/// Says which packages are newer than the recipe leans to, and what rules the older releases out.
+void review_dates(const Universe& universe, const Outcome& outcome, std::vector<Finding>& findings) {
+    const auto& problem = universe.problem;
+    Strings lines;
+    for (const auto& [node, chosen] : outcome.chosen) {
+        const auto* package = dynamic_cast<const PythonPackage*>(node);
+        if (package == nullptr || !problem.near.empty() || !has_strayed(*package, chosen) ||
+            package->favourite() == package->size()) {
+            continue;
+        }
+        const auto favourite = package->favourite();
+        const auto& older = package->release(favourite);
+        auto cause = older.unusable                                ? older.unusable->text
+                     : universe.unfit.contains(package->project()) ? "does not fit the target or `cuda`"
+                                                                   : "";
+        bool is_pinned = false;
+        for (const auto& [owner, rule] : outcome.rules) {
+            if (rule.other == package && !has(rule.allowed.members(), favourite) &&
+                !rule.reason.text.empty()) {
+                is_pinned |= owner == &universe;
+                cause = older.is_source()
+                            ? "has no wheel"
+                            : fmt::format("will not do, since {} {}", owner->name(), rule.reason.text);
+            }
+        }
+        if (!is_pinned && !cause.empty()) {
+            lines.push_back(fmt::format("{} {}: {} {}", package->project(),
+                                        package->release(chosen).version.str(), older.version.str(), cause));
+        }
+    }
+    std::ranges::sort(lines);
+    if (!lines.empty()) {
+        findings.push_back(Finding::warning(
+            Code::moved_forward, "these are newer than the project's own time\n" + join(lines, "\n")));
+    }
+}
+
 void review_build_settings(const recipe::Spec& spec, const Lock& lock, std::vector<Finding>& findings) {
     auto names = mapped(lock.pins, [](const auto& pin) { return pin.artifact.name; });
     for (const auto& entry : spec.builds) {
@@ -131,6 +173,7 @@ std::vector<Finding> review(Universe& universe, const Outcome& outcome, const Lo
         }
     }
     review_twins(universe, lock, findings);
+    review_dates(universe, outcome, findings);
     review_build_settings(universe.problem.spec, lock, findings);
     for (const auto& name : dodged_frameworks(universe, lock)) {
         findings.push_back(Finding::warning(
@@ -150,6 +193,14 @@ Strings dodged_frameworks(const Universe& universe, const Lock& lock) {
         }
     }
     return names;
+}
+
+std::size_t count_strays(const Outcome& outcome) {
+    return std::ranges::count_if(outcome.chosen, [](const auto& choice) {
+        const auto* package = dynamic_cast<const PythonPackage*>(choice.first);
+        return package != nullptr &&
+               (has_strayed(*package, choice.second) || package->release(choice.second).is_source());
+    });
 }
 
 bool is_held_back(Universe& universe, const Outcome& outcome) {

@@ -14,4 +14,7 @@ Strings dodged_frameworks(const Universe& universe, const Lock& lock);
 /// Whether a package of the recipe has a newer release that the recipe allows.
 bool is_held_back(Universe& universe, const Outcome& outcome);
 
+/// How many packages are newer than the recipe leans to, or must be built.
+std::size_t count_strays(const Outcome& outcome);
+
 } // namespace gpuenv::resolve

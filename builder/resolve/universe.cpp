@@ -110,7 +110,14 @@ std::vector<Rule> Universe::rules(std::size_t /*candidate*/) {
                         package.where);
         }
     }
-
+    for (const auto& repair : problem.repairs) {
+        const auto* add = repair.is_for_project() ? std::get_if<lock::Add>(&repair.change) : nullptr;
+        for (const auto& requirement :
+             add != nullptr ? releases.effective({add->requirement}, "") : std::vector<pypi::Requirement>()) {
+            append_from(result, requirement_rules(*this, *this, when, Relation::imports, requirement),
+                        "in the project's code");
+        }
+    }
     for (const auto& need : component_needs(spec, catalog.knowledge.cuda, assumptions.toolkit)) {
         append_from(result, need_rules(*this, *this, when, need), spec.cuda.where);
     }

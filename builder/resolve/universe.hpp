@@ -55,6 +55,10 @@ public:
     std::map<std::string, std::string> unfit;
     /// The requirements on twins whose versions their stand-ins were not held to.
     std::vector<pypi::Requirement> waived;
+    /// The projects of which only pre-releases meet some requirement.
+    std::set<std::string> only_prereleases;
+    /// When the newest release that needs a project came out. It counts on what was current then.
+    std::map<std::string, Timestamp> needed_at;
     PythonReleases releases;
 
 private:

@@ -9,6 +9,8 @@ packages:
     optional: ["*cudnn*", "*cutensor*", "*nccl*", "*cusparselt*", "*nvtx*"]
     imports: cupy
     releases:
+      # Importing it tries its binding to NCCL, which would take the host's.
+      - {versions: ==9.*, opens: [cudart, nvrtc, cublas, cufft, curand, cusolver, cusparse, nccl]}
       - {versions: ">=14", preloads: true}
     gpu-check: |
       import cupy

@@ -36,9 +36,11 @@ packages:
       assert torch.allclose(torch.erfinv(a.cuda() / 2).cpu(), torch.erfinv(a / 2), atol=1e-4), "a compiled kernel gave a wrong result"
       print("matrix product, convolution and a JIT kernel agree with the CPU")
     releases:
-      - versions: <1.4
-        refuse: is too old for gpuenv, which supports PyTorch 1.4 and later
-      - {versions: <1.13, cuda: "10.2"}
+      - versions: <1.1
+        refuse: is too old for gpuenv, which supports PyTorch 1.1 and later
+      - {versions: ">=1.2,<1.13", cuda: "10.2"}
+      - {versions: ==1.2.*, cuda: "10.0"}
+      - {versions: ==1.3.*, cuda: "10.1"}
       - {versions: ==1.4.*, cuda: "10.1", unbound: "*throw_nccl_error*"}
       - {versions: ">=1.7,<1.13", kernels: [sm_37, sm_50, sm_60, sm_70]}
       # On Python 3.9, a program that has called backward() crashes as it ends.

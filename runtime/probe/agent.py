@@ -10,12 +10,15 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import code_reader
     import evidence
 else:
     evidence = type(sys)("gpuenv_evidence")
     exec(sys.argv.pop(1), vars(evidence))
 
 REPORT_DESCRIPTOR = 3
+# The line of the project's code that is being looked up, if any.
+place = ""
 
 
 def report(key: str, value: str) -> None:
@@ -73,6 +76,80 @@ def reach_names(*names: str) -> None:
     report("detail", ", ".join(names))
 
 
+def look_up(use: "code_reader.Use") -> None:
+    """A chain is followed for as long as it leads through modules."""
+    __import__(use.module)
+    holder = sys.modules[use.module]
+    for name in use.names:
+        if not isinstance(holder, type(sys)):
+            return
+        if not hasattr(holder, name):
+            dotted = f"{holder.__name__}.{name}"
+            try:
+                __import__(dotted)
+            except ModuleNotFoundError as error:
+                if not (dotted + ".").startswith(f"{error.name}."):
+                    raise
+                evidence.note(
+                    "name",
+                    f"{use.module}.{name}" if holder is sys.modules[use.module] else dotted,
+                    [],
+                    use.module,
+                )
+                raise LookupError(f"{holder.__name__} has no `{name}`") from None
+            holder = sys.modules[dotted]
+        else:
+            holder = getattr(holder, name)
+
+
+def check_code(reader_source: str, *entries: str) -> None:
+    """What a named script needs to start is an error. The rest are remarks, with their lacks."""
+    global place
+    from importlib.util import find_spec
+
+    if not TYPE_CHECKING:
+        code_reader = type(sys)("gpuenv_code_reader")
+        exec(reader_source, vars(code_reader))
+    reader = code_reader.Reader()
+    reader.read_entries(entries)
+    uses: dict[tuple[str, ...], code_reader.Use] = {}
+    for use in sorted(reader.uses, key=lambda use: use.weight):
+        uses.setdefault((use.module, *use.names), use)
+
+    absent: dict[str, code_reader.Use] = {}
+    for use in uses.values():
+        top = use.module.partition(".")[0]
+        if top not in sys.modules and find_spec(top) is None:
+            absent.setdefault(top, use)
+    # The project may put any of its own folders on the path, and Colab has a module of its own.
+    missing = [
+        use
+        for top, use in absent.items()
+        if top not in reader.own_names and not use.module.startswith("google.colab")
+    ]
+    for use in missing:
+        evidence.note("module", use.module, [])
+    lines = [f"{use.place} imports {use.module}, which is not installed" for use in missing]
+    if missing and missing[0].weight == code_reader.NEEDED:
+        raise LookupError("\n".join(lines))
+
+    for use in uses.values():
+        place = use.place + ": "
+        top = use.module.partition(".")[0]
+        if top in absent:
+            continue
+        __import__(top)  # a package that is installed and broken is an error, whoever uses it
+        try:
+            look_up(use)
+        except Exception as error:
+            if use.weight == code_reader.NEEDED:
+                raise
+            evidence.note_error(error)
+            lines.append(place + describe(error).splitlines()[0])
+    report("remark", "\n".join(lines + reader.unread))
+    report("detail", f"{len(uses)} uses of other packages in {len(reader.seen)} files")
+
+
 def run_script(source: str) -> None:
     """Run the source as a real file's module would be: JIT compilers read their functions' text."""
     import linecache
@@ -119,7 +196,7 @@ def open_library(target: str, kernel_source: str, lazy_calls: str, *engines: str
 
 def describe(error: BaseException) -> str:
     """The error and its declared causes. One that was merely being handled at the time is not a cause."""
-    lines = [f"{type(error).__name__}: {str(error).strip()}"]
+    lines = [str(error) if type(error) is LookupError else f"{type(error).__name__}: {str(error).strip()}"]
     while error.__cause__ is not None and len(lines) < 8:
         error = error.__cause__
         lines.append(f"caused by {type(error).__name__}: {error}")
@@ -141,13 +218,15 @@ def main(task: str, *arguments: str) -> None:
             import_compiled(*arguments)
         elif task == "reach":
             reach_names(*arguments)
+        elif task == "code":
+            check_code(*arguments)
         elif task == "open":
             open_library(*arguments)
         else:
             run_script(*arguments)
         report("done", "yes")
     except Exception as error:
-        report("error", describe(error))
+        report("error", place + describe(error))
         # What raised the error comes before what was merely asked for on the way.
         asked, evidence.lacks[:] = evidence.lacks[:], []
         evidence.note_error(error)

@@ -85,6 +85,29 @@ void try_compiled(Runner& runner, Check& check, const PlannedNames& planned, Cer
     }
 }
 
+constexpr const char* code_reader_source =
+#include "embedded/code_reader.py.inc"
+    ;
+
+void try_code(Runner& runner, Check& check, const Strings& entries, Certificate& certificate) {
+    constexpr std::size_t most_shown = 10;
+    Strings task{"code", code_reader_source};
+    append(task, entries);
+    Job job = runner.python(task);
+    job.failure_code = Code::import_failed;
+    Strings remarks = runner.run(check, job).lines("remark");
+    if (remarks.size() > most_shown) {
+        remarks[most_shown] = "and " + std::to_string(remarks.size() - most_shown) + " more";
+        remarks.resize(most_shown + 1);
+    }
+    if (!remarks.empty()) {
+        certificate.add(Finding::warning(
+            Code::code_unmet,
+            "the project's code will fail if it comes to these lines\n" + join(remarks, "\n"),
+            "a guess: add the packages that have these modules, or pin releases that have these names"));
+    }
+}
+
 class LoadedLevel {
 public:
     LoadedLevel(const Plan& plan, const std::string& only, Runner& runner, Certificate& certificate)
@@ -117,6 +140,10 @@ public:
         for (const PlannedScript& script : plan_.loaded_checks) {
             make({Level::loaded, "framework", "check " + script.package, script.package},
                  [&](Check& check) { runner_.run(check, runner_.script(script)); });
+        }
+        if (!plan_.code.empty()) {
+            make({Level::loaded, "code", "the project's code"},
+                 [&](Check& check) { try_code(runner_, check, plan_.code, certificate_); });
         }
         for (const std::string& command : plan_.run) {
             make({Level::loaded, "run", command},

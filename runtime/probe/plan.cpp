@@ -88,6 +88,7 @@ Plan parse_plan(const Json& root, const fs::path& prefix) {
     plan.driver_patterns = field(root, "driver_patterns", plan.driver_patterns);
     plan.run = field<Strings>(root, "run");
     plan.driver_symbols = field<Strings>(root, "driver_symbols");
+    plan.code = field<Strings>(root, "code");
     plan.compiled = read_names(root, "compiled");
     plan.lazy = read_names(root, "lazy");
     plan.first_uses = read_scripts(root, "first_uses");
@@ -104,8 +105,9 @@ Plan parse_plan(const Json& root, const fs::path& prefix) {
         plan.provided.push_back(library.soname);
         plan.libraries.push_back(std::move(library));
     }
-    if (!plan.python && !(plan.imports.empty() && plan.loaded_checks.empty() && plan.gpu_checks.empty() &&
-                          plan.compiled.empty() && plan.lazy.empty() && plan.first_uses.empty())) {
+    if (!plan.python &&
+        !(plan.imports.empty() && plan.loaded_checks.empty() && plan.gpu_checks.empty() &&
+          plan.compiled.empty() && plan.lazy.empty() && plan.first_uses.empty() && plan.code.empty())) {
         throw std::invalid_argument("it has Python checks, but 'python' is null");
     }
     return plan;

@@ -52,6 +52,7 @@ struct Plan {
     std::vector<PlannedScript> first_uses;
     std::vector<PlannedScript> loaded_checks;
     std::vector<PlannedScript> gpu_checks;
+    Strings code; ///< the project's scripts and folders, from the working folder
     Strings run;
 
     [[nodiscard]] bool contains(const fs::path& path) const {

@@ -86,7 +86,6 @@ variables: {A: 1}
         "env": {"A": "1"},
     }
     assert all(word in left_out for word in ("libgcc-ng", "private-thing", "channel pytorch", "as a copy"))
-    project.gpuenv("build", "environment.yml").failed(2, "gpuenv init environment.yml")
 
 
 def test_a_pyproject_with_uvs_sources(project):
@@ -108,7 +107,8 @@ explicit = true
     recipe, left_out = init(project, "pyproject.toml", text)
     assert recipe == {
         "name": "asr",
-        "python": "3.12",
+        "python": ">=3.9,<3.13",
+        "prefer": ["pytest"],
         "packages": [
             "torch>=2",
             "lib[x] @ git+https://example.invalid/lib@v1",
@@ -116,14 +116,14 @@ explicit = true
         ],
         "indexes": [{"url": "https://example.invalid/cu124", "packages": ["torch"]}],
     }
-    assert "`dev`" in left_out
+    assert not left_out
 
 
 def test_poetrys_ranges(project):
     text = '[tool.poetry.dependencies]\npython = "~3.10"\na = "^1.2.3"\nb = "^0.2"\nc = "*"\n'
     text += 'd = {version = "1.0", extras = ["x"]}'
     recipe, _ = init(project, "pyproject.toml", text)
-    assert recipe == {"python": "3.10", "packages": ["a>=1.2.3,<2", "b>=0.2,<0.3", "c", "d[x]==1.0"]}
+    assert recipe == {"python": ">=3.10,<3.11", "packages": ["a>=1.2.3,<2", "b>=0.2,<0.3", "c", "d[x]==1.0"]}
 
 
 def test_a_cog_file(project):

@@ -21,7 +21,7 @@ BAD_USAGE = {
     "option without its value": (["build", "app.yaml", "--prefix"], "--prefix"),
     "two recipes": (["resolve", "app.yaml", "other.yaml"], "other.yaml"),
     "absent recipe": (["build", "absent.yaml"], "absent.yaml"),
-    "folder for a recipe": (["build", "."], "YAML file"),
+    "folder for a recipe": (["build", "."], "has no recipe.yaml"),
     "lock for a recipe": (["build", "app.lock"], "not a recipe"),
 }
 

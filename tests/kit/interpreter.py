@@ -16,7 +16,7 @@ _GLIBC = re.compile(r"lib(c|m|dl|rt|util|pthread)\.so")
 _SURVEY = """
 import argparse, ctypes.util, encodings.ascii, encodings.cp437, encodings.latin_1, glob, importlib.metadata
 import importlib.readers, importlib.util, json, pathlib, platform, runpy, pkgutil, site, subprocess, sys
-import email.parser, sysconfig, traceback
+import ast, email.parser, socket, sysconfig, traceback, typing
 sysconfig.get_config_vars()
 files = sorted({m.__file__ for m in list(sys.modules.values()) if getattr(m, "__file__", None)})
 print(json.dumps({"version": sys.version_info[:2], "stdlib": sysconfig.get_path("stdlib"), "files": files}))

@@ -32,7 +32,10 @@ def test_the_hosts_folders_are_replaced_by_the_builds_own(compilers):
         "-I/data/a b",
         "/usr/include/x.c",
     ]
-    script = f"import subprocess; result = subprocess.check_output(['gcc', *{given}], text=True).splitlines()"
+    script = "import subprocess; "
+    script += (
+        f"result = subprocess.check_output(['gcc', '-Wl,--sysroot=/', *{given}], text=True).splitlines()"
+    )
     compilers.index.add(source_archive("app", "1.0", script=script, files={"app.c": ""}))
     compilers.build("packages: [app]").succeeded()
     expected = [f"-I{TOOLS}/include", "-I", f"{TOOLS}/include/sub", f"-L{TOOLS}/lib", *given[4:]]

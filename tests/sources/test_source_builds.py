@@ -88,7 +88,8 @@ def test_source_is_built_only_where_no_wheel_was_meant_unless_the_recipe_says_so
 
     assert file("packages: [app]") == "app-1.0-py3-none-any.whl"
     assert file("packages: [app<1]") == "app-0.1.tar.gz"
-    assert "build: {app: {}}" in project.resolve("packages: [app==2.0]").failed(1, code="no-wheel").hints
+    assert file("packages: [app==2.0]") == "app-2.0.tar.gz"
+    assert "build: {app: {}}" in project.resolve("packages: [app>1]").failed(1, code="no-wheel").hints
     assert file("packages: [app]\nbuild: {app: {}}") == "app-2.0.tar.gz"
     assert file("packages: [app==1.0]\nbuild: {app: {always: true}}") == "app-1.0.tar.gz"
 

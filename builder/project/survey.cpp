@@ -1,0 +1,232 @@
+#include "project/survey.hpp"
+
+#include "project/instructions.hpp"
+#include "recipe/requirements_file.hpp"
+#include "support/toml.hpp"
+#include "support/yaml.hpp"
+
+namespace gpuenv::project {
+namespace {
+
+/// Of those that a folder has, the first says what to install, and the others only what to prefer.
+const Strings dependency_files{"requirements.txt",
+                               "environment.yml",
+                               "environment.yaml",
+                               "Pipfile",
+                               "requirements.in",
+                               "requirements/requirements.txt",
+                               "requirements/base.txt",
+                               "requirements/runtime.txt",
+                               "env.yml",
+                               "env.yaml",
+                               "conda.yml",
+                               "conda.yaml",
+                               "cog.yaml"};
+const Strings project_files{"pyproject.toml", "setup.py", "setup.cfg"};
+const Strings lock_files{"uv.lock", "poetry.lock", "pylock.toml", "Pipfile.lock"};
+
+/// Seconds since 1970 of the last commit to any of the paths. Nothing where git cannot tell.
+std::optional<Timestamp> last_commit(const fs::path& folder, const Strings& paths, const Variables& caller) {
+    const auto git = [&](Strings words) {
+        words.insert(words.begin(), "git");
+        const auto finished = run_to_end({words, caller, folder});
+        return finished.status == 0 ? std::string(trim(finished.output)) : "";
+    };
+    // The one commit of a shallow clone has touched every file.
+    if (git({"rev-parse", "--is-shallow-repository"}) != "false") {
+        return std::nullopt;
+    }
+    Strings log{"log", "-1", "--no-show-signature", "--format=%ct", "--"};
+    append(log, paths);
+    const auto seconds = parse_number(git(log));
+    return seconds ? std::optional(static_cast<Timestamp>(*seconds)) : std::nullopt;
+}
+
+class Survey {
+public:
+    explicit Survey(const ImportRequest& request)
+        : request_(request), is_folder_(fs::is_directory(request.file)),
+          root_(is_folder_ ? request.file : request.file.parent_path()),
+          instructions_(read_instructions(root_, request.knowledge)) {}
+
+    std::optional<Draft> run() {
+        const auto named = is_folder_ ? "" : request_.file.filename().string();
+        const auto lists = present(dependency_files);
+        const auto main = !named.empty() && !has(project_files, named) && !has(lock_files, named) ? named
+                          : named.empty() && !lists.empty() ? lists.front()
+                                                            : "";
+        take_main(main);
+        take_project(main.empty());
+        if (read_.empty() && !has_code()) {
+            return std::nullopt;
+        }
+        take_python();
+        take_preferences(main);
+        take_date();
+        draft_.code =
+            mapped(instructions_.scripts, [&](const auto& path) { return join_path(request_.folder, path); });
+        add_once(draft_.code, request_.folder.empty() ? "." : request_.folder);
+        if (!instructions_.scripts.empty()) {
+            draft_.inferred.push_back(fmt::format("scripts that must run: {} (README)",
+                                                  prose_list(instructions_.scripts, "and", 4)));
+        }
+        return draft_;
+    }
+
+private:
+    Strings present(Strings names) const {
+        std::erase_if(names, [&](const std::string& name) { return !fs::is_regular_file(root_ / name); });
+        return names;
+    }
+    bool has_code() const {
+        return !instructions_.scripts.empty() || !names_in(root_ / ".", {"*.py", "*.ipynb"}).empty() ||
+               !names_in(root_ / "src", {"*.py"}).empty();
+    }
+    Draft draft_of(const std::string& name) const {
+        return draft_of_file(
+            {root_ / name, join_path(request_.folder, dir_name(name)), request_.knowledge, request_.catalog});
+    }
+
+    void take_main(const std::string& name) {
+        if (name.empty()) {
+            return;
+        }
+        draft_ = draft_of(name);
+        draft_.source = (root_ / name).lexically_normal().string();
+        draft_.inferred.push_back(fmt::format("packages ({})", name));
+        read_.push_back(name);
+    }
+
+    /// The project itself is installed, unless its README has its users install a list of packages instead.
+    void take_project(bool is_all) {
+        const auto files = present(project_files);
+        const bool has_pyproject = has(files, "pyproject.toml");
+        const auto root =
+            has_pyproject ? parse_toml(read_file(root_ / files.front()), files.front()) : Json::object();
+        const bool can_be_built = has(files, "setup.py") || root.contains("build-system");
+        const bool is_wanted = is_all || instructions_.installs_itself || !instructions_.installs_list;
+        if (has_pyproject) {
+            auto own = draft_of(files.front());
+            append(draft_.preferred, own.preferred);
+            if (!is_wanted) {
+                append(draft_.preferred, own.packages);
+            } else if (!own.packages.empty() || !own.python.empty()) {
+                draft_.merge(own);
+                draft_.inferred.emplace_back("packages (pyproject.toml)");
+                read_.push_back(files.front());
+            }
+        }
+        if (can_be_built && is_wanted) {
+            const auto& evidence = has(files, "setup.py") ? "setup.py" : "pyproject.toml";
+            add_once(draft_.packages, "./" + request_.folder);
+            draft_.inferred.push_back(fmt::format("the project itself, as a copy ({})", evidence));
+            append(read_, files);
+        }
+        if (draft_.source.empty() && !files.empty()) {
+            draft_.source = (root_ / files.front()).lexically_normal().string();
+        }
+    }
+
+    void take_python() {
+        const auto version = python_version_in(root_);
+        if (!version.empty() && (draft_.python.empty() || !is_digit(draft_.python.front()))) {
+            draft_.python = version;
+            draft_.inferred.push_back(fmt::format("Python {} (.python-version)", version));
+        }
+    }
+
+    void prefer(const std::string& file, const Strings& lines) {
+        append(draft_.preferred, lines);
+        if (std::ranges::any_of(lines, [](const auto& line) { return contains(line, "=="); })) {
+            draft_.inferred.push_back(fmt::format("versions to prefer ({})", file));
+        }
+    }
+
+    void take_preferences(const std::string& main) {
+        const auto optional = std::exchange(draft_.preferred, {});
+        for (const auto& name : present(lock_files)) {
+            prefer(name, locked_versions(root_ / name));
+            read_.push_back(name);
+        }
+        append(draft_.preferred, optional);
+        auto lists = names_in(root_ / ".", {"*requirements*.txt", "environment.y*ml"});
+        append(lists, mapped(names_in(root_ / "requirements", {"*.txt"}),
+                             [](const auto& name) { return "requirements/" + name; }));
+        for (const auto& name : lists) {
+            if (name != main && !contains(lower(name), "cpu") && !contains(lower(name), "win")) {
+                append(draft_.preferred, names_listed_in(root_ / name));
+            }
+        }
+        for (const auto& [file, lines] : instructions_.installs) {
+            prefer(file, lines);
+        }
+    }
+
+    void take_date() {
+        const auto& caller = request_.caller;
+        auto date = read_.empty() ? std::nullopt : last_commit(root_ / ".", read_, caller);
+        const auto evidence = date ? prose_list(read_, "or", 3) : "its code";
+        date = date ? date : last_commit(root_ / ".", {"*.py", "*.ipynb"}, caller);
+        draft_.around =
+            date ? format_timestamp(*date).substr(0, std::string_view("2000-01-01").size()) : "pins";
+        draft_.inferred.push_back(
+            date ? fmt::format("the releases of {} (the last commit to {})", draft_.around, evidence)
+                 : "the releases of the time of its pins, if it has any (git has no history of it)");
+    }
+
+    const ImportRequest& request_;
+    bool is_folder_;
+    fs::path root_;
+    Instructions instructions_;
+    Draft draft_{};
+    Strings read_; ///< the files that say what it depends on
+};
+
+enum class YamlKind { other, conda, cog };
+
+YamlKind kind_of_yaml(const fs::path& file) {
+    const auto text = try_read_input(file).value_or("");
+    // Reading a recipe twice would delay every job.
+    if (!contains(text, "dependencies") && !contains(text, "build") && !has(text, '\0')) {
+        return YamlKind::other;
+    }
+    const auto root = Yaml::parse(text, file.string(), Code::bad_recipe);
+    return !root.is_map()                    ? YamlKind::other
+           : !root["dependencies"].is_null() ? YamlKind::conda
+           : file.filename() == "cog.yaml" ||
+                   (root["build"].is_map() && !root["build"]["python_version"].is_null())
+               ? YamlKind::cog
+               : YamlKind::other;
+}
+
+} // namespace
+
+bool is_foreign(const fs::path& file) {
+    const auto name = file.filename().string();
+    if (!fs::is_regular_file(file) || recipe::is_requirements_file(file)) {
+        return false;
+    }
+    return has(project_files, name) || has(lock_files, name) || name == "Pipfile" ||
+           file.extension() == ".toml" ||
+           (file.extension() != ".lock" && kind_of_yaml(file) != YamlKind::other);
+}
+
+Draft draft_of_file(const ImportRequest& request) {
+    const auto& file = request.file;
+    if (recipe::is_requirements_file(file)) {
+        return {.origin = {}, .requirements = {join_path(request.folder, file.filename().string())}};
+    }
+    if (file.filename() == "Pipfile") {
+        return from_pipfile(request);
+    }
+    if (file.extension() == ".toml") {
+        return from_pyproject(request);
+    }
+    return kind_of_yaml(file) == YamlKind::cog ? from_cog(request) : from_conda_environment(request);
+}
+
+std::optional<Draft> survey(const ImportRequest& request) {
+    return Survey(request).run();
+}
+
+} // namespace gpuenv::project

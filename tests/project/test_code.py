@@ -1,0 +1,116 @@
+"""The project's own code is a check."""
+
+import json
+
+import pytest
+from project_harness import commit, message, module, on, repairs, run, write
+
+README = {"README.md": "```\npython train.py --epochs 3\n```", "requirements.txt": "base"}
+
+
+@pytest.fixture
+def shelf(project):
+    project.index.add(module("pyyaml", top="yaml"), module("wandb"), module("lookalike"), **on("2019-01-01"))
+    names = {
+        "1.0": "old = 1",
+        "1.1": "old = 1",
+        "2.0": "",
+        "2.1": "new = 1",
+        "2.2": "new = 1",
+        "2.3": "new = 1",
+    }
+    for year, (version, source) in enumerate(names.items(), 2019):
+        project.index.add(module("base", source, version), **on(f"{year}-01-01"))
+    return project
+
+
+def build(project, source, files=()):
+    commit(project, "2021-06-01", README | {"train.py": source} | dict(files))
+    return run(project, "build")
+
+
+def test_a_well_known_import_gets_its_package_through_the_projects_own_modules(shelf):
+    files = {"lib/__init__.py": "from . import config", "lib/config.py": "from yaml import *"}
+    result = build(shelf, "import os, lib\nraise SystemExit('it was run')", files)
+    assert "pyyaml" in result.pins
+    assert repairs(shelf) == [("add", "pyyaml")]
+    write(shelf, {"requirements.txt": "base>1"})
+    assert "pyyaml" in run(shelf, "lock").pins
+
+
+def test_a_package_is_never_taken_for_its_name_alone(shelf):
+    build(shelf, "\nimport lookalike").failed(1, "train.py:2 imports lookalike", "a guess: add the package")
+    assert "lookalike-1.0-py3-none-any.whl" not in shelf.downloads()
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("pyproject.toml", '[project]\noptional-dependencies.all = ["lookalike>=1", "wandb"]'),
+        ("requirements-dev.txt", "lookalike\nwandb"),
+    ],
+)
+def test_the_imports_say_which_extra_is_needed(shelf, name, text):
+    assert set(build(shelf, "import lookalike", {name: text}).pins) == {"base", "lookalike", "python"}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "try:\n    import wandb\nexcept ImportError:\n    pass",
+        "def log():\n    import wandb",
+        "import sys\nif '--log' in sys.argv:\n    import wandb",
+        "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import wandb",
+        "import base\nif hasattr(base, 'new'):\n    base.new",
+        "import base\ndef f(base):\n    return base.new",
+        "import base\nbase.new = 1\nbase.new",
+        "import sys\nsys.path.append('tools')\nimport export",
+        "from google.colab import drive",
+    ],
+)
+def test_what_is_optional_is_no_error_and_brings_nothing(shelf, source):
+    result = build(
+        shelf, source, {"tools/export.py": "", "other.py": "import wandb", "tests/test_a.py": "import wandb"}
+    )
+    assert result.pins == {"base": "2.0", "python": "3.11.9"}
+    assert [each["code"] for each in result.findings("warning")] == ["inferred"]
+
+
+@pytest.mark.parametrize("use", ["from base import {}", "import base as b\ndef f():\n    return b.{}.real"])
+@pytest.mark.parametrize(("name", "version"), [("old", "1.1"), ("new", "2.1")])
+def test_a_name_moves_its_package_to_the_nearest_release_that_has_it(shelf, use, name, version):
+    assert build(shelf, use.format(name)).pins["base"] == version
+
+
+def test_a_name_that_no_release_has_is_an_error_at_the_start_and_a_warning_in_a_function(shelf):
+    build(shelf, "from base import never").failed(1, "train.py:1: base has no `never`")
+    result = build(shelf, "import base\ndef f():\n    base.never()").succeeded()
+    assert "train.py:3: base has no `never`" in message(result, "code-unmet")
+
+
+def test_without_a_readme_the_scripts_get_their_packages_and_none_is_an_error(shelf):
+    commit(shelf, "2021-06-01", {"a.py": "import yaml", "b.py": "import lookalike", "c.py": "print 'two'"})
+    result = run(shelf, "build")
+    assert set(result.pins) == {"pyyaml", "python"}
+    assert all(
+        part in message(result, "code-unmet") for part in ("b.py:1 imports lookalike", "c.py was not read")
+    )
+
+
+def test_a_notebook_is_read(shelf):
+    cells = [{"cell_type": "code", "source": ["!pip install x\n", "%time 1\n", "import yaml"]}]
+    write(shelf, {"demo.ipynb": json.dumps({"cells": cells})})
+    assert "pyyaml" in run(shelf, "build").pins
+
+
+def test_a_new_import_is_seen_by_the_next_build(shelf):
+    build(shelf, "").succeeded()
+    assert not run(shelf, "build").json["changed"]
+    write(shelf, {"train.py": "import yaml"})
+    assert "pyyaml" in run(shelf, "build").pins
+
+
+def test_a_broken_dependency_that_any_script_imports_is_repaired(shelf):
+    shelf.index.add(module("inner", "import yaml"), module("outer", requires=["inner"]), **on("2019-01-01"))
+    commit(shelf, "2021-06-01", {"requirements.txt": "outer", "a.py": "import inner"})
+    assert "pyyaml" in run(shelf, "build").pins

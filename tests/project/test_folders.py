@@ -1,0 +1,145 @@
+"""A folder is read as the recipe that its author would have written."""
+
+import pytest
+import yaml
+from kit import conda
+from kit.sources import write_source
+from project_harness import commit, message, module, on, run, write
+
+
+@pytest.fixture
+def shelf(project):
+    for version, day in ("1.0", "2020-01-01"), ("2.0", "2022-01-01"), ("3.0", "2024-01-01"):
+        project.index.add(module("base", "", version), module("other", "", version), **on(day))
+    return project
+
+
+def test_it_is_built_and_run_with_no_argument_and_only_two_names_are_written(shelf):
+    write(shelf, {"requirements.txt": "base==2.0", "train.py": "import base; print(base.__name__)"})
+    assert "packages (requirements.txt)" in message(run(shelf, "build").succeeded(), "inferred")
+    assert {path.name for path in shelf.folder.iterdir()} == {
+        "requirements.txt",
+        "train.py",
+        "gpuenv.lock",
+        ".gpuenv",
+    }
+    job = shelf.gpuenv("run", "--", "python", "train.py")
+    assert (job.stdout, "Built" in job.stderr) == ("base\n", False)
+    assert run(shelf, "why", "base").json["provided_by"]
+    assert not run(shelf, "build", "project", "--locked", cwd=shelf.root).succeeded().findings("error")
+
+
+def test_a_recipe_in_the_folder_wins(shelf):
+    write(shelf, {"requirements.txt": "base", "recipe.yaml": "packages: [other]"})
+    assert set(run(shelf, "lock").pins) == {"other", "python"}
+    assert (shelf.folder / "recipe.lock").exists()
+
+
+def test_a_change_to_its_list_makes_the_lock_stale(shelf):
+    write(shelf, {"requirements.txt": "base"})
+    run(shelf, "lock").succeeded()
+    write(shelf, {"requirements.txt": "base\nother"})
+    run(shelf, "build", "--locked").failed(2, "what the project asks for", code="stale-lock")
+
+
+FILES = {
+    "environment.yml": "dependencies: [python=3.11, {pip: [base<3]}]",
+    "pyproject.toml": '[project]\nname = "app"\ndependencies = ["base<3"]',
+    "Pipfile": '[packages]\nbase = {version = "<3"}\n[dev-packages]\nother = "*"',
+    "cog.yaml": 'build: {python_version: "3.11", python_packages: [base<3]}',
+}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("name", FILES)
+def test_each_kind_of_file_is_found_and_can_be_named(shelf, name, encoding):
+    write(shelf, {name: FILES[name].replace("\n", "\r\n").encode(encoding)})
+    assert run(shelf, "resolve").pins == run(shelf, "lock", name).pins == {"base": "2.0", "python": "3.11.9"}
+    assert (shelf.folder / (name.partition(".")[0] + ".gpuenv.lock")).exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("uv.lock", '[[package]]\nname = "base"\nversion = "2.0"'),
+        ("poetry.lock", '[[package]]\nname = "Base"\nversion = "2.0"'),
+        ("pylock.toml", '[[packages]]\nname = "base"\nversion = "2.0"'),
+        ("Pipfile.lock", '{"default": {"base": {"version": "==2.0"}}}'),
+        ("README.md", "Run `pip install -U 'base==2.0' stranger==1` first."),
+        ("Dockerfile", "RUN apt-get update && pip3 install \\\n  -f https://example.invalid base==2.0"),
+    ],
+)
+def test_weaker_evidence_chooses_a_version_and_adds_nothing(shelf, name, text):
+    commit(shelf, "2025-01-01", {"requirements.txt": "base", name: text})
+    result = run(shelf, "resolve")
+    assert result.pins == {"base": "2.0", "python": "3.11.9"}
+    assert f"versions to prefer ({name})" in message(result, "inferred")
+    write(shelf, {"requirements.txt": "base>2"})
+    assert run(shelf, "resolve").pins["base"] == "3.0"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (".python-version", "3.10.2\n"),
+        ("README.md", "conda create -n app python=3.10"),
+        ("Dockerfile", "FROM python:3.10-slim"),
+        ("pyproject.toml", '[project]\nrequires-python = ">=3.9,<3.11"'),
+    ],
+)
+def test_python_is_what_the_folder_says(shelf, name, text):
+    shelf.add_pythons("3.9.21", "3.10.16")
+    write(shelf, {"requirements.txt": "base", name: text})
+    assert run(shelf, "resolve").pins["python"] == "3.10.16"
+
+
+@pytest.mark.parametrize(
+    ("readme", "installed"),
+    [("", True), ("pip install -r requirements.txt", False), ("pip install -r requirements.txt -e .", True)],
+)
+def test_the_project_is_installed_unless_its_readme_does_without(shelf, readme, installed):
+    write_source(shelf.folder, "app", requires=["other"])
+    write(shelf, {"requirements.txt": "base", "README.md": readme})
+    assert set(run(shelf, "resolve").pins) == {"base", "python", *(["app", "other"] if installed else [])}
+
+
+def test_a_freeze_from_conda_builds_with_one_warning(shelf):
+    lines = [
+        "base @ file:///croot/base_1670/work",
+        "pkg-resources==0.0.0",
+        "other @ file:///tmp/build/8075/other_16/work",
+    ]
+    write(shelf, {"requirements.txt": "\n".join(lines)})
+    result = run(shelf, "resolve")
+    assert set(result.pins) == {"base", "other", "python"}
+    assert all(name in message(result, "not-carried") for name in ("base", "other", "pkg-resources"))
+
+
+def test_a_conda_name_is_not_taken_for_a_strangers_on_the_index(shelf):
+    shelf.index.add(module("vc"))
+    shelf.channel.add(conda.package("base", "1", depends=["python"]))
+    write(shelf, {"environment.yml": "dependencies: [vc=14.2=h21ff451_1, base=2.0=h1_0, other=1.0=py38_0]"})
+    result = run(shelf, "resolve")
+    assert result.pins == {"base": "2.0", "other": "1.0", "python": "3.11.9"}
+    assert "vc=14.2" in message(result, "not-carried")
+
+
+def test_init_writes_the_same_conclusions(shelf):
+    shelf.index.add(module("pyyaml", top="yaml"), **on("2019-01-01"))
+    files = {"requirements.txt": "base\nother", "train.py": "import yaml"}
+    commit(shelf, "2022-06-01", files | {"README.md": "pip install other==1.0\npython train.py"})
+    pins = run(shelf, "build").pins
+    run(shelf, "init").succeeded()
+    recipe = yaml.safe_load((shelf.folder / "recipe.yaml").read_text())
+    assert (str(recipe["around"]), recipe["check"]) == ("2022-06-01", {"code": ["train.py", "."]})
+    assert (
+        run(shelf, "resolve").pins
+        == pins
+        == {"base": "2.0", "other": "1.0", "pyyaml": "1.0", "python": "3.11.9"}
+    )
+
+
+def test_a_folder_with_nothing_to_read_is_refused(project):
+    for command in ["build"], ["run", "--", "true"]:
+        project.gpuenv(*command).failed(2, "has no recipe.yaml", "gpuenv init")
+    assert not list(project.folder.iterdir())
