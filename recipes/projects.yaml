@@ -13,8 +13,8 @@ projects:
     tensorflow: {until: 2020-01-07, package: tensorflow-gpu}
   # Each of these projects has a module of its own name, with `_` for `-`.
   namesakes: [accelerate, addict, aiohttp, albumentations, av, bitsandbytes, boto3, colorama, configargparse, dacite,
-              datasets, decord, deepspeed, diffusers, dill, easydict, evaluate, fastapi, fire, flax, ftfy, fvcore, gdown,
-              gradio, gym, gymnasium, huggingface-hub, imageio, imageio-ffmpeg, inflect, jax, jaxlib, jsonlines, keras,
+              datasets, decord, deepspeed, diffusers, dill, easydict, evaluate, fastapi, fire, flax, ftfy, gdown,
+              gradio, gymnasium, huggingface-hub, imageio, imageio-ffmpeg, inflect, jax, jaxlib, jsonlines, keras,
               kornia, librosa, lightning, lmdb, loguru, lpips, lxml, ml-collections, moviepy, natsort, nibabel, nltk,
               numba, omegaconf, onnx, openai, optax, peft, plotly, plyfile, prettytable, pyarrow, pycocotools, pydantic,
               pydub, pytest, pytorch-lightning, rich, sacrebleu, safetensors, seaborn, sentence-transformers,

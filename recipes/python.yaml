@@ -60,7 +60,6 @@ python:
     MagickWand: imagemagick
     OSMesa: mesalib<25.1
     cairo: cairo
-    espeak-ng: espeak-ng
     fluidsynth: fluidsynth
     geos_c: geos
     glfw: glfw
@@ -70,7 +69,6 @@ python:
     opus: libopus
     pango-1: pango
     portaudio: portaudio
-    samplerate: libsamplerate
     sndfile: libsndfile
     sodium: libsodium
     spatialindex_c: libspatialindex

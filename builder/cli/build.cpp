@@ -136,8 +136,11 @@ Report build_prefix(driver::Supplies& supplies, const recipe::Recipe& recipe,
     const fs::path wanted = arguments.one("--prefix");
     fs::path kernel;
     if (request.checking.for_kernel) {
+        // Every folder's prefix has the same name.
+        const auto own = recipe.given == recipe.file() ? recipe.setup.name
+                                                       : fs::canonical(recipe.given).filename().string();
         const auto name = !arguments.one("--kernel").empty() ? arguments.one("--kernel")
-                          : wanted.empty()                   ? recipe.setup.name
+                          : wanted.empty()                   ? own
                                                              : full_path(wanted).filename().string();
         kernel = common::kernel_folder(name, request.checking.caller, arguments.has("--force"));
     }

@@ -28,6 +28,8 @@ const Strings options_with_value{"-r",
                                  "--python",
                                  "--target"};
 
+const Strings before_a_command{"$", ">", "RUN", "sudo", "uv", "python*", "-m", "--*", "*=*"};
+
 std::string text_of(const fs::path& file) {
     try {
         return decode_text(try_read_input(file).value_or(""));
@@ -62,18 +64,24 @@ public:
     void read(const std::string& file, bool is_readme) {
         found_.clear();
         for (const auto& command : commands_in(text_of(folder_ / file))) {
+            // In a sentence, the words after a command would be taken for packages.
+            bool is_prose = false;
             for (Words rest = command; rest.size() > 1; rest = rest.subspan(1)) {
-                take(rest, is_readme);
+                take(rest, is_readme, is_prose);
+                is_prose |= !any_glob_matches(before_a_command, rest.front());
             }
         }
         into_.installs.emplace_back(file, found_);
     }
 
 private:
-    void take(Words command, bool is_readme) {
+    void take(Words command, bool is_readme, bool is_prose) {
         const auto program =
             command[0].substr(command[0].starts_with('!') || command[0].starts_with('%') ? 1 : 0);
         const auto& verb = command[1];
+        if (is_prose && (verb == "install" || verb == "create")) {
+            return;
+        }
         if ((program == "pip" || program == "pip3") && verb == "install") {
             take_install(command.subspan(2), false, is_readme);
         } else if (has(Strings{"conda", "mamba", "micromamba"}, program) &&

@@ -120,7 +120,9 @@ private:
             const auto& evidence = has(files, "setup.py") ? "setup.py" : "pyproject.toml";
             add_once(draft_.packages, "./" + request_.folder);
             draft_.inferred.push_back(fmt::format("the project itself, as a copy ({})", evidence));
-            append(read_, files);
+            for (const auto& file : files) {
+                add_once(read_, file);
+            }
         }
         if (draft_.source.empty() && !files.empty()) {
             draft_.source = (root_ / files.front()).lexically_normal().string();

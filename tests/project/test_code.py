@@ -39,7 +39,10 @@ def test_a_well_known_import_gets_its_package_through_the_projects_own_modules(s
 
 
 def test_a_package_is_never_taken_for_its_name_alone(shelf):
-    build(shelf, "\nimport lookalike").failed(1, "train.py:2 imports lookalike", "a guess: add the package")
+    readme = {"README.md": "python train.py\nYou can pip install base and lookalike tools."}
+    build(shelf, "\nimport lookalike", readme).failed(
+        1, "train.py:2 imports lookalike", "a guess: add the package"
+    )
     assert "lookalike-1.0-py3-none-any.whl" not in shelf.downloads()
 
 
