@@ -11,8 +11,15 @@ Report run_lock(const Context& context) {
     auto settings = context.settings();
     settings.revalidate = arguments.has("--upgrade");
     driver::Supplies supplies(settings, context.console);
-    const auto recipe = supplies.open_recipe(arguments.one("recipe"));
-    const auto names = arguments.all("--upgrade");
+    auto given = arguments.one("recipe");
+    auto names = arguments.all("--upgrade");
+    // --upgrade takes all the words after it. A bare name is a package's, even beside a folder of that name.
+    if (given.empty() && !names.empty() &&
+        (contains(names.back(), "/") || names.back() == "." || fs::is_regular_file(names.back()))) {
+        given = names.back();
+        names.pop_back();
+    }
+    const auto recipe = supplies.open_recipe(given);
     const auto earlier = driver::read_lock(recipe.lock_file());
     const driver::LockPolicy policy{arguments.has("--locked"), arguments.has("--upgrade") && names.empty(),
                                     names};

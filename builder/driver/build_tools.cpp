@@ -138,7 +138,12 @@ std::vector<Pin> choose_compilers(Supplies& supplies, const Destination& destina
         project.may_compile && !outer.cuda.version.empty() ? included_components(tree, building) : Strings();
     Dotted cuda;
     for (const auto& known : {outer.cuda.version, cuda_of(destination.pins), cuda_of(pin.built_with)}) {
-        if (!known.empty() && (has_files("*.cu") || !choice.components.empty() || !included.empty())) {
+        // No source has nvcc for the oldest releases, and many a package compiles its kernels only on
+        // request.
+        const auto* release = known.empty() ? nullptr : supplies.knowledge().cuda.release(known);
+        const bool has_nvcc = release == nullptr || !release->redist_label.empty();
+        if (!known.empty() &&
+            ((has_files("*.cu") && has_nvcc) || !choice.components.empty() || !included.empty())) {
             cuda = known;
         }
     }

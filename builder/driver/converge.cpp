@@ -248,8 +248,8 @@ private:
     void learn(Repaired lesson) {
         for (const auto& repair : lesson.repairs) {
             supplies_.progress.step(fmt::format("Repair: {}", repair.finding(Severity::note).headline()));
+            lock::add_repair(repair, course_.problem.repairs, course_.old_repairs);
         }
-        append(course_.problem.repairs, lesson.repairs);
         course_.problem.keep = std::move(lesson.keep);
         course_.problem.upgrade.clear();
         inspections_ = 0;

@@ -102,6 +102,13 @@ Course plan_course(Supplies& supplies, const recipe::Recipe& recipe, const LockP
     }
     target.glibc = glibc_for(target.glibc, recipe, course.base, policy);
     if (policy.upgrade_all) {
+        // Only a build could tell again what the code imports.
+        for (const auto& repair : earlier ? earlier->repairs : std::vector<lock::Repair>()) {
+            if (repair.is_for_project() && std::holds_alternative<lock::Add>(repair.change)) {
+                course.problem.repairs.push_back(repair);
+            }
+        }
+        course.old_repairs = course.problem.repairs.size();
         course.problem.spec.leaning = {{}, false, recipe.spec.leaning.packages, {}};
         for (auto& package : course.problem.spec.leaning.packages) {
             package.specifiers = package.specifiers.exact() ? pypi::Specifiers() : package.specifiers;

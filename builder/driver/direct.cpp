@@ -96,9 +96,14 @@ void open_references(Supplies& supplies, resolve::Problem& problem) {
                             [&] { return open_reference(supplies, wanted, problem); });
     };
     std::vector<pypi::Requirement> unread;
+    std::map<fs::path, std::string> spellings;
     for (auto& [wanted, where] : spec.packages) {
         if (!applies(wanted, {})) {
             continue;
+        }
+        // `.` and `./` are one folder, and one spelling must serve for both.
+        if (const auto path = recipe::local_path(wanted.url, spec.folder)) {
+            wanted.url = spellings.try_emplace(full_path(*path), wanted.url).first->second;
         }
         const auto project = open(wanted, where);
         wanted.name = project.name;

@@ -145,7 +145,8 @@ Mender::Experiment Mender::attempt(const Suspect& suspect, std::size_t change, c
                     lock::argument_of(repair.change)));
     ++experiments_;
     auto problem = problem_from(broken);
-    problem.repairs.push_back(repair);
+    auto old = course_.old_repairs;
+    lock::add_repair(repair, problem.repairs, old);
     if (suspect.pin) {
         lift_pin(suspect, repair.change, problem.spec);
     }

@@ -35,4 +35,18 @@ Finding Repair::finding(Severity severity) const {
             fmt::format("{} for {}\n{}", describe(change), user(), reason)};
 }
 
+void add_repair(const Repair& repair, std::vector<Repair>& repairs, std::size_t& old) {
+    const auto held_by = [](const Repair& each) {
+        const auto* hold = std::get_if<Hold>(&each.change);
+        return hold != nullptr && each.is_for_project() ? hold->bound.name : "";
+    };
+    const auto end = repairs.begin() + static_cast<std::ptrdiff_t>(old);
+    if (const auto outlived = std::ranges::find(repairs.begin(), end, held_by(repair), held_by);
+        outlived != end && !held_by(repair).empty()) {
+        repairs.erase(outlived);
+        --old;
+    }
+    repairs.push_back(repair);
+}
+
 } // namespace gpuenv::lock

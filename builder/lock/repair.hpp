@@ -54,4 +54,8 @@ struct Repair {
     Finding finding(Severity severity) const;
 };
 
+/// Adds one. Among the first `old` of them, it replaces a hold on the same package for the project's code,
+/// which has changed since.
+void add_repair(const Repair& repair, std::vector<Repair>& repairs, std::size_t& old);
+
 } // namespace gpuenv::lock

@@ -11,6 +11,13 @@ namespace {
 /// Poetry's `^1.2` and `~1.2`, and a bare version, in PEP 440.
 std::string from_poetry(std::string text) {
     std::erase(text, ' ');
+    // PEP 440 has no `or`. What the alternatives share is the first one's floor, as they are written in
+    // order.
+    if (contains(text, "|")) {
+        const auto first = from_poetry(std::string(cut(text, "|").first));
+        const auto floor = cut(first, ",").first;
+        return floor.starts_with('>') ? std::string(floor) : "";
+    }
     if (text == "*" || text.empty()) {
         return {};
     }
@@ -76,6 +83,11 @@ public:
                     source = for_linux(value);
                 }
             }
+            if (source.contains("workspace")) {
+                draft_.left_out.push_back(wanted.name +
+                                          ": it is a member of the workspace; add its folder to `packages`");
+                continue;
+            }
             add(wanted.name,
                 reference_of(source, folder_).empty()
                     ? line.get<std::string>()
@@ -121,8 +133,11 @@ private:
     }
 
     void take_python(const std::string& range) {
-        if (!range.empty()) {
-            draft_.python = pypi::Specifiers::parse_published(range).str();
+        const auto allowed = pypi::Specifiers::parse_published(range);
+        if (const auto exact = allowed.exact()) {
+            draft_.python = exact->str();
+        } else if (!allowed.empty()) {
+            draft_.python = allowed.str();
         }
     }
 

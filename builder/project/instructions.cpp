@@ -75,6 +75,10 @@ public:
     }
 
 private:
+    bool is_in_folder(const std::string& path) const {
+        return !path.starts_with('/') && !escapes(path) && path_exists(folder_ / path);
+    }
+
     void take(Words command, bool is_readme, bool is_prose) {
         const auto program =
             command[0].substr(command[0].starts_with('!') || command[0].starts_with('%') ? 1 : 0);
@@ -87,6 +91,9 @@ private:
         } else if (has(Strings{"conda", "mamba", "micromamba"}, program) &&
                    (verb == "install" || verb == "create")) {
             take_install(command.subspan(2), true, false);
+        } else if (program == "cd" && !is_prose) {
+            const auto below = normal_path(join_path(working_, verb));
+            working_ = is_in_folder(below) ? below : is_in_folder(normal_path(verb)) ? normal_path(verb) : "";
         } else if (program == "FROM" && !is_readme) {
             take_base(verb);
         } else if (is_readme &&
@@ -122,10 +129,14 @@ private:
     void take_run(Words arguments) {
         for (std::size_t i = 0; i < arguments.size(); ++i) {
             const auto module = i > 0 && arguments[i - 1] == "-m" ? replace_all(arguments[i], ".", "/") : "";
-            for (const auto& path : module.empty() ? Strings{normal_path(arguments[i])}
-                                                   : Strings{module + ".py", module + "/__main__.py"}) {
-                if (!path.ends_with(".py") || path.starts_with('/') || escapes(path) ||
-                    !fs::is_regular_file(folder_ / path)) {
+            const auto names =
+                module.empty() ? Strings{arguments[i]} : Strings{module + ".py", module + "/__main__.py"};
+            // A README seldom says when to go back up.
+            auto paths =
+                mapped(names, [&](const auto& name) { return normal_path(join_path(working_, name)); });
+            append(paths, mapped(names, [](const auto& name) { return normal_path(name); }));
+            for (const auto& path : paths) {
+                if (!path.ends_with(".py") || !is_in_folder(path) || !fs::is_regular_file(folder_ / path)) {
                     continue;
                 }
                 if (path == "setup.py") {
@@ -142,6 +153,7 @@ private:
     const recipe::Knowledge& knowledge_;
     Instructions& into_;
     Strings found_;
+    std::string working_; ///< where the last `cd` led
 };
 
 } // namespace

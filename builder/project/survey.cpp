@@ -51,10 +51,17 @@ public:
 
     std::optional<Draft> run() {
         const auto named = is_folder_ ? "" : request_.file.filename().string();
-        const auto lists = present(dependency_files);
-        const auto main = !named.empty() && !has(project_files, named) && !has(lock_files, named) ? named
-                          : named.empty() && !lists.empty() ? lists.front()
-                                                            : "";
+        auto lists = present(dependency_files);
+        std::erase_if(lists, [&](const std::string& name) {
+            return !recipe::is_requirements_file(name) && !is_foreign(root_ / name);
+        });
+        // A lock is read with the files that it was made from.
+        const auto main =
+            named == "Pipfile.lock" && has(lists, "Pipfile") ? "Pipfile"
+            : has(project_files, named) || (has(lock_files, named) && !present(project_files).empty()) ? ""
+            : !named.empty() && !has(lock_files, named)                                                ? named
+            : lists.empty()                                                                            ? ""
+                            : lists.front();
         take_main(main);
         take_project(main.empty());
         if (read_.empty() && !has_code()) {
@@ -103,7 +110,11 @@ private:
         const bool has_pyproject = has(files, "pyproject.toml");
         const auto root =
             has_pyproject ? parse_toml(read_file(root_ / files.front()), files.front()) : Json::object();
-        const bool can_be_built = has(files, "setup.py") || root.contains("build-system");
+        const auto declines = [&](const std::string& key) {
+            return root.contains(Json::json_pointer(key)) && root[Json::json_pointer(key)] == false;
+        };
+        const bool can_be_built = (has(files, "setup.py") || root.contains("build-system")) &&
+                                  !declines("/tool/poetry/package-mode") && !declines("/tool/uv/package");
         const bool is_wanted = is_all || instructions_.installs_itself || !instructions_.installs_list;
         if (has_pyproject) {
             auto own = draft_of(files.front());
@@ -184,6 +195,9 @@ private:
     Strings read_; ///< the files that say what it depends on
 };
 
+const Strings cog_keys{
+    "python_version", "python_packages", "python_requirements", "system_packages", "gpu", "cuda", "run"};
+
 enum class YamlKind { other, conda, cog };
 
 YamlKind kind_of_yaml(const fs::path& file) {
@@ -195,8 +209,9 @@ YamlKind kind_of_yaml(const fs::path& file) {
     const auto root = Yaml::parse(text, file.string(), Code::bad_recipe);
     return !root.is_map()                    ? YamlKind::other
            : !root["dependencies"].is_null() ? YamlKind::conda
-           : file.filename() == "cog.yaml" ||
-                   (root["build"].is_map() && !root["build"]["python_version"].is_null())
+           : root["build"].is_map() && root["packages"].is_null() &&
+                   std::ranges::any_of(cog_keys,
+                                       [&](const auto& key) { return !root["build"][key].is_null(); })
                ? YamlKind::cog
                : YamlKind::other;
 }

@@ -90,6 +90,8 @@ def look_up(use: "code_reader.Use") -> None:
             except ModuleNotFoundError as error:
                 if not (dotted + ".").startswith(f"{error.name}."):
                     raise
+                if getattr(holder, "__file__", None) is None and hasattr(holder, "__path__"):
+                    raise  # the parts of a namespace are packages of their own
                 evidence.note(
                     "name",
                     f"{use.module}.{name}" if holder is sys.modules[use.module] else dotted,
@@ -112,28 +114,21 @@ def check_code(reader_source: str, *entries: str) -> None:
         exec(reader_source, vars(code_reader))
     reader = code_reader.Reader()
     reader.read_entries(entries)
-    uses: dict[tuple[str, ...], code_reader.Use] = {}
-    for use in sorted(reader.uses, key=lambda use: use.weight):
-        uses.setdefault((use.module, *use.names), use)
+    uses = reader.distinct_uses()
 
     absent: dict[str, code_reader.Use] = {}
-    for use in uses.values():
+    for use in uses:
         top = use.module.partition(".")[0]
         if top not in sys.modules and find_spec(top) is None:
             absent.setdefault(top, use)
-    # The project may put any of its own folders on the path, and Colab has a module of its own.
-    missing = [
-        use
-        for top, use in absent.items()
-        if top not in reader.own_names and not use.module.startswith("google.colab")
-    ]
+    missing = list(absent.values())
     for use in missing:
         evidence.note("module", use.module, [])
     lines = [f"{use.place} imports {use.module}, which is not installed" for use in missing]
     if missing and missing[0].weight == code_reader.NEEDED:
         raise LookupError("\n".join(lines))
 
-    for use in uses.values():
+    for use in uses:
         place = use.place + ": "
         top = use.module.partition(".")[0]
         if top in absent:

@@ -7,6 +7,7 @@ import ast
 import glob
 import json
 import os
+import re
 import warnings
 
 TYPE_CHECKING = False
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 NEEDED, WANTED, LATER = 0, 1, 2
 # A condition that names one of these picks between releases, platforms or installed packages.
 GUARD_WORDS = ("version", "hasattr", "type_checking", "platform", "available", "find_spec")
+# What these have depends on the platform, and on how the program is packed.
+CHANGEABLE = ("os", "sys", "signal", "ctypes")
 NOT_SCRIPTS = ("setup.py", "conftest.py", "hubconf.py", "noxfile.py", "test_", "cog_")
 MOST_BYTES = 4000000
 
@@ -35,12 +38,16 @@ def source_of(path: str) -> bytes:
     if not path.endswith(".ipynb"):
         return data
     cells = ["".join(cell["source"]) for cell in json.loads(data)["cells"] if cell["cell_type"] == "code"]
-    lines = [line for cell in cells if not cell.startswith("%%") for line in cell.splitlines()]
-    return "\n".join(line for line in lines if not line.lstrip().startswith(("%", "!"))).encode()
+    text = "\n".join(cell for cell in cells if not cell.startswith("%%"))
+    return re.sub(r"(?m)^([ \t]*)[%!](.*\\\n)*.*", r"\1pass", text).encode()
 
 
 def is_main_test(node: ast.AST) -> bool:
-    return isinstance(node, ast.Compare) and getattr(node.left, "id", "") == "__name__"
+    return (
+        isinstance(node, ast.Compare)
+        and chain_of(node.left) == ["__name__"]
+        and isinstance(node.ops[0], ast.Eq)
+    )
 
 
 def walk(node: ast.AST, is_script: bool, at_start: bool = True) -> "Iterator[tuple[ast.AST, bool]]":
@@ -61,7 +68,7 @@ def walk(node: ast.AST, is_script: bool, at_start: bool = True) -> "Iterator[tup
         for field, value in ast.iter_fields(node):
             for child in value if isinstance(value, list) else [value]:
                 if isinstance(child, ast.AST) and field not in ("annotation", "returns"):
-                    yield from walk(child, is_script, at_start)
+                    yield from walk(child, is_script, at_start and field != "orelse")
 
 
 def chain_of(node: ast.AST) -> "list[str]":
@@ -85,8 +92,9 @@ class Reader:
         self.unread: list[str] = []
         self.seen: set[str] = set()
         self.own_names: set[str] = set()
+        self.edits_path = False
         for folder, folders, files in os.walk("."):
-            folders[:] = [name for name in folders if name.isidentifier() and folder.count("/") < 4]
+            folders[:] = [name for name in folders if not name.startswith(".") and folder.count("/") < 4]
             if "pyvenv.cfg" in files:
                 folders.clear()
             elif any(name.endswith(".py") for name in files):
@@ -101,13 +109,25 @@ class Reader:
             self.read(script, os.path.dirname(script), NEEDED, True)
         for folder in [] if scripts else entries:
             for pattern in "*.py", "src/*.py", "*/__init__.py", "src/*/__init__.py", "*.ipynb":
+                if pattern == "*.ipynb" and self.seen:
+                    break
                 for path in sorted(glob.glob(os.path.join(glob.escape(folder), pattern))):
                     is_aside = os.path.basename(path).startswith(NOT_SCRIPTS) or "/test" in path
-                    if not is_aside and not (path.endswith(".ipynb") and self.seen):
+                    if not is_aside:
                         is_package = path.endswith("__init__.py")
                         self.read(
                             path, folder if is_package else os.path.dirname(path), WANTED, not is_package
                         )
+
+    def distinct_uses(self) -> "list[Use]":
+        """The weightiest first. A name that the project has too, somewhere, may well be its own."""
+        found: dict[tuple[str, ...], Use] = {}
+        for use in sorted(self.uses, key=lambda use: use.weight):
+            is_own = use.module.partition(".")[0] in self.own_names
+            if not (is_own and self.edits_path) and not use.module.startswith("google.colab"):
+                use.weight = max(use.weight, WANTED) if is_own else use.weight
+                found.setdefault((use.module, *use.names), use)
+        return sorted(found.values(), key=lambda use: use.weight)
 
     def read(self, path: str, start: str, weight: int, is_script: bool = False) -> None:
         """`start` is the folder of the script, which Python searches first."""
@@ -127,12 +147,14 @@ class Reader:
         for node, at_start in nodes:
             if at_start and isinstance(node, (ast.Import, ast.ImportFrom)):  # noqa: UP038
                 aliases.update(self.take_import(node, path, start, weight))
+        self.edits_path |= any(chain_of(node) == ["sys", "path"] for node in ast.walk(tree))
         rebound = rebound_names(tree)
         for node, _ in nodes:
             chain = chain_of(node) if isinstance(node, ast.Attribute) else []
             if (
                 chain
                 and chain[0] in aliases
+                and aliases[chain[0]][0] not in CHANGEABLE
                 and not any(".".join(chain[: n + 1]) in rebound for n in range(len(chain)))
             ):
                 module, names = aliases[chain[0]]
@@ -147,9 +169,10 @@ class Reader:
                 (node.module or "", (alias.name,)) if isinstance(node, ast.ImportFrom) else (alias.name, ())
             )
             level = getattr(node, "level", 0)
-            folders = (
-                [os.path.join(os.path.dirname(path), *[".."] * (level - 1))] if level else [start, "", "src"]
-            )
+            top = module.partition(".")[0]
+            folders = [start, "", "src"] if os.path.isdir("src/" + top) else [start, ""]
+            if level:
+                folders = [os.path.join(os.path.dirname(path), *[".."] * (level - 1))]
             if (
                 self.follow([part for part in (*module.split("."), *names) if part], folders, start, weight)
                 or level
@@ -157,7 +180,6 @@ class Reader:
                 continue
             names = () if names == ("*",) else names
             self.uses.append(Use(module, names, f"{path}:{node.lineno}", weight))
-            top = module.partition(".")[0]
             yield (alias.asname or alias.name, (module, names)) if alias.asname or names else (top, (top, ()))
 
     def follow(self, parts: "list[str]", folders: "list[str]", start: str, weight: int) -> bool:

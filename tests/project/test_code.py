@@ -100,10 +100,13 @@ def test_without_a_readme_the_scripts_get_their_packages_and_none_is_an_error(sh
     )
 
 
-def test_a_notebook_is_read(shelf):
-    cells = [{"cell_type": "code", "source": ["!pip install x\n", "%time 1\n", "import yaml"]}]
-    write(shelf, {"demo.ipynb": json.dumps({"cells": cells})})
-    assert "pyyaml" in run(shelf, "build").pins
+def test_notebooks_are_read(shelf):
+    for name, line in ("a", "import yaml"), ("b", "import wandb"):
+        cells = [
+            {"cell_type": "code", "source": ["if 1:\n", "  !pip install \\\n", "x y\n", "%time 1\n", line]}
+        ]
+        write(shelf, {f"{name}.ipynb": json.dumps({"cells": cells})})
+    assert {"pyyaml", "wandb"} <= set(run(shelf, "build").pins)
 
 
 def test_a_new_import_is_seen_by_the_next_build(shelf):
@@ -117,3 +120,43 @@ def test_a_broken_dependency_that_any_script_imports_is_repaired(shelf):
     shelf.index.add(module("inner", "import yaml"), module("outer", requires=["inner"]), **on("2019-01-01"))
     commit(shelf, "2021-06-01", {"requirements.txt": "outer", "a.py": "import inner"})
     assert "pyyaml" in run(shelf, "build").pins
+
+
+def test_a_file_of_the_same_name_elsewhere_hides_no_import(shelf):
+    files = {"src/wandb.py": "", "configs/yaml/a.py": ""}
+    assert {"wandb", "pyyaml"} <= set(build(shelf, "import wandb, yaml", files).pins)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import sys\nsys.path.insert(0, 'third-party')\nimport taming\nfrom base import mine",
+        "if __name__ == '__main__':\n    pass\nelse:\n    import lookalike",
+        "import os, sys\ndef f():\n    os.add_dll_directory(sys._MEIPASS)",
+    ],
+)
+def test_what_does_not_come_from_the_environment_is_not_looked_for(shelf, source):
+    result = build(shelf, source, {"third-party/taming.py": "", "third-party/base.py": "mine = 1"})
+    assert [each["code"] for each in result.succeeded().findings("warning")] == ["inferred"]
+
+
+def test_a_hold_gives_way_when_the_code_has_changed(shelf):
+    build(shelf, "from base import old").succeeded()
+    write(shelf, {"train.py": "from base import new"})
+    assert run(shelf, "build").pins["base"] == "2.1"
+    assert repairs(shelf) == [("hold", "base>=2.1")]
+
+
+def test_an_upgrade_keeps_what_the_code_imports(shelf):
+    build(shelf, "import yaml").succeeded()
+    assert run(shelf, "lock", "--upgrade").pins == {"base": "2.3", "pyyaml": "1.0", "python": "3.11.9"}
+
+
+def test_the_readmes_change_of_folder_is_followed(shelf):
+    files = {"README.md": "cd demo\npython train.py", "demo/train.py": "import yaml"}
+    assert "pyyaml" in build(shelf, "import lookalike", files).pins
+
+
+def test_a_missing_part_of_a_namespace_gets_its_package(shelf):
+    shelf.index.add(module("protobuf", top="google/protobuf"), module("auth", top="google/auth"))
+    assert "protobuf" in build(shelf, "from google import protobuf", {"requirements.txt": "auth"}).pins

@@ -143,3 +143,42 @@ def test_a_folder_with_nothing_to_read_is_refused(project):
     for command in ["build"], ["run", "--", "true"]:
         project.gpuenv(*command).failed(2, "has no recipe.yaml", "gpuenv init")
     assert not list(project.folder.iterdir())
+
+
+@pytest.mark.parametrize("names", [[], ["base"]])
+def test_the_recipe_may_follow_upgrade(shelf, names):
+    write(shelf, {"app.yaml": "packages: [base<3]"})
+    run(shelf, "lock", "app.yaml").succeeded()
+    assert shelf.gpuenv("lock", "--json", "--upgrade", *names, "app.yaml").pins["base"] == "2.0"
+
+
+@pytest.mark.parametrize("line", ["-e .", ".[dev]"])
+def test_a_list_may_name_the_project_itself(shelf, line):
+    write_source(shelf.folder, "app")
+    write(shelf, {"requirements.txt": line})
+    assert set(run(shelf, "lock").pins) == {"app", "python"}
+
+
+@pytest.mark.parametrize("python", ["3.11", ">=3.8,<3.9.7 || >3.9.7,<4.0"])
+def test_poetrys_ways(shelf, python):
+    text = '[build-system]\nrequires = ["absent"]\n[tool.poetry]\npackage-mode = false\n'
+    text += f'[tool.poetry.dependencies]\npython = "{python}"\nbase = "^1 || ^3"'
+    write(shelf, {"pyproject.toml": text})
+    assert run(shelf, "resolve").pins == {"base": "3.0", "python": "3.11.9"}
+
+
+def test_a_member_of_a_workspace_is_not_taken_from_the_index(shelf):
+    text = '[project]\ndependencies = ["base", "other"]\n[tool.uv.sources]\nother = {workspace = true}'
+    write(shelf, {"pyproject.toml": text})
+    result = run(shelf, "resolve")
+    assert "other" not in result.pins
+    assert "other: it is a member" in message(result, "not-carried")
+
+
+def test_a_named_lock_is_read_with_its_list_and_other_yaml_is_left_alone(shelf):
+    lock = '{"default": {"base": {"version": "==1.0"}}}'
+    write(shelf, {"Pipfile": '[packages]\nbase = "*"', "Pipfile.lock": lock})
+    assert run(shelf, "resolve", "Pipfile.lock").pins["base"] == "1.0"
+    (shelf.folder / "Pipfile").unlink()
+    write(shelf, {"env.yaml": "task: cartpole", "a.py": ""})
+    assert set(run(shelf, "resolve").pins) == {"python"}
