@@ -36,6 +36,11 @@ building:
     nvrtc: nvrtc.h
     profiler-api: [cudaProfiler.h, cuda_profiler_api.h]
   gcc: {"0": "14", "10.0": "10", "11.1": "11", "11.4": "12", "12.0": "13", "12.4": "14"}
+  # cuda-nvcc itself needs conda's runtime library, of which a framework has another release as a wheel.
+  nvcc:
+    "12.0": ["cuda-nvcc-tools {cuda}.*", "cuda-nvcc-dev_linux-64 {cuda}.*", "cuda-cudart-dev_linux-64 {cuda}.*"]
+    "12.2": ["cuda-nvcc-tools {cuda}.*", "cuda-nvcc-dev_linux-64 {cuda}.*", "cuda-cudart-dev_linux-64 {cuda}.*",
+             "cuda-nvvm-impl {cuda}.*"]
   cuda-env:
     CUDAARCHS: "{archs}"
     FORCE_CUDA: "1"

@@ -31,7 +31,7 @@ project::Draft draft_from(const project::ImportRequest& request) {
     if (!try_read_input(file)) {
         throw Error(Code::bad_recipe, fmt::format("cannot read {}", file.string()), kinds);
     }
-    if (recipe::is_requirements_file(file)) {
+    if (recipe::is_requirements_file(file) && !project::is_foreign(file)) {
         auto draft = project::draft_of_file(request);
         draft.python = project::python_version_in(file.parent_path());
         draft.left_out =

@@ -153,9 +153,7 @@ std::vector<Pin> choose_compilers(Supplies& supplies, const Destination& destina
     Strings specs;
     for (const auto& [pattern, tools] : building.tools) {
         for (const auto& tool : has_files(pattern) ? tools : Strings()) {
-            add_once(specs, replace_all(
-                                replace_all(tool, "{gcc}", std::prev(building.gcc.upper_bound(cuda))->second),
-                                "{glibc}", outer.target.glibc.str()));
+            add_once(specs, building.filled(tool, cuda, outer.target.glibc));
         }
     }
     if (specs.empty() && choice.system.empty() && cuda.empty()) {

@@ -62,10 +62,12 @@ public:
             const auto change = user ? supply_for(lack, is_own) : std::nullopt;
             if (change && (is_own || !does_without(*user->package, lack, *change))) {
                 repairs.push_back(user->needs(
-                    *change, is_own ? "it imports " + lack.name
-                                    : fmt::format("`{}` looks for the {} {}", check_.name,
-                                                  Lack::kind_names.at(static_cast<std::size_t>(lack.kind)),
-                                                  lack.name)));
+                    *change,
+                    is_own ? "it imports " + lack.name
+                    : lack.kind == Lack::Kind::compiler
+                        ? lack.name + " compiles kernels while it runs"
+                        : fmt::format("`{}` looks for the {} {}", check_.name,
+                                      Lack::kind_names.at(static_cast<std::size_t>(lack.kind)), lack.name)));
             }
         }
         return repairs;
@@ -135,6 +137,10 @@ private:
             return !found || is_there || has(problem_.spec.exclude, found->name)
                        ? std::nullopt
                        : std::optional<lock::Change>(lock::Add{*found});
+        }
+        if (lack.kind == Lack::Kind::compiler) {
+            const auto cuda = environment_.lock.cuda().first(2);
+            return cuda.size() > 1 ? std::optional<lock::Change>(lock::Compile{cuda}) : std::nullopt;
         }
         if (lack.kind != Lack::Kind::library) {
             return lack.kind == Lack::Kind::program ? bring(names_.programs, lack.name) : std::nullopt;

@@ -1,5 +1,6 @@
 #include "link/plan.hpp"
 
+#include "common/activation.hpp"
 #include "elf/soname.hpp"
 
 namespace gpuenv::link {
@@ -132,6 +133,42 @@ bool add_cuda_root(Environment& environment) {
     return !tools.empty();
 }
 
+/// Build tools look for all of CUDA below CUDA_HOME, but each wheel has folders of its own, and so has conda.
+void gather_toolkit(Environment& environment) {
+    if (environment.tree.open(common::nvcc_file) == nullptr) {
+        return;
+    }
+    std::set<std::string> taken;
+    std::vector<std::pair<std::string, const Node*>> headers;
+    std::vector<const Node*> libraries;
+    for (const auto& node : environment.tree.nodes()) {
+        const bool is_wheels = glob_matches("lib/python3*/site-packages/nvidia/*", node.path);
+        const std::string header(cut(node.path, "include/").second);
+        if (node.path.starts_with("include/")) {
+            taken.emplace(cut(header, "/").first);
+        } else if (!header.empty() && !header.ends_with(".py") &&
+                   (is_wheels || node.path.starts_with("targets/"))) {
+            headers.emplace_back(header, &node);
+        } else if (is_wheels && node.package->is_provider() &&
+                   glob_matches("lib*.so", base_name(node.path))) {
+            libraries.push_back(&node);
+        }
+    }
+    // conda's go with its nvcc.
+    std::ranges::stable_partition(headers,
+                                  [](const auto& each) { return each.second->path.starts_with("targets/"); });
+    for (const auto& [header, node] : headers) {
+        const std::string top(cut(header, "/").first);
+        if (taken.insert(top).second) {
+            const auto target = node->path.substr(0, node->path.size() - header.size()) + top;
+            add_link(environment, "include/" + top, {.path = target, .package = node->package});
+        }
+    }
+    for (const auto* node : libraries) {
+        add_link(environment, join_path("lib", base_name(node->path)), *node);
+    }
+}
+
 Strings folders_of_needed(const Loaded& object) {
     Strings folders;
     for (const auto& [name, library] : object.needed) {
@@ -164,6 +201,7 @@ Plan plan_cuda(Environment& environment) {
         }
     }
     add_aliases(environment, files);
+    gather_toolkit(environment);
     plan.has_cuda_root = add_cuda_root(environment);
     for (const auto& package : environment.packages) {
         if (std::ranges::any_of(package.facts.opens_with_cuda, [&](const std::string& name) {

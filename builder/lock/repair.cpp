@@ -11,6 +11,7 @@ std::string argument_of(const Change& change) {
         std::string operator()(const Add& add) const { return add.requirement.str(); }
         std::string operator()(const Bring& bring) const { return bring.match.str(); }
         std::string operator()(const Open& open) const { return open.soname; }
+        std::string operator()(const Compile& compile) const { return "nvcc " + compile.cuda.str(); }
     };
     return std::visit(Argument(), change);
 }
@@ -20,12 +21,14 @@ Change parse_change(std::string_view name, const std::string& argument) {
            : name == "python" ? Change(OlderPython{Dotted::parse(argument)})
            : name == "add"    ? Change(Add{pypi::Requirement::parse(argument)})
            : name == "bring"  ? Change(Bring{conda::MatchSpec::parse(argument)})
-                              : Change(Open{argument});
+           : name == "open"   ? Change(Open{argument})
+                              : Change(Compile{Dotted::parse(cut(argument, " ").second)});
 }
 
 std::string describe(const Change& change) {
-    static const Strings phrases{"kept {}", "kept Python at {} or older", "added {}",
-                                 "brought {} from conda-forge", "added {}"};
+    static const Strings phrases{"kept {}",  "kept Python at {} or older",
+                                 "added {}", "brought {} from conda-forge",
+                                 "added {}", "added {} and a C++ compiler"};
     return replace_all(phrases.at(change.index()), "{}", argument_of(change));
 }
 

@@ -31,10 +31,14 @@ struct Bring {
 struct Open {
     std::string soname;
 };
-using Change = std::variant<Hold, OlderPython, Add, Bring, Open>;
+/// nvcc of this CUDA release, with a C++ compiler that it accepts.
+struct Compile {
+    Dotted cuda;
+};
+using Change = std::variant<Hold, OlderPython, Add, Bring, Open, Compile>;
 
 /// As a lock spells them, in the order of the variant.
-inline const Strings change_names{"hold", "python", "add", "bring", "open"};
+inline const Strings change_names{"hold", "python", "add", "bring", "open", "compile"};
 std::string argument_of(const Change& change);
 Change parse_change(std::string_view name, const std::string& argument);
 /// "kept numpy<=1.23.5"

@@ -1,5 +1,6 @@
 #include "common/relative_path.hpp"
 #include "project/imports.hpp"
+#include "project/instructions.hpp"
 #include "recipe/requirements_file.hpp"
 #include "sources/pypi/name.hpp"
 #include "support/yaml.hpp"
@@ -121,6 +122,13 @@ Yaml read_yaml(const fs::path& file) {
     return Yaml::parse(read_file(file), file.string(), Code::bad_recipe);
 }
 
+Strings entries_of(const std::string& text) {
+    auto lines =
+        mapped(words(text, "\n"), [](const auto& line) { return std::string(trim(cut(line, "#").first)); });
+    std::erase(lines, "");
+    return lines;
+}
+
 } // namespace
 
 std::string conda_pin_for_pip(std::string_view text, const recipe::Knowledge& knowledge) {
@@ -183,6 +191,26 @@ Draft from_conda_environment(const ImportRequest& request) {
         }
     }
     leave_out_other_keys(root, {"name", "dependencies", "variables", "channels", "prefix"}, draft);
+    return draft;
+}
+
+bool is_conda_list(const fs::path& file) {
+    const auto lines = entries_of(lenient_text_of(file));
+    return !lines.empty() && std::ranges::all_of(lines, [](const std::string& line) {
+        const auto parts = split(line, '=');
+        return parts.size() == 3 && !has(parts, "") && line.find_first_of(" <>~!;@") == std::string::npos;
+    });
+}
+
+Draft from_conda_list(const ImportRequest& request) {
+    Draft draft{};
+    for (const auto& line : entries_of(lenient_text_of(request.file))) {
+        if (const auto parts = split(line, '='); parts.back() == "pypi_0") {
+            add_pip_line(fmt::format("{}=={}", parts[0], parts[1]), request.folder, draft);
+        } else {
+            add_conda_package(line, request, draft);
+        }
+    }
     return draft;
 }
 

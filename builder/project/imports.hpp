@@ -22,6 +22,9 @@ struct ImportRequest {
 
 /// Asks conda-forge and the index which of its packages are Python's.
 Draft from_conda_environment(const ImportRequest& request);
+/// Whether a file with the name of one of pip's is what `conda list --export` prints.
+bool is_conda_list(const fs::path& file);
+Draft from_conda_list(const ImportRequest& request);
 Draft from_cog(const ImportRequest& request);
 /// PEP 621, with what uv and Poetry add.
 Draft from_pyproject(const ImportRequest& request);

@@ -9,10 +9,14 @@ namespace gpuenv::project {
 struct Instructions {
     /// The requirements that each file installs. An interpreter is among them as `python==3.8`.
     std::vector<std::pair<std::string, Strings>> installs;
-    Strings scripts; ///< that the README runs, and that are there
+    Strings scripts;           ///< that the README runs, and that are there
+    Strings installed_folders; ///< below the top, that the README installs
     bool installs_itself = false;
     bool installs_list = false; ///< with `pip install -r`
 };
+
+/// Empty for a file that is not there, or is not text.
+std::string lenient_text_of(const fs::path& file);
 
 Instructions read_instructions(const fs::path& folder, const recipe::Knowledge& knowledge);
 

@@ -74,12 +74,16 @@ recipe::Recipe open(const fs::path& given, const recipe::LazyKnowledge& knowledg
     }
     const auto draft = survey({path, "", knowledge.get(), catalog, caller});
     if (!draft) {
-        throw Error(Code::bad_recipe,
-                    is_folder
-                        ? fmt::format("{} has no recipe.yaml, no list of dependencies and no Python code",
-                                      fs::canonical(path).string())
-                        : fmt::format("{} asks for nothing", path.string()),
-                    "name a recipe or a project's folder, or run `gpuenv init` to write a recipe");
+        const auto below = mapped(projects_below(path), [&](const auto& name) {
+            return (path / name).lexically_normal().string();
+        });
+        throw Error(
+            Code::bad_recipe,
+            is_folder ? fmt::format("{} has no recipe.yaml, no list of dependencies and no Python code",
+                                    fs::canonical(path).string())
+                      : fmt::format("{} asks for nothing", path.string()),
+            below.empty() ? "name a recipe or a project's folder, or run `gpuenv init` to write a recipe"
+                          : fmt::format("name a project that lies below it: {}", prose_list(below, "or")));
     }
     return to_recipe(*draft, path, caller);
 }

@@ -1,5 +1,7 @@
 #include "project/survey.hpp"
 
+#include "common/relative_path.hpp"
+#include "project/extensions.hpp"
 #include "project/instructions.hpp"
 #include "recipe/requirements_file.hpp"
 #include "support/toml.hpp"
@@ -27,18 +29,13 @@ const Strings lock_files{"uv.lock", "poetry.lock", "pylock.toml", "Pipfile.lock"
 
 /// Seconds since 1970 of the last commit to any of the paths. Nothing where git cannot tell.
 std::optional<Timestamp> last_commit(const fs::path& folder, const Strings& paths, const Variables& caller) {
-    const auto git = [&](Strings words) {
-        words.insert(words.begin(), "git");
-        const auto finished = run_to_end({words, caller, folder});
-        return finished.status == 0 ? std::string(trim(finished.output)) : "";
-    };
     // The one commit of a shallow clone has touched every file.
-    if (git({"rev-parse", "--is-shallow-repository"}) != "false") {
+    if (ask_git(folder, {"rev-parse", "--is-shallow-repository"}, caller) != "false") {
         return std::nullopt;
     }
     Strings log{"log", "-1", "--no-show-signature", "--format=%ct", "--"};
     append(log, paths);
-    const auto seconds = parse_number(git(log));
+    const auto seconds = parse_number(ask_git(folder, log, caller));
     return seconds ? std::optional(static_cast<Timestamp>(*seconds)) : std::nullopt;
 }
 
@@ -67,6 +64,7 @@ public:
         if (read_.empty() && !has_code()) {
             return std::nullopt;
         }
+        take_subfolders();
         take_python();
         take_preferences(main);
         take_date();
@@ -137,6 +135,23 @@ private:
         }
         if (draft_.source.empty() && !files.empty()) {
             draft_.source = (root_ / files.front()).lexically_normal().string();
+        }
+    }
+
+    void take_subfolders() {
+        const auto take = [&](const std::string& below, std::string_view evidence) {
+            const auto path = join_path(request_.folder, below);
+            if (std::ranges::none_of(draft_.packages,
+                                     [&](const auto& line) { return normal_path(line) == path; })) {
+                draft_.packages.push_back("./" + path);
+                draft_.inferred.push_back(fmt::format("the package in {} ({})", below, evidence));
+            }
+        };
+        for (const auto& below : instructions_.installed_folders) {
+            take(below, "README");
+        }
+        for (const auto& below : imported_extensions(root_ / ".", request_.caller)) {
+            take(below, "it has .cu files, and the code imports it");
         }
     }
 
@@ -220,8 +235,11 @@ YamlKind kind_of_yaml(const fs::path& file) {
 
 bool is_foreign(const fs::path& file) {
     const auto name = file.filename().string();
-    if (!fs::is_regular_file(file) || recipe::is_requirements_file(file)) {
+    if (!fs::is_regular_file(file)) {
         return false;
+    }
+    if (recipe::is_requirements_file(file)) {
+        return is_conda_list(file);
     }
     return has(project_files, name) || has(lock_files, name) || name == "Pipfile" ||
            file.extension() == ".toml" ||
@@ -231,7 +249,10 @@ bool is_foreign(const fs::path& file) {
 Draft draft_of_file(const ImportRequest& request) {
     const auto& file = request.file;
     if (recipe::is_requirements_file(file)) {
-        return {.origin = {}, .requirements = {join_path(request.folder, file.filename().string())}};
+        return is_conda_list(file)
+                   ? from_conda_list(request)
+                   : Draft{.origin = {},
+                           .requirements = {join_path(request.folder, file.filename().string())}};
     }
     if (file.filename() == "Pipfile") {
         return from_pipfile(request);
@@ -240,6 +261,18 @@ Draft draft_of_file(const ImportRequest& request) {
         return from_pyproject(request);
     }
     return kind_of_yaml(file) == YamlKind::cog ? from_cog(request) : from_conda_environment(request);
+}
+
+Strings projects_below(const fs::path& folder) {
+    auto lists = dependency_files;
+    append(lists, project_files);
+    lists.emplace_back("recipe.yaml");
+    auto names = names_in(folder);
+    std::erase_if(names, [&](const std::string& name) {
+        return std::ranges::none_of(lists,
+                                    [&](const auto& list) { return path_exists(folder / name / list); });
+    });
+    return names;
 }
 
 std::optional<Draft> survey(const ImportRequest& request) {

@@ -16,4 +16,7 @@ Draft draft_of_file(const ImportRequest& request);
 /// Nothing when the folder has neither such a file nor Python code.
 std::optional<Draft> survey(const ImportRequest& request);
 
+/// The subfolders that say what they depend on.
+Strings projects_below(const fs::path& folder);
+
 } // namespace gpuenv::project

@@ -98,7 +98,16 @@ struct Building {
     std::map<Dotted, Strings> before_python;    ///< more conda packages, for compiling against an older one
     std::map<std::string, std::string> headers; ///< the part of CUDA that has each
     std::map<Dotted, std::string> gcc; ///< the first that is too new, from each CUDA on; 0 is for none
+    std::map<Dotted, Strings>
+        nvcc; ///< conda packages that make one beside NVIDIA's wheels, from each CUDA on
     std::map<std::string, std::string> cuda_env;
+
+    /// One of those conda packages, with its placeholders replaced.
+    std::string filled(const std::string& spec, const Dotted& cuda, const Dotted& glibc) const {
+        const auto& too_new = std::prev(gcc.upper_bound(cuda))->second;
+        return replace_all(replace_all(replace_all(spec, "{gcc}", too_new), "{glibc}", glibc.str()), "{cuda}",
+                           cuda.str());
+    }
 };
 
 /// For reading conda's files.

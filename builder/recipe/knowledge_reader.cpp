@@ -127,7 +127,10 @@ void read_system(const Yaml& node, Knowledge& knowledge) {
 }
 
 void read_building(const Yaml& node, Building& building) {
-    node.allow_keys({"imports", "tools", "before-python", "headers", "gcc", "cuda-env"});
+    node.allow_keys({"imports", "tools", "before-python", "headers", "gcc", "nvcc", "cuda-env"});
+    for (const auto& entry : node["nvcc"].entries()) {
+        building.nvcc[key_version(entry)] = entry.texts();
+    }
     for (const auto& entry : node["before-python"].entries()) {
         building.before_python[key_version(entry)] = entry.texts();
     }

@@ -143,6 +143,29 @@ std::vector<Rule> need_rules(Universe& universe, Package& owner, const Candidate
                        "remove `source` under `cuda`, and any of NVIDIA's wheels under `exclude`"))}};
 }
 
+std::vector<Rule> compiler_rules(Universe& universe, Package& owner, const CandidateSet& when,
+                                 const Dotted& cuda) {
+    const auto& knowledge = universe.catalog.knowledge;
+    const auto& building = knowledge.building;
+    auto specs = building.tools.at("*.cu");
+    std::vector<Rule> rules;
+    if (const auto later = building.nvcc.upper_bound(cuda); later != building.nvcc.begin()) {
+        append(specs, std::prev(later)->second);
+    } else if (const auto* release = knowledge.cuda.release(cuda);
+               release != nullptr && !release->redist_label.empty()) {
+        rules = need_rules(universe, owner, when,
+                           {.library = "nvcc", .soname = "", .cuda = cuda, .headers = true});
+    } else {
+        return {{when, {fmt::format("needs nvcc {}, which none of gpuenv's sources has", cuda.str())}}};
+    }
+    for (const auto& spec : specs) {
+        rules.push_back(conda_rule(
+            universe, when, {Relation::needs, ""},
+            conda::MatchSpec::parse(building.filled(spec, cuda, universe.problem.spec.target.glibc))));
+    }
+    return rules;
+}
+
 std::vector<Rule> claim_rules(Universe& universe, const CandidateSet& when,
                               const std::vector<const Build*>& builds) {
     std::vector<Rule> rules;

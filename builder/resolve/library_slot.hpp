@@ -38,6 +38,10 @@ private:
 /// The rule by which `when` of `owner` needs a library, or is ruled out for lack of one.
 std::vector<Rule> need_rules(Universe& universe, Package& owner, const CandidateSet& when, const Need& need);
 
+/// The rules by which `when` of `owner` needs nvcc and a C++ compiler that it accepts.
+std::vector<Rule> compiler_rules(Universe& universe, Package& owner, const CandidateSet& when,
+                                 const Dotted& cuda);
+
 /// The rules by which a package that holds `builds` fills their slots.
 std::vector<Rule> claim_rules(Universe& universe, const CandidateSet& when,
                               const std::vector<const recipe::Build*>& builds);

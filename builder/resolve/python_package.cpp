@@ -218,6 +218,8 @@ std::vector<Rule> PythonPackage::repair_rules(std::size_t candidate) {
             const auto need =
                 lock::need_named(open->soname, problem.spec.cuda.version, universe_.catalog.knowledge.cuda);
             append(rules, need ? need_rules(universe_, *this, when, *need) : std::vector<Rule>());
+        } else if (const auto* compile = std::get_if<lock::Compile>(&repair.change)) {
+            append(rules, compiler_rules(universe_, *this, when, compile->cuda));
         }
     }
     return rules;

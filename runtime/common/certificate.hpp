@@ -13,8 +13,8 @@ inline const Strings status_names{"passed", "failed", "not run"};
 
 /// Something that a check looked for.
 struct Lack {
-    enum class Kind { module, name, library, program };
-    static inline const Strings kind_names{"module", "name", "library", "program"};
+    enum class Kind { module, name, library, program, compiler };
+    static inline const Strings kind_names{"module", "name", "library", "program", "compiler"};
 
     Kind kind = Kind::module;
     std::string name;

@@ -22,6 +22,8 @@ GUARD_WORDS = ("version", "hasattr", "type_checking", "platform", "available", "
 # What these have depends on the platform, and on how the program is packed.
 CHANGEABLE = ("os", "sys", "signal", "ctypes")
 NOT_SCRIPTS = ("setup.py", "conftest.py", "hubconf.py", "noxfile.py", "test_", "cog_")
+# The modules that run nvcc, each with its functions that do.
+COMPILERS = {"torch.utils.cpp_extension": ("load", "load_inline"), "pycuda.compiler": ("SourceModule",)}
 MOST_BYTES = 4000000
 
 
@@ -89,6 +91,7 @@ def rebound_names(tree: ast.AST) -> "set[str]":
 class Reader:
     def __init__(self) -> None:
         self.uses: list[Use] = []
+        self.compiling: dict[str, str] = {}  # the first place that has each of COMPILERS make kernels
         self.unread: list[str] = []
         self.seen: set[str] = set()
         self.own_names: set[str] = set()
@@ -148,6 +151,7 @@ class Reader:
             if at_start and isinstance(node, (ast.Import, ast.ImportFrom)):  # noqa: UP038
                 aliases.update(self.take_import(node, path, start, weight))
         self.edits_path |= any(chain_of(node) == ["sys", "path"] for node in ast.walk(tree))
+        self.note_compilers(tree, aliases, path)
         rebound = rebound_names(tree)
         for node, _ in nodes:
             chain = chain_of(node) if isinstance(node, ast.Attribute) else []
@@ -159,6 +163,18 @@ class Reader:
             ):
                 module, names = aliases[chain[0]]
                 self.uses.append(Use(module, (*names, *chain[1:]), f"{path}:{vars(node)['lineno']}", LATER))
+
+    def note_compilers(
+        self, tree: ast.AST, aliases: "dict[str, tuple[str, tuple[str, ...]]]", path: str
+    ) -> None:
+        """A call under `try` counts, since what it falls back to is slow, if it works at all."""
+        for node in ast.walk(tree):
+            chain = chain_of(node.func) if isinstance(node, ast.Call) else []
+            if chain and chain[0] in aliases:
+                module, names = aliases[chain[0]]
+                holder, _, function = ".".join([module, *names, *chain[1:]]).rpartition(".")
+                if function in COMPILERS.get(holder, ()) and re.search(rb"(?i)cuda|\.cu\b", source_of(path)):
+                    self.compiling.setdefault(holder, f"{path}:{vars(node)['lineno']}")
 
     def take_import(
         self, node: "ast.Import | ast.ImportFrom", path: str, start: str, weight: int

@@ -160,3 +160,15 @@ def test_the_readmes_change_of_folder_is_followed(shelf):
 def test_a_missing_part_of_a_namespace_gets_its_package(shelf):
     shelf.index.add(module("protobuf", top="google/protobuf"), module("auth", top="google/auth"))
     assert "protobuf" in build(shelf, "from google import protobuf", {"requirements.txt": "auth"}).pins
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"README.md": "bash scripts/go.sh", "scripts/go.sh": "cd demo\npython go.py\nsh scripts/go.sh"},
+        {"README.md": "$ go --fast", "pyproject.toml": '[project.scripts]\ngo = "demo.go:main"'},
+    ],
+)
+def test_the_readmes_shell_scripts_and_own_commands_are_followed(shelf, files):
+    files = files | {"README.md": files["README.md"] + "\npip install -r requirements.txt"}
+    assert "pyyaml" in build(shelf, "import lookalike", files | {"demo/go.py": "import yaml"}).pins

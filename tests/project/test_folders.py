@@ -67,6 +67,7 @@ def test_each_kind_of_file_is_found_and_can_be_named(shelf, name, encoding):
         ("Pipfile.lock", '{"default": {"base": {"version": "==2.0"}}}'),
         ("README.md", "Run `pip install -U 'base==2.0' stranger==1` first."),
         ("Dockerfile", "RUN apt-get update && pip3 install \\\n  -f https://example.invalid base==2.0"),
+        ("README.md", "* base == 2.0\n* other things = 3"),
     ],
 )
 def test_weaker_evidence_chooses_a_version_and_adds_nothing(shelf, name, text):
@@ -182,3 +183,30 @@ def test_a_named_lock_is_read_with_its_list_and_other_yaml_is_left_alone(shelf):
     (shelf.folder / "Pipfile").unlink()
     write(shelf, {"env.yaml": "task: cartpole", "a.py": ""})
     assert set(run(shelf, "resolve").pins) == {"python"}
+
+
+def test_condas_list_is_read_under_the_name_of_pips(shelf):
+    shelf.channel.add(conda.package("base", "1", depends=["python"]))
+    write(shelf, {"requirements.txt": "# platform: linux-64\r\nbase=2.0=h1_0\r\nother=1.0=pypi_0\r\n"})
+    expected = {"base": "2.0", "other": "1.0", "python": "3.11.9"}
+    assert run(shelf, "resolve").pins == run(shelf, "resolve", "requirements.txt").pins == expected
+
+
+@pytest.mark.parametrize("line", ["pip install ./ops/fast", "cd ops/fast && pip install -e ."])
+def test_a_subfolder_that_the_readme_installs_is_built(shelf, line):
+    write_source(shelf.folder / "ops/fast", "fast")
+    write(shelf, {"requirements.txt": "base", "README.md": line})
+    assert set(run(shelf, "resolve").pins) == {"base", "fast", "python"}
+
+
+@pytest.mark.parametrize(("source", "is_taken"), [("from fast import add", True), ("import faster", False)])
+def test_an_extension_is_taken_if_the_code_imports_it(shelf, source, is_taken):
+    files = {"ops/setup.py": "setup(name = 'fast')", "ops/src/add.cu": "", "train.py": source}
+    commit(shelf, "2025-01-01", files | {"requirements.txt": "base"})
+    run(shelf, "init").succeeded()
+    assert ("./ops" in (shelf.folder / "recipe.yaml").read_text()) == is_taken
+
+
+def test_a_folder_of_projects_names_them(shelf):
+    write(shelf, {"one/requirements.txt": "base", "two/setup.py": "", "images/a.png": ""})
+    run(shelf, "build").failed(2, "name a project that lies below it: one or two")

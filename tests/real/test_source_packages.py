@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from harness import failure_of, gpuenv
+from harness import BUILD, failure_of, gpuenv
 
 KERNEL = """
 #include <torch/library.h>
@@ -60,3 +60,17 @@ def test_a_cuda_extension_from_git_is_built_for_the_locked_torch_and_the_targets
         is None
     )
     assert result.report["supports"]["gpus"][0] == "sm_86"
+
+
+def test_code_that_compiles_kernels_while_it_runs_gets_nvcc_and_a_compiler(folder):
+    (folder / "ops.cu").write_text(KERNEL)
+    (folder / "train.py").write_text(
+        "import torch\nfrom torch.utils.cpp_extension import load\n"
+        "load('doubling', ['ops.cu'], is_python_module=False)\n"
+        "assert torch.ops.doubling.twice(torch.ones(1)) == 2\n"
+    )
+    recipe = {"python": "3.11", "packages": ["torch==2.5.1", "numpy"], "check": {"code": ["train.py"]}}
+    built(recipe | {"env": {"TORCH_CUDA_ARCH_LIST": "8.6"}}, folder)
+    line = [BUILD / "gpuenv", "run", "recipe.yaml", "--", "python", "train.py"]
+    job = subprocess.run(line, cwd=folder, capture_output=True, text=True)
+    assert job.returncode == 0, job.stderr[-4000:]
