@@ -53,7 +53,9 @@ def chain_of(error: "BaseException | None") -> "Iterator[BaseException]":
         if error is None:
             break
         yield error
-        error = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
+        # A context that was suppressed still counts when the error only passes its message on.
+        is_handled = error.__suppress_context__ and str(error.__context__) not in str(error)
+        error = error.__cause__ or (None if is_handled else error.__context__)
     # An extension module often prints the cause, which leaves it here, and raises a vaguer error.
     if isinstance(getattr(sys, "last_value", None), ImportError):
         yield sys.last_value  # type: ignore[misc]

@@ -160,6 +160,14 @@ def test_a_well_known_module_is_added_at_a_release_that_has_it(project):
     assert "app imports setuptools<81" in project.gpuenv("why", "app.yaml", "setuptools").stdout
 
 
+@pytest.mark.parametrize(("said", "is_added"), [("error", True), ("'another fault'", False)])
+def test_a_suppressed_cause_counts_only_if_its_message_is_passed_on(project, said, is_added):
+    source = f"try:\n    import six\nexcept ImportError as error:\n    raise RuntimeError({said}) from None"
+    project.index.add(module("app", source), module("six"))
+    project.build(recipe("app"), "--certify", "loaded")
+    assert any(name.startswith("six") for name in project.downloads()) == is_added
+
+
 def test_a_package_is_not_guessed_from_a_modules_name_nor_added_against_exclude(project):
     project.index.add(
         module("one", "import obscure"), module("two", "import six"), *map(module, ["obscure", "six"])
