@@ -37,13 +37,17 @@ resolve::Problem emptied(const Destination& destination, const std::vector<Pin>&
     return problem;
 }
 
-/// A source archive is built with the tools of its own time, but with none that are older than its Python can
-/// run.
+/// A source archive is built with the tools of its own time, but with none that are too old for its Python,
+/// or for the way that gpuenv calls them.
 void lean_to_its_time(const resolve::Catalog& catalog, const Pin& pin, recipe::Spec& spec) {
     constexpr Timestamp settling = std::chrono::seconds(std::chrono::years(1)).count();
+    constexpr Timestamp first_with_pep_517 = 1577836800; // 2020-01-01
     auto& date = spec.leaning.date;
     if (const auto own = resolve::uploaded(catalog, pin.artifact)) {
         date = own;
+    }
+    if (date) {
+        date = std::max(*date, first_with_pep_517);
     }
     const auto all = resolve::python_series(catalog);
     if (const auto series = all.find(spec.python.value.first(2)); date && series != all.end()) {

@@ -84,3 +84,14 @@ def test_a_source_archive_is_built_with_tools_of_its_time(years):
     years.index.add(source_archive("old", "1.0", build_requires=["base"], script=script), **on("2022-03-01"))
     years.build("packages: [old]").succeeded()
     assert years.python("import old; print(old.built)") == "2022.0"
+
+
+def test_but_not_with_tools_that_are_too_old_to_be_called(project):
+    for year in 2011, 2019, 2024:
+        project.index.add(module("tool", "", f"{year}.0"), **on(f"{year}-01-01"))
+    script = "import importlib.metadata as m; result = m.version('tool')"
+    project.index.add(
+        source_archive("old", "1.0", build_requires=["tool"], script=script), **on("2011-03-01")
+    )
+    project.build("packages: [old]").succeeded()
+    assert project.python("import old; print(old.built)") == "2019.0"
