@@ -1,6 +1,8 @@
 #include "link/python_source.hpp"
 #include "link/verdict.hpp"
 
+#include <fmt/format.h>
+
 namespace gpuenv::link {
 namespace {
 
@@ -17,9 +19,10 @@ std::set<std::string> cuda_names_in(const Package& package, const Environment& e
         }
         for (const auto& statement : read_statements(source)) {
             const bool searches = std::ranges::any_of(
-                statement.tokens, [](const std::string& token) { return token.ends_with("find_library"); });
-            for (const auto& text : statement.literals) {
-                const auto name = searches && !contains(text, ".") ? "lib" + text + ".so" : text;
+                statement.tokens, [](std::string_view token) { return token.ends_with("find_library"); });
+            for (const auto text : statement.literals) {
+                const auto name =
+                    searches && !contains(text, ".") ? fmt::format("lib{}.so", text) : std::string(text);
                 if (environment.knowledge.cuda.library_of(name) != nullptr) {
                     names.insert(name);
                 }

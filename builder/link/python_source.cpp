@@ -16,7 +16,7 @@ bool is_in_name(char c) {
 std::string_view take_string(std::string_view& rest) {
     const auto quotes = rest.substr(0, rest.starts_with(std::string(3, rest.front())) ? 3 : 1);
     auto end = quotes.size();
-    while (end < rest.size() && !rest.substr(end).starts_with(quotes) &&
+    while (end < rest.size() && (rest[end] != quotes[0] || !rest.substr(end).starts_with(quotes)) &&
            (quotes.size() == 3 || rest[end] != '\n')) {
         end += rest[end] == '\\' ? 2 : 1;
     }
@@ -39,11 +39,11 @@ struct Meaning {
     bool is_function = false;
 };
 
-void evaluate(const Statement& statement, const std::map<std::string, Meaning>& known, Meaning& result) {
+void evaluate(const Statement& statement, const std::map<std::string_view, Meaning>& known, Meaning& result) {
     const auto& tokens = statement.tokens;
     for (std::size_t i = 0; i < tokens.size(); ++i) {
         const bool is_called = i + 1 < tokens.size() && tokens[i + 1] == "(";
-        if (const auto found = known.find(std::string(cut(tokens[i], ".").first)); found == known.end()) {
+        if (const auto found = known.find(cut(tokens[i], ".").first); found == known.end()) {
             result.opens |= is_called && any_glob_matches({"*CDLL", "*LoadLibrary", "*_library"}, tokens[i]);
         } else if (const auto& used = found->second;
                    used.is_certain && used.libraries.size() < 2 && (is_called || !used.is_function)) {
@@ -51,14 +51,18 @@ void evaluate(const Statement& statement, const std::map<std::string, Meaning>& 
             result.opens |= used.opens;
         }
     }
-    std::ranges::copy_if(statement.literals, std::inserter(result.libraries, result.libraries.end()),
-                         [](const std::string& text) { return contains(text, ".so"); });
+    for (const auto text : statement.literals) {
+        if (contains(text, ".so")) {
+            result.libraries.emplace(text);
+        }
+    }
     result.is_certain &= !decides(statement);
 }
 
 } // namespace
 
 std::vector<Statement> read_statements(std::string_view source) {
+    constexpr std::size_t usual_tokens = 12;
     std::vector<Statement> statements(1);
     for (int depth = 0; !source.empty();) {
         auto& current = statements.back();
@@ -80,8 +84,11 @@ std::vector<Statement> read_statements(std::string_view source) {
         } else if (is_space(c)) {
             current.indent += is_blank && c != '\f' ? 1 : 0;
         } else {
-            length = std::max<std::size_t>(1, std::ranges::find_if_not(source, is_in_name) - source.begin());
-            depth += contains("([{", {&c, 1}) ? 1 : contains(")]}", {&c, 1}) ? -1 : 0;
+            while (is_in_name(c) && length < source.size() && is_in_name(source[length])) {
+                ++length;
+            }
+            depth += c == '(' || c == '[' || c == '{' ? 1 : c == ')' || c == ']' || c == '}' ? -1 : 0;
+            current.tokens.reserve(usual_tokens);
             current.tokens.emplace_back(source.substr(0, length));
         }
         source.remove_prefix(length);
@@ -115,7 +122,7 @@ Strings imported_by(const Statement& statement, const std::string& folder) {
 }
 
 Strings strings_opened(const std::vector<Statement>& statements) {
-    std::map<std::string, Meaning> known;
+    std::map<std::string_view, Meaning> known;
     Strings found;
     Meaning* function = nullptr;
     for (const auto& statement : statements) {

@@ -5,11 +5,11 @@
 
 namespace gpuenv::link {
 
-/// A logical line, without its comments.
+/// A logical line, without its comments. It points into the source.
 struct Statement {
     std::size_t indent = 0;
-    Strings tokens = {};   ///< names with their dots, and single marks
-    Strings literals = {}; ///< what stands between the quotes of each string
+    std::vector<std::string_view> tokens = {};   ///< names with their dots, and single marks
+    std::vector<std::string_view> literals = {}; ///< what stands between the quotes of each string
 };
 
 std::vector<Statement> read_statements(std::string_view source);
