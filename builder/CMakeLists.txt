@@ -2,6 +2,7 @@ find_package(BZip2 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(CURL 7.68 REQUIRED)
 find_package(fmt REQUIRED)
+find_package(Iconv REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(LibLZMA REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
@@ -33,7 +34,7 @@ target_include_directories(gpuenv-builder PUBLIC . ../runtime)
 target_compile_definitions(gpuenv-builder PUBLIC GPUENV_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gpuenv-builder
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE BZip2::BZip2 CLI11::CLI11 CURL::libcurl LibArchive::LibArchive LibLZMA::LibLZMA OpenSSL::Crypto
+  PRIVATE BZip2::BZip2 CLI11::CLI11 CURL::libcurl Iconv::Iconv LibArchive::LibArchive LibLZMA::LibLZMA OpenSSL::Crypto
           PkgConfig::isal PkgConfig::yaml PkgConfig::zstd simdjson::simdjson tomlplusplus::tomlplusplus
           ${CMAKE_DL_LIBS})
 target_precompile_headers(gpuenv-builder PRIVATE
