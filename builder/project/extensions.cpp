@@ -2,6 +2,7 @@
 
 #include "common/files.hpp"
 #include "common/relative_path.hpp"
+#include "support/local_git.hpp"
 
 #include <fmt/format.h>
 
@@ -25,12 +26,6 @@ Strings modules_named_in(const fs::path& setup) {
 }
 
 } // namespace
-
-std::string ask_git(const fs::path& folder, Strings arguments, const Variables& caller) {
-    arguments.insert(arguments.begin(), "git");
-    const auto finished = run_to_end({arguments, caller, folder});
-    return finished.status == 0 ? std::string(trim(finished.output)) : "";
-}
 
 Strings imported_extensions(const fs::path& folder, const Variables& caller) {
     const auto files =

@@ -4,6 +4,7 @@
 #include "project/extensions.hpp"
 #include "project/instructions.hpp"
 #include "recipe/requirements_file.hpp"
+#include "support/local_git.hpp"
 #include "support/toml.hpp"
 #include "support/yaml.hpp"
 
@@ -30,12 +31,12 @@ const Strings lock_files{"uv.lock", "poetry.lock", "pylock.toml", "Pipfile.lock"
 /// Seconds since 1970 of the last commit to any of the paths. Nothing where git cannot tell.
 std::optional<Timestamp> last_commit(const fs::path& folder, const Strings& paths, const Variables& caller) {
     // The one commit of a shallow clone has touched every file.
-    if (ask_git(folder, {"rev-parse", "--is-shallow-repository"}, caller) != "false") {
+    if (trim(ask_git(folder, {"rev-parse", "--is-shallow-repository"}, caller)) != "false") {
         return std::nullopt;
     }
     Strings log{"log", "-1", "--no-show-signature", "--format=%ct", "--"};
     append(log, paths);
-    const auto seconds = parse_number(ask_git(folder, log, caller));
+    const auto seconds = parse_number(trim(ask_git(folder, log, caller)));
     return seconds ? std::optional(static_cast<Timestamp>(*seconds)) : std::nullopt;
 }
 

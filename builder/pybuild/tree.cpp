@@ -1,6 +1,7 @@
 #include "pybuild/tree.hpp"
 
 #include "common/inventory.hpp"
+#include "support/local_git.hpp"
 
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -40,12 +41,11 @@ void walk(const fs::path& root, const std::string& folder, Strings& paths) {
 
 /// Nothing outside a repository. A submodule is one of the paths.
 Strings known_to_git(const fs::path& folder, const Variables& caller) {
-    Strings command{"git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"};
+    Strings command{"ls-files", "-z", "--cached", "--others", "--exclude-standard"};
     for (const auto& name : leftover_names) {
         command.push_back("--exclude=" + name);
     }
-    const auto listed = run_to_end({command, caller, folder});
-    auto paths = split(listed.status == 0 ? listed.output : "", '\0');
+    auto paths = split(ask_git(folder, command, caller), '\0');
     std::erase(paths, "");
     return paths;
 }

@@ -1,6 +1,7 @@
 #include "sandbox/project.hpp"
 
 #include "sandbox/host.hpp"
+#include "support/local_git.hpp"
 
 #include <dirent.h>
 
@@ -76,9 +77,9 @@ Strings untracked(const fs::path& folder, Strings links, const Variables& caller
     if (links.empty() || repository_of(folder, real_home(caller)).empty()) {
         return links;
     }
-    Strings command{"git", "--literal-pathspecs", "-c", "core.fsmonitor=", "ls-files", "-z", "--"};
+    Strings command{"--literal-pathspecs", "ls-files", "-z", "--"};
     append(command, links);
-    const auto listed = run_to_end({command, caller, folder});
+    const auto listed = run_git(folder, command, caller);
     const auto tracked = split(listed.output, '\0');
     std::erase_if(links, [&](const std::string& name) { return listed.status != 0 || has(tracked, name); });
     return links;

@@ -210,3 +210,14 @@ def test_an_extension_is_taken_if_the_code_imports_it(shelf, source, is_taken):
 def test_a_folder_of_projects_names_them(shelf):
     write(shelf, {"one/requirements.txt": "base", "two/setup.py": "", "images/a.png": ""})
     run(shelf, "build").failed(2, "name a project that lies below it: one or two")
+
+
+def test_reading_a_repository_starts_no_monitor_that_its_settings_name(shelf):
+    write_source(shelf.folder, "app")
+    commit(shelf, "2025-01-01", {"requirements.txt": "base"})
+    mark = shelf.root / "monitored"
+    shelf.execute("git", "config", "core.fsmonitor", f"touch '{mark}'; false").succeeded()
+    assert "app" in run(shelf, "lock").pins
+    assert not mark.exists()
+    shelf.execute("git", "ls-files").succeeded()
+    assert mark.exists()
