@@ -41,13 +41,13 @@ resolve::Problem emptied(const Destination& destination, const std::vector<Pin>&
 /// or for the way that gpuenv calls them.
 void lean_to_its_time(const resolve::Catalog& catalog, const Pin& pin, recipe::Spec& spec) {
     constexpr Timestamp settling = std::chrono::seconds(std::chrono::years(1)).count();
-    constexpr Timestamp first_with_pep_517 = 1577836800; // 2020-01-01
+    constexpr Timestamp oldest_tools = 1577836800; // 2020-01-01
     auto& date = spec.leaning.date;
     if (const auto own = resolve::uploaded(catalog, pin.artifact)) {
         date = own;
     }
     if (date) {
-        date = std::max(*date, first_with_pep_517);
+        date = std::max(*date, oldest_tools);
     }
     const auto all = resolve::python_series(catalog);
     if (const auto series = all.find(spec.python.value.first(2)); date && series != all.end()) {

@@ -12,7 +12,7 @@ namespace {
 /// The top module of each name that a setup.py gives to a project or an extension.
 Strings modules_named_in(const fs::path& setup) {
     auto text = try_read_file(setup).value_or("");
-    std::erase_if(text, [](char c) { return contains(" \t\r\n", {&c, 1}); });
+    std::erase_if(text, is_space);
     const auto parts = split(replace_all(text, "'", "\""), '"');
     Strings modules;
     for (std::size_t i = 1; i < parts.size(); ++i) {

@@ -122,9 +122,9 @@ Yaml read_yaml(const fs::path& file) {
     return Yaml::parse(read_file(file), file.string(), Code::bad_recipe);
 }
 
-Strings entries_of(const std::string& text) {
-    auto lines =
-        mapped(words(text, "\n"), [](const auto& line) { return std::string(trim(cut(line, "#").first)); });
+Strings entries_of(const fs::path& file) {
+    auto lines = mapped(words(lenient_text_of(file), "\n"),
+                        [](const auto& line) { return std::string(trim(cut(line, "#").first)); });
     std::erase(lines, "");
     return lines;
 }
@@ -195,7 +195,7 @@ Draft from_conda_environment(const ImportRequest& request) {
 }
 
 bool is_conda_list(const fs::path& file) {
-    const auto lines = entries_of(lenient_text_of(file));
+    const auto lines = entries_of(file);
     return !lines.empty() && std::ranges::all_of(lines, [](const std::string& line) {
         const auto parts = split(line, '=');
         return parts.size() == 3 && !has(parts, "") && line.find_first_of(" <>~!;@") == std::string::npos;
@@ -204,7 +204,7 @@ bool is_conda_list(const fs::path& file) {
 
 Draft from_conda_list(const ImportRequest& request) {
     Draft draft{};
-    for (const auto& line : entries_of(lenient_text_of(request.file))) {
+    for (const auto& line : entries_of(request.file)) {
         if (const auto parts = split(line, '='); parts.back() == "pypi_0") {
             add_pip_line(fmt::format("{}=={}", parts[0], parts[1]), request.folder, draft);
         } else {

@@ -141,8 +141,8 @@ def check_code(reader_source: str, *entries: str) -> None:
                 raise
             evidence.note_error(error)
             lines.append(place + describe(error).splitlines()[0])
-    for module, where in reader.compiling.items():
-        if not os.access(sys.prefix + "/bin/nvcc", os.X_OK):
+    if not os.access(sys.prefix + "/bin/nvcc", os.X_OK):
+        for module, where in reader.compiling.items():
             evidence.lacks.append(("compiler", where, "", evidence.file_of(module.partition(".")[0])))
     report("remark", "\n".join(lines + reader.unread))
     report("detail", f"{len(uses)} uses of other packages in {len(reader.seen)} files")
