@@ -64,8 +64,10 @@ std::size_t PythonPackage::favourite() const {
     }
     const auto needed = universe_.needed_at.find(project_);
     const auto date = std::max(*leaning.date, needed == universe_.needed_at.end() ? 0 : needed->second);
-    return first(
-        [&](const Release& release) { return !release.version.is_prerelease() && release.uploaded <= date; });
+    const bool is_nightly = std::ranges::all_of(releases_, &pypi::Version::is_prerelease, &Release::version);
+    return first([&](const Release& release) {
+        return (is_nightly || !release.version.is_prerelease()) && release.uploaded <= date;
+    });
 }
 
 std::vector<std::size_t> PythonPackage::by_preference(const CandidateSet& allowed) const {

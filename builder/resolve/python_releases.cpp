@@ -129,8 +129,11 @@ std::optional<Reason> PythonReleases::python_objection(const std::string& requir
     try {
         auto wanted = pypi::Specifiers::parse_published(requires_python);
         // Upper bounds are mostly guesses, so they only guide the choice of a Python that the recipe leaves
-        // open.
-        if (!problem_.spec.python.value.empty()) {
+        // open. One that stops at Python 2 is no guess.
+        const bool is_for_python_2 = wanted.contains(pypi::Version::parse("2.7.18")) &&
+                                     !wanted.contains(pypi::Version::parse("3.6")) &&
+                                     !wanted.contains(pypi::Version::parse("3.5"));
+        if (!problem_.spec.python.value.empty() && !is_for_python_2) {
             wanted = wanted.without_upper_bounds();
         }
         if (wanted.empty() ||

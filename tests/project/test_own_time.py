@@ -35,6 +35,17 @@ def test_the_date_is_that_of_the_dependency_files_and_upgrade_asks_for_todays(ye
     assert run(years, "build", "--locked").pins["base"] == "2024.0"
 
 
+def test_a_project_of_nightly_builds_has_a_release_of_the_date_too(project):
+    for year in 2018, 2021, 2024:
+        project.index.add(module("nightly", "", f"1.0a{year}"), **on(f"{year}-01-01"))
+    assert project.resolve("packages: [nightly]\naround: 2022-06-01").pins["nightly"] == "1.0a2021"
+
+
+def test_a_backport_that_stops_at_python_2_is_passed_over(project):
+    project.index.add(module("backport"), module("backport", "", "2.0", requires_python=">=2.6, <3"))
+    assert project.resolve('python: "3.11"\npackages: [backport]').pins["backport"] == "1.0"
+
+
 def test_a_shallow_clone_goes_by_its_pins(years):
     years.index.add(module("pinned"), **on("2022-05-01"))
     commit(years, "2024-06-01", {"requirements.txt": "base\npinned==1.0"})
