@@ -9,6 +9,7 @@ import json
 import os
 import sys
 import zipfile
+from pathlib import Path
 from typing import Any
 
 
@@ -32,6 +33,26 @@ def metadata(backend: Any, folder: str, settings: Any) -> bytes:
         )
 
 
+def add_overlooked_code(wheel_file: str) -> None:
+    """find_packages() passes over a folder without __init__.py, which an author who installs with `-e` never
+    notices. If it found nothing at all, the project's code goes into a folder of its own at the end of
+    sys.path, as with `-e`, where a name such as `utils` hides no other package's."""
+    setup = Path("setup.py")
+    if Path("PKG-INFO").exists() or not setup.exists() or b"find_packages(" not in setup.read_bytes():
+        return
+    with zipfile.ZipFile(wheel_file, "a", zipfile.ZIP_DEFLATED) as wheel:
+        present = set(wheel.namelist())
+        tops = {name.partition("/")[0] for name in present if ".dist-info/" not in name}
+        home = "" if tops else os.path.basename(wheel_file).partition("-")[0] + ".source/"
+        for top in sorted(tops or set(os.listdir()) - {"setup.py", "build"}):
+            for path in [Path(top)] if top.endswith(".py") else sorted(Path(top).glob("**/*.py")):
+                is_overlooked = not tops or f"{path.parent}/__init__.py" not in present
+                if is_overlooked and str(path) not in present and path.is_file() and top[0] != ".":
+                    wheel.writestr(zipfile.ZipInfo(home + str(path)), path.read_bytes())
+        if home and len(wheel.namelist()) > len(present):
+            wheel.writestr(zipfile.ZipInfo(home[:-1] + ".pth"), home + "\n")
+
+
 def main() -> None:
     hook, folder, listed, name, *path = sys.argv[1:]
     # As from pip, a key that was given once has a plain value. Older setuptools wants its options as a list.
@@ -47,6 +68,7 @@ def main() -> None:
         result = metadata(backend, folder, settings)
     else:
         result = backend.build_wheel(folder, settings).encode()
+        add_overlooked_code(os.path.join(folder, result.decode()))
     with open(os.path.join(folder, "result"), "wb") as file:
         file.write(result)
 

@@ -96,7 +96,7 @@ std::map<std::string, bool> imports_of(const std::string& source) {
 Project read(const Tree& tree) {
     const auto pyproject = tree.read("pyproject.toml");
     const auto setup = tree.read("setup.py");
-    if (!pyproject && !setup) {
+    if (!pyproject && !setup && !contains(tree.read("setup.cfg").value_or(""), "[options]")) {
         throw Error(Code::bad_source, "it has neither pyproject.toml nor setup.py",
                     "name the folder that has one; in an address, with #subdirectory=FOLDER");
     }

@@ -3,6 +3,7 @@
 import json
 import subprocess
 
+import pytest
 from harness import BUILD, failure_of, gpuenv
 
 KERNEL = """
@@ -41,6 +42,28 @@ def test_a_cxx_sdist(folder):
     result = built({"python": "3.11", "packages": ["hnswlib==0.8.0"], "target": {"glibc": "2.28"}}, folder)
     script = "import hnswlib; i = hnswlib.Index('l2', 1); i.init_index(2); i.add_items([[0], [9]])"
     assert failure_of(result.python, script + "; assert i.knn_query([8])[0][0][0] == 1") is None
+
+
+@pytest.mark.parametrize("marked", [[], ["own/__init__.py"]])
+def test_code_that_find_packages_overlooks_is_installed(folder, marked):
+    (folder / "project/own/models").mkdir(parents=True)
+    setup = "from setuptools import *\nsetup(name='own', version='1', packages=find_packages())"
+    for name, text in {
+        "setup.py": setup,
+        "own/models/net.py": "depth = 3",
+        **dict.fromkeys(marked, ""),
+    }.items():
+        (folder / "project" / name).write_text(text)
+    result = built({"python": "3.11", "packages": ["./project"]}, folder)
+    assert failure_of(result.python, "from own.models.net import depth; assert depth == 3") is None
+
+
+def test_a_project_that_has_only_a_setup_cfg(folder):
+    (folder / "own.py").write_text("import six")
+    options = "[options]\npy_modules = own\ninstall_requires = six"
+    (folder / "setup.cfg").write_text("[metadata]\nname = own\nversion = 1\n" + options)
+    subprocess.run([BUILD / "gpuenv", "build", "-q"], cwd=folder, check=True)
+    subprocess.run([folder / ".gpuenv/env/bin/python", "-I", "-c", "import own"], check=True)
 
 
 def test_a_cuda_extension_from_git_is_built_for_the_locked_torch_and_the_targets_gpus(folder):
