@@ -63,9 +63,45 @@ Json for_linux(const Json& sources) {
     return Json::object();
 }
 
+Json table_in(const fs::path& file) {
+    return parse_toml(read_file(file), file.string());
+}
+
+struct Member {
+    std::string folder;
+    Strings dependencies;
+};
+
+/// The members of a uv workspace, by name.
+std::map<std::string, Member> members_of(Json workspace, const fs::path& top) {
+    std::map<std::string, Member> members;
+    const auto excluded =
+        mapped(workspace["exclude"], [](const Json& each) { return each.get<std::string>(); });
+    for (const auto& pattern : workspace["members"]) {
+        Strings folders{""};
+        for (const auto& part : words(normal_path(pattern.get<std::string>()), "/")) {
+            for (const auto& parent : std::exchange(folders, {})) {
+                append(folders, mapped(names_in(top / parent / ".", {part}),
+                                       [&](const auto& name) { return join_path(parent, name); }));
+            }
+        }
+        for (const auto& folder : folders) {
+            if (const auto file = top / folder / "pyproject.toml";
+                path_exists(file) && !any_glob_matches(excluded, folder)) {
+                const auto project = table_in(file).value("project", Json::object());
+                members[pypi::normal_name(string_at(project, "name"))] = {
+                    folder, project.value("dependencies", Strings())};
+            }
+        }
+    }
+    return members;
+}
+
 class Importer {
 public:
-    Importer(Json root, std::string folder) : root_(std::move(root)), folder_(std::move(folder)) {}
+    explicit Importer(const ImportRequest& request)
+        : root_(table_in(request.file)), folder_(request.folder),
+          members_(members_of(root_["tool"]["uv"]["workspace"], request.file.parent_path())) {}
 
     Draft run() {
         auto project = root_["project"];
@@ -84,8 +120,7 @@ public:
                 }
             }
             if (source.contains("workspace")) {
-                draft_.left_out.push_back(wanted.name +
-                                          ": it is a member of the workspace; add its folder to `packages`");
+                take_member(wanted);
                 continue;
             }
             add(wanted.name,
@@ -93,6 +128,12 @@ public:
                     ? line.get<std::string>()
                     : pypi::Requirement{wanted.name, wanted.extras}.str() + reference_of(source, folder_),
                 source);
+        }
+        // A workspace that is no project itself stands for all its members.
+        for (const auto& member : members_) {
+            if (draft_.name.empty()) {
+                take_member({member.first});
+            }
         }
         for (const auto& [name, value] : poetry["dependencies"].items()) {
             take_from_poetry(name, for_linux(value));
@@ -128,6 +169,28 @@ private:
                 if (!index.value("explicit", false) && string_at(index, "priority") != "explicit") {
                     draft_.requirements.push_back("--extra-index-url " + url);
                 }
+            }
+        }
+    }
+
+    /// The members that it needs come with it, or they would be taken for the index's packages of their
+    /// names.
+    void take_member(const pypi::Requirement& wanted) {
+        const auto member = members_.find(wanted.name);
+        if (member == members_.end()) {
+            draft_.left_out.push_back(wanted.name + ": it is a member of a workspace that this file does not "
+                                                    "list; add its folder to `packages`");
+            return;
+        }
+        const auto line = pypi::Requirement{wanted.name, wanted.extras}.str() + " @ ./" +
+                          join_path(folder_, member->second.folder);
+        if (has(draft_.packages, line)) {
+            return;
+        }
+        draft_.packages.push_back(line);
+        for (const auto& dependency : member->second.dependencies) {
+            if (const auto next = pypi::Requirement::parse(dependency); members_.contains(next.name)) {
+                take_member(next);
             }
         }
     }
@@ -178,6 +241,7 @@ private:
 
     Json root_;
     std::string folder_;
+    std::map<std::string, Member> members_;
     std::map<std::string, std::string> urls_;
     Draft draft_{};
 };
@@ -185,9 +249,7 @@ private:
 } // namespace
 
 Draft from_pyproject(const ImportRequest& request) {
-    return read_typed(request.file, [&] {
-        return Importer(parse_toml(read_file(request.file), request.file.string()), request.folder).run();
-    });
+    return read_typed(request.file, [&] { return Importer(request).run(); });
 }
 
 } // namespace gpuenv::project

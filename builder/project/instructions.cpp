@@ -28,7 +28,10 @@ const Strings options_with_value{"-r",
                                  "--channel",
                                  "--prefix",
                                  "--python",
-                                 "--target"};
+                                 "--target",
+                                 "--file"};
+const Strings list_options{"-r", "--requirement", "--file"};
+const Strings conda_programs{"conda", "mamba", "micromamba"};
 
 const Strings before_a_command{"$", ">", "RUN", "sudo", "bash", "sh", "uv", "python*", "-m", "--*", "*=*"};
 
@@ -132,6 +135,12 @@ private:
         }
     }
 
+    void note_list(const std::string& name) {
+        if (const auto path = locate(name); fs::is_regular_file(folder_ / path)) {
+            add_once(into_.lists, path);
+        }
+    }
+
     bool is_in_folder(const std::string& path) const {
         return !path.starts_with('/') && !escapes(path) && path_exists(folder_ / path);
     }
@@ -145,9 +154,14 @@ private:
         }
         if ((program == "pip" || program == "pip3") && verb == "install") {
             take_install(command.subspan(2), false, is_readme);
-        } else if (has(Strings{"conda", "mamba", "micromamba"}, program) &&
-                   (verb == "install" || verb == "create")) {
-            take_install(command.subspan(2), true, false);
+        } else if (has(conda_programs, program) && (verb == "install" || verb == "create")) {
+            take_install(command.subspan(2), true, is_readme);
+        } else if (has(conda_programs, program) && verb == "env" && !is_prose) {
+            for (std::size_t i = 2; is_readme && i + 1 < command.size(); ++i) {
+                if (command[i] == "-f" || command[i] == "--file") {
+                    note_list(command[i + 1]);
+                }
+            }
         } else if (program == "cd" && !is_prose) {
             working_ = locate(verb);
         } else if (program == "FROM" && !is_readme) {
@@ -162,11 +176,13 @@ private:
     void take_install(Words arguments, bool is_conda, bool counts) {
         for (std::size_t i = 0; i < arguments.size(); ++i) {
             const auto& word = arguments[i];
-            into_.installs_list |= counts && (word == "-r" || word == "--requirement");
             const std::string path(cut(word, "[").first);
             if (word.starts_with('-')) {
+                if (counts && has(list_options, word) && i + 1 < arguments.size()) {
+                    note_list(arguments[i + 1]);
+                }
                 i += has(options_with_value, word) ? 1 : 0;
-            } else if (counts && (path == "." || path == "./")) {
+            } else if (counts && !is_conda && (path == "." || path == "./")) {
                 note_installed(working_);
             } else if (counts && has(path, '/') && is_package_below(locate(path))) {
                 note_installed(locate(path));
@@ -227,12 +243,13 @@ std::string lenient_text_of(const fs::path& file) {
     }
 }
 
-Instructions read_instructions(const fs::path& folder, const recipe::Knowledge& knowledge) {
+Instructions read_instructions(const fs::path& folder, const recipe::Knowledge& knowledge,
+                               const std::string& top) {
     Instructions instructions;
     CommandReader reader(folder, knowledge, instructions);
-    for (const auto& name : names_in(folder / ".", {"*"})) {
+    for (const auto& name : names_in(folder / top / ".", {"*"})) {
         if (has(Strings{"readme.md", "readme.rst", "readme.txt", "readme"}, lower(name))) {
-            reader.read(name, true);
+            reader.read(join_path(top, name), true);
         }
     }
     for (const auto& name : names_in(folder / ".", {"Dockerfile*"})) {

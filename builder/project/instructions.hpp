@@ -11,14 +11,16 @@ struct Instructions {
     std::vector<std::pair<std::string, Strings>> installs;
     Strings scripts;           ///< that the README runs, and that are there
     Strings installed_folders; ///< below the top, that the README installs
+    Strings lists;             ///< of packages, that the README has pip or conda install, and that are there
     bool installs_itself = false;
-    bool installs_list = false; ///< with `pip install -r`
 };
 
 /// Empty for a file that is not there, or is not text.
 std::string lenient_text_of(const fs::path& file);
 
-Instructions read_instructions(const fs::path& folder, const recipe::Knowledge& knowledge);
+/// `top` leads from the folder to the one that has the README.
+Instructions read_instructions(const fs::path& folder, const recipe::Knowledge& knowledge,
+                               const std::string& top = {});
 
 /// The requirements in pip's file, or under `pip` in conda's.
 Strings names_listed_in(const fs::path& file);

@@ -25,6 +25,9 @@ const Strings dependency_files{"requirements.txt",
                                "conda.yml",
                                "conda.yaml",
                                "cog.yaml"};
+/// A list with one of these in its path is not what the project's scripts need on a GPU.
+const Strings side_lists{"*dev*", "*test*", "*doc*", "*lint*", "*build*",
+                         "*cpu*", "*mac*",  "*win*", "*rocm*"};
 const Strings project_files{"pyproject.toml", "setup.py", "setup.cfg"};
 const Strings lock_files{"uv.lock", "poetry.lock", "pylock.toml", "Pipfile.lock"};
 
@@ -42,17 +45,16 @@ std::optional<Timestamp> last_commit(const fs::path& folder, const Strings& path
 
 class Survey {
 public:
-    explicit Survey(const ImportRequest& request)
+    explicit Survey(const ImportRequest& request, const std::string& readme_folder = {})
         : request_(request), is_folder_(fs::is_directory(request.file)),
           root_(is_folder_ ? request.file : request.file.parent_path()),
-          instructions_(read_instructions(root_, request.knowledge)) {}
+          instructions_(read_instructions(root_, request.knowledge, readme_folder)) {}
+
+    bool has_scripts() const { return !instructions_.scripts.empty(); }
 
     std::optional<Draft> run() {
         const auto named = is_folder_ ? "" : request_.file.filename().string();
-        auto lists = present(dependency_files);
-        std::erase_if(lists, [&](const std::string& name) {
-            return !recipe::is_requirements_file(name) && !is_foreign(root_ / name);
-        });
+        const auto lists = lists_by_rank();
         // A lock is read with the files that it was made from.
         const auto main =
             named == "Pipfile.lock" && has(lists, "Pipfile") ? "Pipfile"
@@ -72,7 +74,7 @@ public:
         draft_.code =
             mapped(instructions_.scripts, [&](const auto& path) { return join_path(request_.folder, path); });
         add_once(draft_.code, request_.folder.empty() ? "." : request_.folder);
-        if (!instructions_.scripts.empty()) {
+        if (has_scripts()) {
             draft_.inferred.push_back(fmt::format("scripts that must run: {} (README)",
                                                   prose_list(instructions_.scripts, "and", 4)));
         }
@@ -84,8 +86,29 @@ private:
         std::erase_if(names, [&](const std::string& name) { return !fs::is_regular_file(root_ / name); });
         return names;
     }
+    /// One that the README installs comes first if it has a usual name, and last if not. Without any, one in
+    /// the folder of the scripts will do.
+    Strings lists_by_rank() const {
+        auto lists = present(dependency_files);
+        std::ranges::stable_partition(lists,
+                                      [&](const auto& name) { return has(instructions_.lists, name); });
+        for (const auto& name : instructions_.lists) {
+            if (!any_glob_matches(side_lists, lower(name))) {
+                add_once(lists, name);
+            }
+        }
+        if (lists.empty() && has_scripts() && present(project_files).empty()) {
+            const auto beside = cut(instructions_.scripts.front(), "/").first;
+            lists =
+                present(mapped(dependency_files, [&](const auto& name) { return join_path(beside, name); }));
+        }
+        std::erase_if(lists, [&](const std::string& name) {
+            return !recipe::is_requirements_file(name) && !is_foreign(root_ / name);
+        });
+        return lists;
+    }
     bool has_code() const {
-        return !instructions_.scripts.empty() || !names_in(root_ / ".", {"*.py", "*.ipynb"}).empty() ||
+        return has_scripts() || !names_in(root_ / ".", {"*.py", "*.ipynb"}).empty() ||
                !names_in(root_ / "src", {"*.py"}).empty();
     }
     Draft draft_of(const std::string& name) const {
@@ -112,9 +135,11 @@ private:
         const auto declines = [&](const std::string& key) {
             return root.contains(Json::json_pointer(key)) && root[Json::json_pointer(key)] == false;
         };
-        const bool can_be_built = (has(files, "setup.py") || root.contains("build-system")) &&
+        // Most files of that name only configure a linter.
+        const bool has_settings = contains(lenient_text_of(root_ / "setup.cfg"), "[options]");
+        const bool can_be_built = (has(files, "setup.py") || root.contains("build-system") || has_settings) &&
                                   !declines("/tool/poetry/package-mode") && !declines("/tool/uv/package");
-        const bool is_wanted = is_all || instructions_.installs_itself || !instructions_.installs_list;
+        const bool is_wanted = is_all || instructions_.installs_itself || instructions_.lists.empty();
         if (has_pyproject) {
             auto own = draft_of(files.front());
             append(draft_.preferred, own.preferred);
@@ -127,7 +152,9 @@ private:
             }
         }
         if (can_be_built && is_wanted) {
-            const auto& evidence = has(files, "setup.py") ? "setup.py" : "pyproject.toml";
+            const auto& evidence = has(files, "setup.py") ? "setup.py"
+                                   : has_settings         ? "setup.cfg"
+                                                          : "pyproject.toml";
             add_once(draft_.packages, "./" + request_.folder);
             draft_.inferred.push_back(fmt::format("the project itself, as a copy ({})", evidence));
             for (const auto& file : files) {
@@ -277,7 +304,25 @@ Strings projects_below(const fs::path& folder) {
 }
 
 std::optional<Draft> survey(const ImportRequest& request) {
-    return Survey(request).run();
+    if (auto draft = Survey(request).run(); draft || !fs::is_directory(request.file)) {
+        return draft;
+    }
+    const auto below = projects_below(request.file);
+    std::vector<Draft> meant;
+    for (const auto& name : below) {
+        auto inner = request;
+        inner.file /= name;
+        inner.folder = join_path(request.folder, name);
+        Survey each(inner, "..");
+        if (auto draft = each.has_scripts() || below.size() == 1 ? each.run() : std::nullopt) {
+            draft->inferred.insert(
+                draft->inferred.begin(),
+                fmt::format("the project in {} ({})", name,
+                            below.size() == 1 ? "there is no other" : "the README's scripts are there"));
+            meant.push_back(std::move(*draft));
+        }
+    }
+    return meant.size() == 1 ? std::optional(meant.front()) : std::nullopt;
 }
 
 } // namespace gpuenv::project

@@ -13,7 +13,8 @@ bool is_foreign(const fs::path& file);
 Draft draft_of_file(const ImportRequest& request);
 
 /// All that the folder says. `request.file` is the folder, or the one of its files that is to count most.
-/// Nothing when the folder has neither such a file nor Python code.
+/// A folder that has neither such a file nor Python code stands for the one project below it that is plainly
+/// meant, and otherwise gives nothing.
 std::optional<Draft> survey(const ImportRequest& request);
 
 /// The subfolders that say what they depend on.

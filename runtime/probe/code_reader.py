@@ -96,6 +96,7 @@ class Reader:
         self.seen: set[str] = set()
         self.own_names: set[str] = set()
         self.edits_path = False
+        self.roots = [""]  # where a project's own packages are, beside the folder of each script
         for folder, folders, files in os.walk("."):
             folders[:] = [name for name in folders if not name.startswith(".") and folder.count("/") < 4]
             if "pyvenv.cfg" in files:
@@ -108,6 +109,7 @@ class Reader:
     def read_entries(self, entries: "tuple[str, ...]") -> None:
         """A folder stands for the scripts in it and in its src/, and counts only where no script is named."""
         scripts = [entry for entry in entries if os.path.isfile(entry)]
+        self.roots += [entry for entry in entries if entry not in (*scripts, ".")]
         for script in scripts:
             self.read(script, os.path.dirname(script), NEEDED, True)
         for folder in [] if scripts else entries:
@@ -186,7 +188,8 @@ class Reader:
             )
             level = getattr(node, "level", 0)
             top = module.partition(".")[0]
-            folders = [start, "", "src"] if os.path.isdir("src/" + top) else [start, ""]
+            sources = [os.path.join(root, "src") for root in self.roots]
+            folders = [start, *self.roots, *(each for each in sources if os.path.isdir(f"{each}/{top}"))]
             if level:
                 folders = [os.path.join(os.path.dirname(path), *[".."] * (level - 1))]
             if (

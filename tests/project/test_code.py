@@ -172,3 +172,9 @@ def test_a_missing_part_of_a_namespace_gets_its_package(shelf):
 def test_the_readmes_shell_scripts_and_own_commands_are_followed(shelf, files):
     files = files | {"README.md": files["README.md"] + "\npip install -r requirements.txt"}
     assert "pyyaml" in build(shelf, "import lookalike", files | {"demo/go.py": "import yaml"}).pins
+
+
+def test_the_code_of_a_project_below_the_top_is_followed_into_its_packages(shelf):
+    files = {"a/requirements.txt": "", "a/own/cli.py": "import own.part", "a/own/part.py": "import absent"}
+    write(shelf, files | {"README.md": "python own/cli.py", "b/setup.py": ""})
+    run(shelf, "build").failed(1, "a/own/part.py:1 imports absent")

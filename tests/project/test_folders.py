@@ -176,6 +176,51 @@ def test_a_member_of_a_workspace_is_not_taken_from_the_index(shelf):
     assert "other: it is a member" in message(result, "not-carried")
 
 
+@pytest.mark.parametrize(
+    "top",
+    ['[project]\nname = "app"\ndependencies = ["one"]\n[tool.uv.sources]\none = {workspace = true}\n', ""],
+)
+def test_the_members_of_a_workspace_come_from_their_folders(shelf, top):
+    for name, version, requires in ("one", "0.1", ["other"]), ("other", "0.2", []), ("aside", "0.3", []):
+        table = f'[project]\nname = "{name}"\nversion = "{version}"\ndependencies = {requires}\n'
+        write_source(shelf.folder / "parts" / name, name, version, requires=requires)
+        with (shelf.folder / "parts" / name / "pyproject.toml").open("a") as file:
+            file.write("\n" + table)
+    members = '[tool.uv.workspace]\nmembers = ["parts/*"]\nexclude = ["parts/aside"]'
+    write(shelf, {"pyproject.toml": top + members})
+    assert run(shelf, "resolve").pins == {"one": "0.1", "other": "0.2", "python": "3.11.9"}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "README.md": "pip install -r dev-list.txt\npip install -r gpu.txt",
+            "dev-list.txt": "other",
+            "gpu.txt": "base",
+        },
+        {"README.md": "cd code && pip install -r needs.txt", "code/needs.txt": "base"},
+        {"README.md": "conda env create -f envs/a.yml", "envs/a.yml": "dependencies: [{pip: [base]}]"},
+        {
+            "README.md": "conda env create --file environment.yml",
+            "environment.yml": "dependencies: [{pip: [base]}]",
+            "requirements.txt": "other",
+        },
+        {"README.md": "python code/train.py", "code/train.py": "", "code/requirements.txt": "base"},
+        {"only/requirements.txt": "base"},
+        {
+            "README.md": "python a.py",
+            "x/a.py": "",
+            "x/requirements.txt": "base",
+            "y/requirements.txt": "other",
+        },
+    ],
+)
+def test_the_readme_leads_to_the_list(shelf, files):
+    write(shelf, files)
+    assert set(run(shelf, "resolve").pins) == {"base", "python"}
+
+
 def test_a_named_lock_is_read_with_its_list_and_other_yaml_is_left_alone(shelf):
     lock = '{"default": {"base": {"version": "==1.0"}}}'
     write(shelf, {"Pipfile": '[packages]\nbase = "*"', "Pipfile.lock": lock})

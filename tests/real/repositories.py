@@ -24,6 +24,7 @@ from urllib.parse import urlsplit
 
 import yaml
 from harness import BUILD, UV, gpuenv
+from sweep import deviceless_driver
 
 sys.path.append(str(Path(__file__).parents[1]))
 from kit.project import configured
@@ -67,12 +68,15 @@ def only_the_index(refusing_port):
     return LOCAL | {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": hosts}
 
 
-def first_fault(python, checkout, log):
-    """With no network, and with a home folder of its own."""
+def verdict(python, checkout, log, driver=""):
+    """Whether it works, and what there is to add. The check has no network, and a home of its own."""
     env = {"PATH": f"{python.parent}:/usr/bin:/bin", "HOME": str(checkout.parent), "LANG": "C.UTF-8"}
+    env |= {"LD_LIBRARY_PATH": driver} if driver else {}
     done = run(["unshare", "--map-current-user", "--net", python, "-B", CHECK], checkout, log, env)
-    faults = json.loads(done.stdout.splitlines()[-1])["faults"] if done.returncode == 0 else ["a crash"]
-    return faults[0][:140] if faults else None
+    found = json.loads(done.stdout.splitlines()[-1]) if done.returncode == 0 else {"faults": ["a crash"]}
+    if found["faults"]:
+        return False, found["faults"][0][:140]
+    return True, "".join(f"; {script} needs its weights even for --help" for script in found["waiting"])
 
 
 def with_gpuenv(checkout, log):
@@ -81,9 +85,15 @@ def with_gpuenv(checkout, log):
     if done.returncode != 0:
         errors = [finding for finding in report["findings"] if finding["severity"] == "error"]
         return "refuses: " + errors[0]["message"].splitlines()[0][:140]
-    fault = first_fault(Path(report["prefix"]) / "bin/python", checkout, log)
-    has_warned = any(finding["code"] == "code-unmet" for finding in report["findings"])
-    return "works" if not fault else f"warns: {fault}" if has_warned else f"**fails**: {fault}"
+    prefix, codes = Path(report["prefix"]), {finding["code"] for finding in report["findings"]}
+    works, remark = verdict(prefix / "bin/python", checkout, log)
+    if not works and "stand-in-driver" in codes:
+        driver = deviceless_driver(prefix, checkout.parent / "driver")
+        works, remark = verdict(prefix / "bin/python", checkout, log, driver)
+        remark = ", given a driver" * works + remark
+    return (
+        "works" + remark if works else f"warns: {remark}" if "code-unmet" in codes else f"**fails**: {remark}"
+    )
 
 
 def python_named_in(checkout):
@@ -138,8 +148,8 @@ def with_uv(checkout, log):
         env = only_the_index(refusing.getsockname()[1])
         if run([UV, "pip", "install", "--python", venv, *arguments], checkout, log, env).returncode:
             return "does not install"
-    fault = first_fault(venv / "bin/python", checkout, log)
-    return f"installs; {fault}" if fault else "works"
+    works, remark = verdict(venv / "bin/python", checkout, log)
+    return "works" + remark if works else f"installs; {remark}"
 
 
 def main():

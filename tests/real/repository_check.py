@@ -3,12 +3,13 @@
     PYTHON repository_check.py
 
 It runs in the checkout, on the environment's Python, which may be 3.6. It prints one line of JSON: the
-commands that it found, and what they lack.
+commands that it found, what they lack, and those whose `--help` waits for a download.
 """
 
 import ast
 import importlib
 import json
+import os
 import re
 import subprocess
 import sys
@@ -17,6 +18,8 @@ from pathlib import Path
 
 RUNS = re.compile(r"\b(?:python[\d.]*|torchrun|deepspeed|accelerate launch)((?:[ \t]+[^\s`;&|]+)+)")
 PARSERS = re.compile(r"\b(parse_args|parse_known_args|click\.command|fire\.Fire|app\.run|hydra\.main)\(")
+# No installer can help a script that looks for its weights before it reads its options.
+WANTS_A_DOWNLOAD = r"FileNotFoundError: .*\.(pth?|ckpt|safetensors)\b|urllib\.error\.URLError"
 ROOTS = [Path(), Path("src")]
 
 
@@ -33,8 +36,8 @@ def with_own_commands(text):
     return text
 
 
-def readme_scripts():
-    texts = [path.read_text(errors="replace") for path in Path().glob("[Rr][Ee][Aa][Dd][Mm][Ee].md")]
+def readme_scripts(top):
+    texts = [path.read_text(errors="replace") for path in top.glob("[Rr][Ee][Aa][Dd][Mm][Ee].md")]
     text = with_own_commands(with_shell_scripts("\n".join(texts))).replace("\\\n", " ")
     scripts = []
     for arguments in RUNS.findall(text):
@@ -173,7 +176,7 @@ class Walk:
                     holder = self.attempt(path, line, ".".join([first, *names]), member, holder, name)
 
 
-def help_fault(script):
+def help_fault(script, waiting):
     """A script that takes no options would begin its work, so it is not started."""
     if not PARSERS.search(script.read_text(errors="replace")):
         return []
@@ -186,20 +189,29 @@ def help_fault(script):
             return [f"{script} --help: did not end"]
         if done.returncode == 0:
             return []
+        if re.match(WANTS_A_DOWNLOAD, done.stdout.decode(errors="replace").strip().splitlines()[-1]):
+            waiting.append(str(script))
+            return []
     return [f"{script} --help: {done.stdout.decode(errors='replace').strip().splitlines()[-1]}"]
 
 
 def main():
     del sys.path[0]
-    scripts = readme_scripts()
-    entries = scripts or own_packages() or own_scripts()
+    top = Path.cwd()
+    for folder in [top, *sorted(path.parent for path in top.glob("*/pyproject.toml"))]:
+        os.chdir(folder)
+        scripts = readme_scripts(top)
+        entries = scripts or (own_packages() or own_scripts() if folder == top else [])
+        if entries:
+            break
     walk = Walk()
+    walk.faults += [] if entries else ["there is no code to check"]
     for entry in entries:
         walk.read(entry, [entry.parent, *ROOTS] if entry.name != "__init__.py" else ROOTS, entry in scripts)
-    faults = walk.faults
+    faults, waiting = walk.faults, []
     for script in [] if faults else scripts:
-        faults += help_fault(script)
-    print("\n" + json.dumps({"entries": list(map(str, entries)), "faults": faults}))
+        faults += help_fault(script, waiting)
+    print("\n" + json.dumps({"entries": list(map(str, entries)), "faults": faults, "waiting": waiting}))
 
 
 if __name__ == "__main__":
