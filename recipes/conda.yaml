@@ -7,10 +7,13 @@ conda:
             cuda-nvtx, cuda-opencl*, expat, intel-openmp, "ld_impl*", "lib*", llvm-openmp, "mkl*", nccl, ncurses, openssl,
             python_abi, pytorch-mutex, readline, sqlite, tbb, tk, torchtriton, tzdata, xz, zlib, zstd]
   renamed:
+    dask-core: dask
     matplotlib-base: matplotlib
     msgpack-python: msgpack
+    numpy-base: numpy
     opencv: opencv-python-headless
     py-opencv: opencv-python-headless
+    pyqt: pyqt5
     pytables: tables
     python-graphviz: graphviz
     pytorch: torch

@@ -12,6 +12,8 @@ using Grounds = Suspect::Grounds;
 /// Each try of a wheel this large costs minutes, so it is tried only when the error names it.
 constexpr std::uint64_t large_wheel = 200'000'000;
 constexpr std::size_t most_nearby = 4;
+/// So many wheels are listed in search of a module.
+constexpr std::size_t most_listed = 60;
 /// How far before the likely date a package may go, unless the error names it. Much older releases import
 /// because they do not do the job yet.
 constexpr Timestamp leeway = std::chrono::seconds(std::chrono::years(1)).count();
@@ -93,7 +95,23 @@ private:
         return package != nullptr || is_own ? std::optional(User{package}) : std::nullopt;
     }
 
-    /// What recipes/ knows to have a module; or a package of that name, if the project itself names one.
+    std::string full_python() const {
+        return environment_.lock.find(Ecosystem::conda, "python")->artifact.version;
+    }
+
+    /// Of the packages that the project names and that are not installed, the first whose wheel has a module.
+    const pypi::Requirement* named_holder_of(const std::string& top) const {
+        std::size_t listed = 0;
+        for (const auto& each : problem_.spec.leaning.packages) {
+            if (environment_.package(each.name) == nullptr && ++listed <= most_listed &&
+                resolve::has_module(catalog_, problem_, full_python(), each, top)) {
+                return &each;
+            }
+        }
+        return nullptr;
+    }
+
+    /// What recipes/ knows to have a module, or a package that the project itself names and that has it.
     std::optional<pypi::Requirement> provider_of(const std::string& module, bool is_needed) const {
         const auto& [modules, earlier, images] = catalog_.knowledge.projects;
         const auto& leaning = problem_.spec.leaning;
@@ -112,6 +130,9 @@ private:
             known = modules.at(top);
         }
         const auto* named = leaning.find(known ? known->name : pypi::normal_name(top));
+        if (named == nullptr && !known && is_of_code(check_)) {
+            named = named_holder_of(top);
+        }
         // An exact version is only preferred, which the solver sees to.
         return named == nullptr            ? known
                : named->specifiers.exact() ? pypi::Requirement{named->name, named->extras}
@@ -277,9 +298,7 @@ private:
         if (artifact.from<sources::FromIndex>() == nullptr || problem_.spec.hashes.contains(artifact.name)) {
             return {};
         }
-        auto releases = resolve::past_releases(
-            catalog_, problem_, environment_.lock.find(Ecosystem::conda, "python")->artifact.version,
-            artifact.name);
+        auto releases = resolve::past_releases(catalog_, problem_, full_python(), artifact.name);
         std::erase_if(releases, [&](const auto& release) {
             return (release.is_source && !artifact.is_source()) ||
                    (!release.fits_python && problem_.spec.python.value.size() > 1);

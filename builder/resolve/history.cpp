@@ -20,6 +20,18 @@ std::vector<PastRelease> past_releases(const Catalog& catalog, const Problem& pr
     return past;
 }
 
+bool has_module(const Catalog& catalog, const Problem& problem, const std::string& python,
+                const pypi::Requirement& requirement, const std::string& top) {
+    const Assumptions assumptions{python};
+    PythonReleases releases(catalog, problem, assumptions);
+    for (const auto& release : releases.of(requirement.name)) {
+        if (!release.unusable && !release.is_source() && requirement.specifiers.contains(release.version)) {
+            return catalog.indexes.has_module(*release.project, *release.wheel, top);
+        }
+    }
+    return false;
+}
+
 std::optional<Timestamp> uploaded(const Catalog& catalog, const sources::Artifact& artifact) {
     const auto* listed = artifact.from<sources::FromIndex>();
     const auto* project = listed != nullptr ? catalog.indexes.project(listed->index, artifact.name) : nullptr;

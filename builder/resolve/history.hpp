@@ -17,6 +17,10 @@ struct PastRelease {
 std::vector<PastRelease> past_releases(const Catalog& catalog, const Problem& problem,
                                        const std::string& python, const std::string& name);
 
+/// Whether the newest wheel that meets the requirement has a top-level module of that name.
+bool has_module(const Catalog& catalog, const Problem& problem, const std::string& python,
+                const pypi::Requirement& requirement, const std::string& top);
+
 /// Nothing when its index does not say, or when it comes from none.
 std::optional<Timestamp> uploaded(const Catalog& catalog, const sources::Artifact& artifact);
 

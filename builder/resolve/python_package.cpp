@@ -57,7 +57,13 @@ std::size_t PythonPackage::favourite() const {
     if (const auto* preferred = leaning.find(project_);
         preferred != nullptr && preferred->specifiers.exact()) {
         const auto version = preferred->specifiers.exact()->without_local();
-        return first([&](const Release& release) { return release.version.without_local() <= version; });
+        // The index numbers some projects' releases more finely than their authors do: 4.5.3 is 4.5.3.56.
+        const auto same =
+            first([&](const Release& release) { return release.version.without_local() == version; });
+        return same < releases_.size() ? same : first([&](const Release& release) {
+            return release.version.without_local() <= version ||
+                   (!release.version.is_prerelease() && numbers(release.version).within(numbers(version)));
+        });
     }
     if (!leaning.date || is_provider()) {
         return 0;

@@ -22,6 +22,8 @@ GUARD_WORDS = ("version", "hasattr", "type_checking", "platform", "available", "
 # What these have depends on the platform, and on how the program is packed.
 CHANGEABLE = ("os", "sys", "signal", "ctypes")
 NOT_SCRIPTS = ("setup.py", "conftest.py", "hubconf.py", "noxfile.py", "test_", "cog_")
+# Each is read only where all before it have given nothing.
+LAST_RESORTS = ("*.ipynb", "*/*.py")
 # The modules that run nvcc, each with its functions that do.
 COMPILERS = {"torch.utils.cpp_extension": ("load", "load_inline"), "pycuda.compiler": ("SourceModule",)}
 MOST_BYTES = 4000000
@@ -113,8 +115,8 @@ class Reader:
         for script in scripts:
             self.read(script, os.path.dirname(script), NEEDED, True)
         for folder in [] if scripts else entries:
-            for pattern in "*.py", "src/*.py", "*/__init__.py", "src/*/__init__.py", "*.ipynb":
-                if pattern == "*.ipynb" and self.seen:
+            for pattern in "*.py", "src/*.py", "*/__init__.py", "src/*/__init__.py", *LAST_RESORTS:
+                if pattern in LAST_RESORTS and self.seen:
                     break
                 for path in sorted(glob.glob(os.path.join(glob.escape(folder), pattern))):
                     is_aside = os.path.basename(path).startswith(NOT_SCRIPTS) or "/test" in path

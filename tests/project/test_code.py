@@ -38,6 +38,12 @@ def test_a_well_known_import_gets_its_package_through_the_projects_own_modules(s
     assert "pyyaml" in run(shelf, "lock").pins
 
 
+def test_a_package_that_the_project_names_is_found_by_the_files_of_its_wheel(shelf):
+    shelf.index.add(module("scikit-film", top="skfilm"))
+    readme = {"README.md": "pip install wandb scikit-film\npython train.py"}
+    assert set(build(shelf, "import skfilm", readme).pins) == {"base", "scikit-film", "python"}
+
+
 def test_a_package_is_never_taken_for_its_name_alone(shelf):
     readme = {"README.md": "python train.py\nYou can pip install base and lookalike tools."}
     build(shelf, "\nimport lookalike", readme).failed(
@@ -98,6 +104,11 @@ def test_without_a_readme_the_scripts_get_their_packages_and_none_is_an_error(sh
     assert all(
         part in message(result, "code-unmet") for part in ("b.py:1 imports lookalike", "c.py was not read")
     )
+
+
+def test_scripts_in_subfolders_are_read_where_there_are_no_others(shelf):
+    write(shelf, {"requirements.txt": "", "code/train.py": "import yaml"})
+    assert "pyyaml" in run(shelf, "build").pins
 
 
 def test_notebooks_are_read(shelf):

@@ -237,6 +237,33 @@ def test_condas_list_is_read_under_the_name_of_pips(shelf):
     assert run(shelf, "resolve").pins == run(shelf, "resolve", "requirements.txt").pins == expected
 
 
+def test_a_whole_export_from_another_channel_builds(shelf):
+    shelf.index.add(module("glib", "", "0.1"), module("clip", "", "0.2"), module("base", "", "2.5.0.56"))
+    shelf.channel.add(
+        conda.package("base", "1", depends=["python", "x264", "glib", "ffmpeg"]),
+        conda.package("glib", "2.68", depends=["python"]),
+        *(conda.package(name, "9") for name in ("x264", "ffmpeg", "tool")),
+    )
+    listed = (
+        "ca-certificates=2023=h0, base=2.5.0=py39_0, glib=2.68=h0, x264=1!161.3=h0, ffmpeg=4.3=h0, tool=1=h0"
+    )
+    lines = [*listed.split(", "), "clip=1.0=pypi_0", "other=1.0=pypi_0"]
+    pips = "{pip: [clip==1.0, other==1.0]}"
+    write(
+        shelf, {"environment.yml": f"dependencies: [{listed}, {pips}]", "requirements.txt": "\n".join(lines)}
+    )
+    for name in "environment.yml", "requirements.txt":
+        result = run(shelf, "resolve", name)
+        assert result.pins == {
+            "base": "2.5.0.56",
+            "other": "1.0",
+            "ffmpeg": "9",
+            "tool": "9",
+            "python": "3.11.9",
+        }
+        assert all(word in message(result, "not-carried") for word in ("glib", "x264", "clip==1.0"))
+
+
 @pytest.mark.parametrize("line", ["pip install ./ops/fast", "cd ops/fast && pip install -e ."])
 def test_a_subfolder_that_the_readme_installs_is_built(shelf, line):
     write_source(shelf.folder / "ops/fast", "fast")

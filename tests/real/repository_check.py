@@ -198,9 +198,9 @@ def help_fault(script, waiting):
 def main():
     del sys.path[0]
     top = Path.cwd()
-    for folder in [top, *sorted(path.parent for path in top.glob("*/pyproject.toml"))]:
+    for folder in [top, *sorted(path for path in top.glob("[!.]*") if path.is_dir())]:
         os.chdir(folder)
-        scripts = readme_scripts(top)
+        scripts = readme_scripts(top) or readme_scripts(folder)
         entries = scripts or (own_packages() or own_scripts() if folder == top else [])
         if entries:
             break

@@ -84,6 +84,15 @@ const Metadata& Indexes::metadata(const Project& project, const Link& wheel) {
     });
 }
 
+bool Indexes::has_module(const Project& project, const Link& wheel, const std::string& top) {
+    const auto url = project.base.resolve(wheel.href);
+    const auto names = documents_.remember(Sha256::of("names in " + url.str()).hex(), false, [&] {
+        return with_context("while listing " + wheel.file,
+                            [&] { return join(fetch_top_names(documents_.client(), url, wheel), "\n"); });
+    });
+    return has(split(names, '\n'), top);
+}
+
 fetch::Url Indexes::locate(const sources::Artifact& artifact) {
     if (const auto* direct = artifact.from<sources::FromAddress>()) {
         return address(direct->url);

@@ -36,6 +36,7 @@ public:
     /// Null when the index does not have the project.
     const Project* project(const std::string& index, const std::string& name);
     const Metadata& metadata(const Project& project, const Link& wheel);
+    bool has_module(const Project& project, const Link& wheel, const std::string& top);
 
     fetch::Url locate(const sources::Artifact& artifact) override;
     void unpack(const sources::Artifact& artifact, Stream& archive, archive::TreeWriter& tree) const override;

@@ -13,6 +13,8 @@ constexpr std::uint64_t tail_bytes = 128 << 10;
 /// One address may be answered by several caches, of which only some honour ranges.
 struct RangeIgnored : std::exception {};
 
+using Wanted = std::function<bool(std::string_view)>;
+
 bool is_metadata(std::string_view path) {
     return is_dist_info_file(path, "METADATA");
 }
@@ -31,28 +33,28 @@ std::optional<std::string> from_own_file(fetch::Client& client, const fetch::Url
     return text;
 }
 
-std::optional<std::string> from_whole_wheel(fetch::Response& response) {
+std::optional<std::string> from_whole_wheel(fetch::Response& response, const Wanted& wanted) {
     response.require_success();
     std::optional<std::string> text;
     archive::stream_zip(response, [&](const std::string& name, Stream& contents) {
-        if (!text && is_metadata(name)) {
+        if (!text && wanted(name)) {
             text = contents.read_all(max_bytes);
         }
     });
     return text;
 }
 
-std::optional<std::string> from_wheel(fetch::Client& client, const fetch::Url& url,
-                                      std::uint64_t known_size) {
+std::optional<std::string> from_wheel(fetch::Client& client, const fetch::Url& url, std::uint64_t known_size,
+                                      const Wanted& wanted) {
     const auto first = known_size - std::min(known_size, tail_bytes);
     auto response = client.open(
         {.url = url, .range = known_size != 0 ? fmt::format("{}-", first) : fmt::format("-{}", tail_bytes)});
     if (response->status == 200) {
-        return from_whole_wheel(*response);
+        return from_whole_wheel(*response, wanted);
     }
     const auto size = parse_number(cut(response->headers["content-range"], "/").second);
     if (response->status != 206 || !size) {
-        return from_whole_wheel(*client.open({url}));
+        return from_whole_wheel(*client.open({url}), wanted);
     }
 
     const auto tail = response->read_all(max_bytes);
@@ -75,9 +77,9 @@ std::optional<std::string> from_wheel(fetch::Client& client, const fetch::Url& u
         return part->read_all(count);
     };
     try {
-        return archive::read_zip_member(*size, read, is_metadata, max_bytes);
+        return archive::read_zip_member(*size, read, wanted, max_bytes);
     } catch (const RangeIgnored&) {
-        return from_whole_wheel(*client.open({url}));
+        return from_whole_wheel(*client.open({url}), wanted);
     }
 }
 
@@ -86,12 +88,23 @@ std::optional<std::string> from_wheel(fetch::Client& client, const fetch::Url& u
 std::string fetch_metadata(fetch::Client& client, const fetch::Url& url, const Link& wheel) {
     auto text = wheel.has_metadata ? from_own_file(client, url, wheel) : std::nullopt;
     if (!text) {
-        text = from_wheel(client, url, wheel.size);
+        text = from_wheel(client, url, wheel.size, is_metadata);
     }
     if (!text) {
         throw archive_error("the wheel has no METADATA file");
     }
     return std::string(cut(*text, "\n\n").first) + "\n";
+}
+
+Strings fetch_top_names(fetch::Client& client, const fetch::Url& url, const Link& wheel) {
+    Strings names;
+    from_wheel(client, url, wheel.size, [&](std::string_view path) {
+        if (const auto top = cut(path, "/").first; !top.ends_with(".dist-info") && !top.ends_with(".data")) {
+            add_once(names, std::string(cut(top, ".").first));
+        }
+        return false;
+    });
+    return names;
 }
 
 } // namespace gpuenv::pypi

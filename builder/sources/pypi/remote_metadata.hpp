@@ -9,4 +9,7 @@ namespace gpuenv::pypi {
 /// file (PEP 658), else range requests, else the whole wheel.
 std::string fetch_metadata(fetch::Client& client, const fetch::Url& url, const Link& wheel);
 
+/// The names at the top of a wheel, without their endings, from its directory alone where the server allows.
+Strings fetch_top_names(fetch::Client& client, const fetch::Url& url, const Link& wheel);
+
 } // namespace gpuenv::pypi
