@@ -58,6 +58,12 @@ python:
              sndhdr, spwd, sunau, telnetlib, uu, xdrlib]
   libraries:
     MagickWand: imagemagick
+    avutil.so.56: ffmpeg 4.*
+    avutil.so.57: ffmpeg 5.*
+    avutil.so.58: ffmpeg 6.*
+    avutil.so.59: ffmpeg 7.*
+    avutil.so.60: ffmpeg 8.*
+    avutil.so.61: ffmpeg 9.*
     OSMesa: mesalib<25.1
     cairo: cairo
     fluidsynth: fluidsynth

@@ -69,9 +69,10 @@ std::string as_json(const Report& report) {
 } // namespace
 
 std::vector<Command> all_commands() {
-    return {init_command(),    build_command(),       resolve_command(), lock_command(),   why_command(),
-            certify_command(), run_command(),         shell_command(),   doctor_command(), export_command(),
-            cache_command(),   completions_command(), manual_command(),  schema_command()};
+    return {init_command(),        build_command(),  add_command(),      remove_command(), resolve_command(),
+            lock_command(),        tree_command(),   outdated_command(), why_command(),    certify_command(),
+            run_command(),         shell_command(),  doctor_command(),   export_command(), cache_command(),
+            completions_command(), manual_command(), schema_command()};
 }
 
 int run(const Strings& words, const Defaults& defaults) {

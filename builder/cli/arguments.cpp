@@ -72,8 +72,12 @@ Strings::const_iterator end_of_own_words(const Strings& words, const std::vector
         return words.end();
     }
     bool has_environment = false;
+    bool has_packages = false;
     while (++word != words.end() && *word != "--") {
-        if (!is_option(*word) && std::exchange(has_environment, true)) {
+        // After --with there need be no environment, and a script brings its own.
+        const bool is_program = word->ends_with(".py") || (has_packages && !path_exists(*word));
+        has_packages |= *word == "--with" || word->starts_with("--with=");
+        if (!is_option(*word) && (std::exchange(has_environment, true) || is_program)) {
             break;
         }
         const auto option = std::ranges::find(command->options, *word, &Option::name);

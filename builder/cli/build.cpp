@@ -1,9 +1,9 @@
-#include "driver/build.hpp"
+#include "cli/build.hpp"
 
-#include "cli/command.hpp"
 #include "cli/render.hpp"
 #include "cli/settings.hpp"
 #include "common/kernel.hpp"
+#include "driver/build.hpp"
 #include "driver/freshness.hpp"
 #include "image/tar.hpp"
 #include "support/json.hpp"
@@ -99,6 +99,16 @@ Report built_report(const driver::Built& built, const std::string& heading) {
     return report;
 }
 
+void add_changes(const driver::Built& built, Report& report) {
+    const auto changes = built.earlier ? changes_between(*built.earlier, built.settled.environment->lock)
+                                       : std::vector<Change>();
+    report.text.insert(report.text.find("  holds:"), describe_changes(changes));
+    report.add_fields = [common = report.add_fields, changes](Json& json) {
+        common(json);
+        add_change_fields(changes, json);
+    };
+}
+
 void add_kernel(const fs::path& prefix, const fs::path& kernel, Report& report) {
     common::require_ipykernel(prefix);
     common::register_kernel(prefix, kernel);
@@ -123,6 +133,7 @@ Report unchanged_report(const Json& json, const fs::path& prefix) {
                   [fields = json.at("fields")](Json& into) {
                       into.update(fields);
                       into["changed"] = false;
+                      add_change_fields({}, into);
                   }};
     for (const auto& each : json.at("findings")) {
         report.findings.push_back(
@@ -158,6 +169,7 @@ Report build_prefix(driver::Supplies& supplies, const recipe::Recipe& recipe,
         }
         report =
             built_report(built, describe(built.shipped) + fmt::format("Built {}\n", site.prefix().string()));
+        add_changes(built, *report);
         append(report->findings, built.upkeep);
     }
     append(report->findings, site.leave());
@@ -167,20 +179,57 @@ Report build_prefix(driver::Supplies& supplies, const recipe::Recipe& recipe,
     return std::move(*report);
 }
 
+Report ship(driver::Supplies& supplies, const recipe::Recipe& recipe, const driver::BuildRequest& request) {
+    const auto built = driver::build(supplies, recipe, request, nullptr);
+    auto report = built_report(built, describe(built.shipped));
+    add_changes(built, report);
+    return report;
+}
+
+/// What is shipped has no `dev` group and no editable package, so it may take a build of its own.
+Report build_both(driver::Supplies& supplies, const recipe::Recipe& recipe, driver::BuildRequest request,
+                  const Arguments& arguments) {
+    auto shipped = recipe;
+    shipped.select(selection_of(arguments, Purpose::ship));
+    if (!arguments.has("--prefix") && !arguments.has("--kernel")) {
+        return ship(supplies, shipped, request);
+    }
+    if (shipped.spec.chosen_groups == recipe.spec.chosen_groups && recipe.setup.editable.empty()) {
+        return build_prefix(supplies, recipe, request, arguments);
+    }
+    auto outputs = request;
+    outputs.checking.for_kernel = false;
+    const auto first = driver::build(supplies, shipped, outputs, nullptr);
+    request.outputs = {};
+    auto report = build_prefix(supplies, recipe, request, arguments);
+    report.text.insert(0, describe(first.shipped));
+    append(report.findings, first.shipped.findings);
+    report.add_fields = [common = report.add_fields, shipped = first.shipped](Json& json) {
+        common(json);
+        add_shipped_fields(shipped, json);
+    };
+    return report;
+}
+
 Report run_build(const Context& context) {
-    const auto& arguments = context.arguments;
     driver::Supplies supplies(context.settings(), context.console);
-    const auto recipe = supplies.open_recipe(arguments.one("recipe"));
+    const auto& arguments = context.arguments;
+    return build_and_report(
+        supplies, supplies.open_recipe(arguments.one("recipe"), selection_of(arguments, Purpose::develop)),
+        arguments);
+}
+
+} // namespace
+
+Report build_and_report(driver::Supplies& supplies, const recipe::Recipe& recipe,
+                        const Arguments& arguments) {
     const auto outputs = outputs_of(arguments);
     const driver::Checking checking{certify::parse_level(arguments.one("--certify")), own_probe(),
                                     all_variables(), arguments.has("--kernel")};
     const driver::BuildRequest request{{.locked = arguments.has("--locked")}, checking, outputs};
     try {
-        if (arguments.has("--prefix") || arguments.has("--kernel") || !request.outputs.any()) {
-            return build_prefix(supplies, recipe, request, arguments);
-        }
-        const auto built = driver::build(supplies, recipe, request, nullptr);
-        return built_report(built, describe(built.shipped));
+        return outputs.any() ? build_both(supplies, recipe, request, arguments)
+                             : build_prefix(supplies, recipe, request, arguments);
     } catch (const driver::NotCertified& failure) {
         return {
             certificate_table(failure.certificate) + "The prefix and the lock are as they were.\n",
@@ -188,8 +237,6 @@ Report run_build(const Context& context) {
             failure.findings(), static_cast<int>(failure.fault())};
     }
 }
-
-} // namespace
 
 Command build_command() {
     return {
@@ -208,6 +255,9 @@ Command build_command() {
          {"--no-bytecode", "Leave Python's bytecode out of images, layers and packs"},
          {"--rebuild", "Make the prefix anew even if nothing has changed"},
          {"--locked", "Fail if the lock is missing or stale"},
+         target_option,
+         group_option,
+         no_group_option,
          certify_option,
          offline_option},
         run_build};

@@ -65,6 +65,18 @@ inline const Option certify_option{"--certify",
                                    Option::Takes::one,
                                    "LEVEL",
                                    {"linked", "loaded", "gpu"}};
+inline const Option target_option{"--target", "One of the recipe's `targets`; by default the first",
+                                  Option::Takes::one, "NAME"};
+inline const Option group_option{"--group", "Take this group of packages too; may be repeated",
+                                 Option::Takes::repeated, "NAME"};
+inline const Option no_group_option{"--no-group", "Leave this group out; may be repeated",
+                                    Option::Takes::repeated, "NAME"};
+
+/// What those three options say.
+inline recipe::Selection selection_of(const Arguments& arguments, recipe::Selection::Purpose purpose) {
+    return {arguments.one("--target"), arguments.all("--group"), arguments.all("--no-group"), purpose};
+}
+using Purpose = recipe::Selection::Purpose;
 
 /// In the order of the help.
 std::vector<Command> all_commands();
@@ -74,6 +86,10 @@ inline const std::vector<Option> common_options{
     {"-v,--verbose", "Also print notes, retries and every download"}};
 inline const std::string program_summary = "Turns a short recipe into a reproducible GPU environment";
 
+Command add_command();
+Command remove_command();
+Command tree_command();
+Command outdated_command();
 Command cache_command();
 Command completions_command();
 Command manual_command();

@@ -6,7 +6,9 @@
 #include "driver/build.hpp"
 #include "driver/freshness.hpp"
 #include "prefix/staging.hpp"
+#include "project/one_off.hpp"
 #include "project/open.hpp"
+#include "store/cache.hpp"
 
 #include <cstring>
 
@@ -70,10 +72,45 @@ bool is_prefix(const fs::path& path) {
                              path_exists(path / "pyvenv.cfg") || path_exists(path / "conda-meta"));
 }
 
-fs::path find_or_build(const Context& context, driver::Entry& entry) {
+bool runs_a_script(const Arguments& arguments) {
+    return !arguments.has("environment") && arguments.has("command") && !arguments.all("command").empty() &&
+           arguments.all("command").front().ends_with(".py");
+}
+
+/// Without a word on targets or groups, those of the last build stay.
+recipe::Recipe recipe_to_run(const Context& context, const project::LazyCatalog& catalog,
+                             driver::Entry& entry) {
     const auto& arguments = context.arguments;
     const fs::path given = arguments.one("environment");
-    if (is_prefix(given)) {
+    const recipe::LazyKnowledge knowledge(knowledge_folders());
+    const auto script = runs_a_script(arguments)
+                            ? project::from_script(arguments.all("command").front(), knowledge, entry.caller)
+                            : std::nullopt;
+    const bool has_no_project = arguments.has("--with") && given.empty() && !project::declares_packages(".");
+    auto recipe = script           ? *script
+                  : has_no_project ? project::blank_in(".")
+                                   : project::open(given, knowledge, catalog, entry.caller);
+    recipe.setup.knowledge = recipe::digest_of_knowledge(knowledge_folders());
+    project::add_for_one_run(arguments.all("--with"), recipe);
+    const auto asked = selection_of(arguments, Purpose::develop);
+    recipe.select(asked.is_default() ? driver::last_selection(recipe) : asked);
+    if (script || arguments.has("--with")) {
+        const auto cache = context.settings().cache;
+        project::move_to_cache(cache, recipe);
+        store::mark_used(recipe.home);
+        entry.home = cache / "runs" / "home";
+    }
+    return recipe;
+}
+
+fs::path find_or_build(const Context& context, driver::Entry& entry) {
+    const auto& arguments = context.arguments;
+    if (const fs::path given = arguments.one("environment"); is_prefix(given)) {
+        if (arguments.has("--with") || !selection_of(arguments, Purpose::develop).is_default()) {
+            throw Error(Code::bad_usage,
+                        "a prefix is run as it was built, so it takes no packages, groups or target",
+                        "name its recipe");
+        }
         auto prefix = fs::canonical(given);
         context.console.show(prefix::tidy(prefix, {}));
         return prefix;
@@ -82,10 +119,8 @@ fs::path find_or_build(const Context& context, driver::Entry& entry) {
     const auto supplies = [&]() -> driver::Supplies& {
         return made ? *made : made.emplace(context.settings(), context.console);
     };
-    auto recipe = project::open(
-        given, recipe::LazyKnowledge(knowledge_folders()),
-        [&]() -> const sources::Catalog& { return supplies().catalog(); }, entry.caller);
-    recipe.setup.knowledge = recipe::digest_of_knowledge(knowledge_folders());
+    const auto recipe =
+        recipe_to_run(context, [&]() -> const sources::Catalog& { return supplies().catalog(); }, entry);
     entry.from_recipe = recipe.setup.sandbox;
     if (entry.isolation == Isolation::required ||
         (entry.isolation != Isolation::none && !recipe.setup.sandbox.off)) {
@@ -96,8 +131,9 @@ fs::path find_or_build(const Context& context, driver::Entry& entry) {
         return driver::is_current(recipe, prefix, entry.caller);
     });
     if (site.needs_build()) {
+        supplies().admit(recipe.spec, recipe.setup.build_env);
         const auto built =
-            driver::build(supplies(), supplies().open_recipe(given),
+            driver::build(supplies(), recipe,
                           {{.locked = arguments.has("--locked")}, {{}, own_probe(), entry.caller}}, &site);
         context.console.show(built.settled.findings);
         context.console.show(built.upkeep);
@@ -108,19 +144,24 @@ fs::path find_or_build(const Context& context, driver::Entry& entry) {
 }
 
 std::vector<Option> sandbox_options() {
-    return {{"environment",
-             "A prefix; or a recipe or project, by default this folder's, which is built first if it must be",
-             Option::Takes::optional, "[RECIPE|PREFIX]"},
-            {"--bind", "Also show this file or folder; may be repeated", Option::Takes::repeated,
-             "SOURCE[:TARGET][:ro]"},
-            {"--env", "Set a variable, or pass this shell's; may be repeated", Option::Takes::repeated,
-             "NAME[=VALUE]"},
-            {"--no-network", "Allow no network but a loopback of its own"},
-            {"--gpus", "all, none, or a list such as 0,2", Option::Takes::one, "GPUS"},
-            {"--require-sandbox", "Refuse to run where there can be no sandbox"},
-            {"--no-sandbox", "Run with the environment active, and the host's files and variables"},
-            {"--locked", "When building, fail if the lock is missing or stale"},
-            offline_option};
+    return {
+        {"environment",
+         "A prefix; or a recipe or project, by default this folder's, which is built first if it must be",
+         Option::Takes::optional, "[RECIPE|PREFIX]"},
+        {"--bind", "Also show this file or folder; may be repeated", Option::Takes::repeated,
+         "SOURCE[:TARGET][:ro]"},
+        {"--env", "Set a variable, or pass this shell's; may be repeated", Option::Takes::repeated,
+         "NAME[=VALUE]"},
+        {"--no-network", "Allow no network but a loopback of its own"},
+        {"--gpus", "all, none, or a list such as 0,2", Option::Takes::one, "GPUS"},
+        {"--require-sandbox", "Refuse to run where there can be no sandbox"},
+        {"--no-sandbox", "Run with the environment active, and the host's files and variables"},
+        {"--locked", "When building, fail if the lock is missing or stale"},
+        {"--with", "Add a package for this run only; may be repeated", Option::Takes::repeated, "PACKAGE"},
+        target_option,
+        group_option,
+        no_group_option,
+        offline_option};
 }
 
 /// Replaces this process with the command, so it returns only to report a failure.
@@ -138,10 +179,13 @@ Report enter(const Context& context, const Strings& command, const Variables& va
 }
 
 Report run_job(const Context& context) {
-    const auto command = context.arguments.all("command");
+    auto command = context.arguments.all("command");
     if (command.empty()) {
         throw Error(Code::bad_usage, "there is no command to run",
                     "put it last, as in `gpuenv run -- python train.py`");
+    }
+    if (runs_a_script(context.arguments)) {
+        command.insert(command.begin(), "python");
     }
     return enter(context, command);
 }

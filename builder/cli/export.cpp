@@ -1,6 +1,6 @@
 #include "cli/command.hpp"
 #include "driver/base.hpp"
-#include "driver/converge.hpp"
+#include "driver/targets.hpp"
 #include "export/pins.hpp"
 #include "recipe/requirements_file.hpp"
 #include "support/json.hpp"
@@ -57,25 +57,21 @@ Report run_export(const Context& context) {
     const fs::path output = arguments.one("--output");
     refuse_to_overwrite(output);
     driver::Supplies supplies(context.settings(), context.console);
-    const auto recipe = supplies.open_recipe(arguments.one("recipe"));
+    const auto recipe =
+        supplies.open_recipe(arguments.one("recipe"), selection_of(arguments, Purpose::develop));
     const auto format = format_of(arguments);
     const driver::LockPolicy policy{.locked = arguments.has("--locked")};
 
     // Only the binaries tell all that is needed, and only the archives their licences.
     std::vector<exports::Licence> licences;
-    const auto earlier = driver::read_lock(recipe.lock_file());
-    const bool fresh = earlier && earlier->recipe_digest == recipe.spec.digest();
-    if (supplies.settings().platform != platform::native) {
-        driver::save_lock(recipe.lock_file(), driver::preview(supplies, recipe, policy, true).lock,
-                          context.console);
-    } else if (!fresh || format == "cyclonedx") {
-        const auto settled = driver::converge(supplies, driver::plan_course(supplies, recipe, policy));
-        if (!settled.from_lock) {
-            driver::save_lock(recipe.lock_file(), settled.environment->lock, context.console);
+    const auto earlier = driver::earlier_lock(recipe);
+    if (!earlier || earlier->target.name != recipe.spec.target.name || !earlier->is_for(recipe.spec) ||
+        format == "cyclonedx") {
+        if (const auto settled = driver::relock(supplies, recipe, policy).settled) {
+            licences = driver::licences_of(*settled->environment);
         }
-        licences = driver::licences_of(*settled.environment);
     }
-    const auto lock = driver::read_lock(recipe.lock_file()).value();
+    const auto lock = driver::earlier_lock(recipe).value().with_groups(recipe.spec.chosen_groups);
     const auto addresses = addresses_of(supplies.catalog().indexes, recipe.spec.folder, output);
     const auto exported =
         format == "cyclonedx"
@@ -109,6 +105,9 @@ Command export_command() {
               {"requirements", "pylock", "cyclonedx"}},
              {"-o,--output", "The file; by default standard output", Option::Takes::one, "FILE"},
              {"--locked", "Fail if the lock is missing or stale"},
+             target_option,
+             group_option,
+             no_group_option,
              platform_option,
              offline_option},
             run_export};

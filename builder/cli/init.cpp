@@ -65,9 +65,10 @@ Report run_init(const Context& context) {
         return fs::absolute(path).lexically_normal().parent_path().string();
     };
     const auto& caller = supplies.settings().caller;
+    const recipe::LazyKnowledge knowledge(supplies.knowledge());
     const project::ImportRequest request{
-        file, path_from(folder_of(output), folder_of(is_folder ? file / "gpuenv" : file)),
-        supplies.knowledge(), [&]() -> const sources::Catalog& { return supplies.catalog(); }, caller};
+        file, path_from(folder_of(output), folder_of(is_folder ? file / "gpuenv" : file)), knowledge,
+        [&]() -> const sources::Catalog& { return supplies.catalog(); }, caller};
     auto draft = is_folder
                      ? project::survey(request).value_or(project::Draft{.origin = {}, .packages = {"torch"}})
                      : draft_from(request);

@@ -1,6 +1,6 @@
 #include "cli/command.hpp"
 #include "cli/render.hpp"
-#include "driver/converge.hpp"
+#include "driver/targets.hpp"
 #include "support/json.hpp"
 
 namespace gpuenv::cli {
@@ -19,30 +19,25 @@ Report run_lock(const Context& context) {
         given = names.back();
         names.pop_back();
     }
-    const auto recipe = supplies.open_recipe(given);
-    const auto earlier = driver::read_lock(recipe.lock_file());
+    const auto recipe = supplies.open_recipe(given, selection_of(arguments, Purpose::inspect));
+    const auto earlier = driver::earlier_lock(recipe);
     const driver::LockPolicy policy{arguments.has("--locked"), arguments.has("--upgrade") && names.empty(),
                                     names};
-    Report report;
-    bool changed = false;
-    if (settings.platform == platform::native) {
-        const auto settled = driver::converge(supplies, driver::plan_course(supplies, recipe, policy));
-        changed = !settled.from_lock &&
-                  driver::save_lock(recipe.lock_file(), settled.environment->lock, context.console);
-        report = settled_report(settled);
-    } else {
-        const auto resolution = driver::preview(supplies, recipe, policy, true);
-        changed = driver::save_lock(recipe.lock_file(), resolution.lock, context.console);
-        report = {fmt::format("  holds:     {}\n  checked:   against metadata alone\n",
-                              describe_contents(resolution.lock)),
-                  [lock = resolution.lock](Json& json) { add_lock_fields(lock, json); }, resolution.findings};
-    }
+    const auto relocked = driver::relock(supplies, recipe, policy);
+    const auto& lock = relocked.resolution.lock;
+    const auto changes = earlier ? changes_between(*earlier, lock) : std::vector<Change>();
+    const bool changed = relocked.changed;
+    auto report =
+        relocked.settled
+            ? settled_report(*relocked.settled)
+            : Report{fmt::format("  holds:     {}\n  checked:   against metadata alone\n",
+                                 describe_contents(lock)),
+                     [lock](Json& json) { add_lock_fields(lock, json); }, relocked.resolution.findings};
     const auto file = recipe.lock_file().string();
-    report.text =
-        fmt::format("{} {}\n{}{}", changed ? "Locked" : "Unchanged:", file,
-                    earlier ? describe_changes(*earlier, driver::read_lock(recipe.lock_file()).value()) : "",
-                    report.text);
-    report.add_fields = [common = report.add_fields, file, changed](Json& json) {
+    report.text = fmt::format("{} {}\n{}{}", changed ? "Locked" : "Unchanged:", file,
+                              describe_changes(changes), report.text);
+    report.add_fields = [common = report.add_fields, file, changed, changes](Json& json) {
+        add_change_fields(changes, json);
         json["lock"] = file;
         json["changed"] = changed;
         common(json);
@@ -60,6 +55,7 @@ Command lock_command() {
              {"--upgrade", "Move these packages, or all, to their newest releases", Option::Takes::many,
               "[NAME...]"},
              {"--locked", "Only check the lock; fail if it is missing or stale"},
+             target_option,
              platform_option,
              offline_option},
             run_lock};

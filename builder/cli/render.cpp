@@ -34,12 +34,6 @@ std::string describe_contents(const lock::Lock& lock) {
     return join(parts, ", ") + (cudas.empty() ? ", no CUDA" : "");
 }
 
-std::string shell_word(const std::string& text) {
-    return std::ranges::all_of(text, [](char c) { return is_alnum(c) || contains("/._-+", {&c, 1}); })
-               ? text
-               : shell_quote(text);
-}
-
 void add_lock_fields(const lock::Lock& lock, Json& json) {
     json["cuda"] = lock.cuda().empty() ? Json() : Json(lock.cuda().str());
     auto& packages = json["packages"] = Json::array();
@@ -55,22 +49,41 @@ void add_lock_fields(const lock::Lock& lock, Json& json) {
     }
 }
 
-std::string describe_changes(const lock::Lock& before, const lock::Lock& after) {
-    std::string text;
+std::vector<Change> changes_between(const lock::Lock& before, const lock::Lock& after) {
+    std::vector<Change> changes;
     for (const auto& pin : before.pins) {
         if (after.find(pin.artifact.ecosystem(), pin.artifact.name) == nullptr) {
-            text += fmt::format("  - {}\n", pin.title());
+            changes.push_back({pin.name(), pin.artifact.version, ""});
         }
     }
     for (const auto& pin : after.pins) {
         const auto* old = before.find(pin.artifact.ecosystem(), pin.artifact.name);
-        if (old == nullptr) {
-            text += fmt::format("  + {}\n", pin.title());
-        } else if (old->artifact.version != pin.artifact.version) {
-            text += fmt::format("  ~ {} -> {}\n", old->title(), pin.artifact.version);
+        if (old == nullptr || old->artifact.version != pin.artifact.version) {
+            changes.push_back(
+                {pin.name(), old != nullptr ? old->artifact.version : "", pin.artifact.version});
         }
     }
+    return changes;
+}
+
+std::string describe_changes(const std::vector<Change>& changes) {
+    std::string text;
+    for (const auto& [package, from, to] : changes) {
+        text += from.empty() ? fmt::format("  + {} {}\n", package.name, to)
+                : to.empty() ? fmt::format("  - {} {}\n", package.name, from)
+                             : fmt::format("  ~ {} {} -> {}\n", package.name, from, to);
+    }
     return text;
+}
+
+void add_change_fields(const std::vector<Change>& changes, Json& json) {
+    auto& list = json["changes"] = Json::array();
+    for (const auto& [package, from, to] : changes) {
+        list.push_back({{"name", package.name},
+                        {"source", to_string(package.ecosystem)},
+                        {"from", from.empty() ? Json() : Json(from)},
+                        {"to", to.empty() ? Json() : Json(to)}});
+    }
 }
 
 Report settled_report(const driver::Settled& settled) {

@@ -8,15 +8,20 @@
 
 namespace gpuenv::cli {
 
-/// Quoted only where a shell needs it.
-std::string shell_word(const std::string& text);
-
 /// "55 packages, Python 3.11.9, CUDA 12.2"
 std::string describe_contents(const lock::Lock& lock);
 void add_lock_fields(const lock::Lock& lock, nlohmann::ordered_json& json);
 
+/// A version is empty where the package is absent.
+struct Change {
+    lock::PinName package;
+    std::string from;
+    std::string to;
+};
+std::vector<Change> changes_between(const lock::Lock& before, const lock::Lock& after);
 /// One line for each pin that was added, removed or moved.
-std::string describe_changes(const lock::Lock& before, const lock::Lock& after);
+std::string describe_changes(const std::vector<Change>& changes);
+void add_change_fields(const std::vector<Change>& changes, nlohmann::ordered_json& json);
 
 /// What an environment holds and what it runs on.
 Report settled_report(const driver::Settled& settled);

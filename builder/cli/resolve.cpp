@@ -7,7 +7,8 @@ namespace {
 
 Report run_resolve(const Context& context) {
     driver::Supplies supplies(context.settings(), context.console);
-    const auto recipe = supplies.open_recipe(context.arguments.one("recipe"));
+    const auto recipe = supplies.open_recipe(context.arguments.one("recipe"),
+                                             selection_of(context.arguments, Purpose::inspect));
     const auto resolution = driver::preview(supplies, recipe);
     std::vector<Strings> rows;
     for (const auto& pin : resolution.lock.pins) {
@@ -27,7 +28,7 @@ Command resolve_command() {
     return {"resolve",
             "Preview a recipe's pins from metadata, without downloading or locking",
             "gpuenv resolve recipe.yaml",
-            {recipe_argument, platform_option, offline_option},
+            {recipe_argument, target_option, group_option, no_group_option, platform_option, offline_option},
             run_resolve};
 }
 

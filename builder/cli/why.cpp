@@ -19,7 +19,7 @@ Report run_why(const Context& context) {
                     "put it last, as in `gpuenv why recipe.yaml libcudnn.so.9`");
     }
     driver::Supplies supplies(context.settings(), context.console);
-    const auto recipe = supplies.open_recipe(given);
+    const auto recipe = supplies.open_recipe(given, selection_of(context.arguments, Purpose::inspect));
     const auto answer = driver::why(supplies, recipe, name);
     return {name + "\n" + section("provided by", answer.providers) +
                 section("needed because", answer.needed_by) +
@@ -40,6 +40,7 @@ Command why_command() {
             "gpuenv why recipe.yaml libcudnn.so.9",
             {recipe_argument,
              {"name", "A package, or a soname", Option::Takes::optional, "NAME"},
+             target_option,
              offline_option},
             run_why};
 }

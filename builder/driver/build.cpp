@@ -1,9 +1,27 @@
 #include "driver/build.hpp"
 
 #include "driver/converge.hpp"
+#include "driver/targets.hpp"
+#include "prefix/editors.hpp"
 #include "store/cache.hpp"
 
 namespace gpuenv::driver {
+namespace {
+
+/// After a pull the lock is new already, and it is the prefix that tells what moves.
+std::optional<lock::Lock> pins_before(const recipe::Recipe& recipe, const Site* site) {
+    if (const auto text = site != nullptr ? try_read_file(site->prefix() / ".gpuenv/lock") : std::nullopt) {
+        try {
+            return lock::parse_lock(*text, "");
+        } catch (const Error&) {
+            return std::nullopt; // the build replaces it
+        }
+    }
+    const auto locked = earlier_lock(recipe);
+    return locked ? std::optional(locked->with_groups(recipe.spec.chosen_groups)) : std::nullopt;
+}
+
+} // namespace
 
 Built build(Supplies& supplies, const recipe::Recipe& recipe, BuildRequest request, const Site* site) {
     request.policy.for_image = !request.outputs.image.empty();
@@ -13,20 +31,32 @@ Built build(Supplies& supplies, const recipe::Recipe& recipe, BuildRequest reque
                 supplies.builds(), supplies.progress);
     Shipper shipper(supplies, recipe, request.outputs, request.checking.probe);
 
+    supplies.builds().edit_in_place(recipe.setup.editable);
+    const auto earlier = pins_before(recipe, site);
     auto course = plan_course(supplies, recipe, request.policy);
     auto settled = converge(supplies, std::move(course), &trial);
+    const auto file =
+        lock_all_targets(supplies, recipe, request.policy, settled.whole_lock(), settled.from_lock);
     auto shipped = shipper.ship(settled);
     append(settled.findings, shipped.findings);
     if (site != nullptr) {
         store::note_prefix(cache, trial.destination);
         trial.staging->swap_in();
     }
-    if (!settled.from_lock) {
-        save_lock(recipe.lock_file(), settled.environment->lock, supplies.progress);
+    if (file) {
+        save_lock(recipe.lock_file(), *file, supplies.progress);
     }
-    return {std::move(settled), site != nullptr ? trial.destination : fs::path(),
-            trial.certificate,  trial.stopped_because,
-            std::move(shipped), trial.staging->keep()};
+    auto upkeep = trial.staging->keep();
+    if (site != nullptr && site->is_default() && recipe.is_own_project) {
+        prefix::show_to_editors(trial.destination, recipe.spec.folder);
+    }
+    return {std::move(settled),
+            site != nullptr ? trial.destination : fs::path(),
+            trial.certificate,
+            trial.stopped_because,
+            std::move(shipped),
+            std::move(upkeep),
+            earlier};
 }
 
 } // namespace gpuenv::driver

@@ -18,6 +18,7 @@ struct Built {
     std::string stopped_because = {};                     ///< empty at level `gpu`
     Shipped shipped = {};
     std::vector<Finding> upkeep = {}; ///< about the prefix that it replaced
+    std::optional<lock::Lock> earlier = {};
 };
 
 /// The whole pipeline. Without a site, only the outputs are kept. When it throws, the prefix and the lock are

@@ -168,6 +168,8 @@ private:
     Outcome run_passes(resolve::Resolution resolution) {
         auto& [lock, findings] = resolution;
         if (course_.locked) {
+            course_.whole = lock.pins;
+            lock = lock.with_groups(course_.problem.spec.chosen_groups);
             lock.target.glibc = course_.locked_glibc;
         } else {
             announce(lock);
@@ -179,6 +181,7 @@ private:
             return std::move(*lesson);
         }
         require_links(settled.linked.verdict);
+        leave_out_groups(settled);
         settled.findings = course_.remarks;
         for (const auto& more :
              {supplies_.builds().findings(), settled.linked.verdict.findings(), findings}) {
@@ -194,9 +197,27 @@ private:
                 pinned.repairs[i].finding(i < course_.old_repairs ? Severity::note : Severity::warning));
         }
         if (auto repairs = mender_ ? mender_->after(settled, trial_->attempt(settled)) : std::nullopt) {
-            return Repaired{std::move(*repairs), pinned.pins};
+            return Repaired{std::move(*repairs), course_.with_other_groups(pinned.pins)};
         }
         return settled;
+    }
+
+    /// All groups are linked when they are locked, so that the lock does not depend on which were chosen.
+    void leave_out_groups(Settled& settled) {
+        const auto& spec = course_.problem.spec;
+        if (course_.locked) {
+            settled.whole = course_.locked;
+            return;
+        }
+        const auto whole = settled.environment->lock;
+        course_.whole = whole.pins;
+        if (auto part = whole.with_groups(spec.chosen_groups); part.pins.size() < whole.pins.size()) {
+            settled = link_pins(supplies_, std::move(part), spec, course_.run_path);
+            require_links(settled.linked.verdict);
+        } else {
+            settled.environment->lock = std::move(part);
+        }
+        settled.whole = whole;
     }
 
     void announce(const Lock& lock) const {

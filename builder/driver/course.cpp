@@ -12,9 +12,17 @@ using lock::Lock;
 
 /// Whether the lock is to be used as it is. Refuses what --locked forbids.
 bool may_reuse(const std::optional<Lock>& earlier, const recipe::Recipe& recipe, const LockPolicy& policy) {
-    const bool fresh = earlier && earlier->recipe_digest == recipe.spec.digest();
+    const bool fresh =
+        earlier && earlier->target.name == recipe.spec.target.name && earlier->is_for(recipe.spec);
     if (policy.locked && (policy.upgrade_all || !policy.upgrade.empty())) {
         throw Error(Code::bad_usage, "--locked forbids what --upgrade asks for", "leave one of the two out");
+    }
+    if (policy.locked && earlier && earlier->is_torn) {
+        throw Error(
+            Code::stale_lock,
+            fmt::format("{} holds a merge that left conflicts, or pins that do not fit together",
+                        recipe.lock_file().string()),
+            fmt::format("run `gpuenv lock {}`, which keeps the pins of both sides", recipe.given.string()));
     }
     if (policy.locked && !fresh) {
         throw Error(Code::stale_lock,
@@ -26,7 +34,7 @@ bool may_reuse(const std::optional<Lock>& earlier, const recipe::Recipe& recipe,
                             : fmt::format("there is no lock at {}", recipe.lock_file().string()),
                     fmt::format("run `gpuenv lock {}`, or build without --locked", recipe.given.string()));
     }
-    return fresh && !policy.upgrade_all && policy.upgrade.empty();
+    return fresh && !policy.upgrade_all && policy.upgrade.empty() && !policy.resolves;
 }
 
 /// An earlier pin of the same reference is kept, with no look at the base, unless the policy upgrades it.
@@ -85,11 +93,11 @@ void keep_pins(const Lock& earlier, const fs::path& file, const LockPolicy& poli
 } // namespace
 
 Course plan_course(Supplies& supplies, const recipe::Recipe& recipe, const LockPolicy& policy) {
-    const auto earlier = read_lock(recipe.lock_file());
+    const auto earlier = earlier_lock(recipe);
     const bool reuse = may_reuse(earlier, recipe, policy);
     const auto base = choose_base(supplies, recipe.spec, earlier, policy);
     const resolve::Problem problem{recipe.spec};
-    Course course{problem, false, recipe.setup.run_path};
+    Course course{problem, false, recipe.setup.run_path, recipe.spec.wishes()};
     course.is_frozen = policy.locked;
     course.base = base;
     course.remarks = recipe.remarks;
@@ -99,6 +107,12 @@ Course plan_course(Supplies& supplies, const recipe::Recipe& recipe, const LockP
         target = earlier->target;
     } else if (target.host == "host") {
         target = recipe::detect_host();
+    }
+    target.name = recipe.spec.target.name;
+    if (recipe.targets.size() > 1 && !policy.resolves) {
+        auto all = recipe.targets;
+        *std::ranges::find(all, target.name, &recipe::Target::name) = target;
+        course.common_target = recipe::strictest(all);
     }
     target.glibc = glibc_for(target.glibc, recipe, course.base, policy);
     if (policy.upgrade_all) {
@@ -137,6 +151,26 @@ std::optional<Lock> read_lock(const fs::path& file) {
     }
     const auto text = try_read_input(file, Code::bad_lock);
     return lock::parse_lock(text ? *text : read_file(file), file.string()); // which says why it cannot
+}
+
+std::optional<Lock> earlier_lock(const recipe::Recipe& recipe) {
+    auto file = read_lock(recipe.lock_file());
+    if (file = file || recipe.first_lock.empty() ? file : read_lock(recipe.first_lock); !file) {
+        return std::nullopt;
+    }
+    const auto* part = file->part(recipe.spec.target.name);
+    auto own = part != nullptr ? *part : *file;
+    own.others.clear();
+    return own;
+}
+
+std::vector<lock::Pin> Course::with_other_groups(std::vector<lock::Pin> pins) const {
+    for (const auto& pin : whole) {
+        if (std::ranges::find(pins, pin.name(), &lock::Pin::name) == pins.end()) {
+            pins.push_back(pin);
+        }
+    }
+    return pins;
 }
 
 bool save_lock(const fs::path& file, const Lock& lock, Progress& progress) {

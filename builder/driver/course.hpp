@@ -11,6 +11,7 @@ struct LockPolicy {
     Strings upgrade = {};
     bool for_image = false;  ///< the base's glibc bounds the target's, even with no `image` key
     bool is_preview = false; ///< nothing but metadata may be fetched
+    bool resolves = false;   ///< even if the lock is fresh
 };
 
 struct Course {
@@ -18,7 +19,7 @@ struct Course {
     /// For an environment that only serves another's build. Its refusal offers no ways out.
     bool is_aside = true;
     recipe::RunPathMode run_path = recipe::RunPathMode::strict;
-    Sha256 digest = problem.spec.digest(); ///< of the spec as the user wrote it
+    recipe::Wishes wishes = {};            ///< of the spec as the user wrote it
     std::optional<lock::Lock> locked = {}; ///< a fresh lock, whose pins stand in for the solver's
     Dotted locked_glibc = {};              ///< what they must link for, which a base may have lowered
     bool is_frozen = false;                ///< they may not change
@@ -26,13 +27,22 @@ struct Course {
     std::size_t old_repairs = 0;           ///< how many of the problem's repairs come from the earlier lock
     std::optional<lock::BasePin> base = {};
     std::vector<Finding> remarks = {};
+    /// Pins that fit this one fit all the recipe's targets, so the solver starts from those.
+    std::optional<recipe::Target> common_target = {};
+    std::vector<lock::Pin> whole =
+        {}; ///< the last round's pins, with those of the groups that are not chosen
+
+    /// The pins for another round to stay at.
+    std::vector<lock::Pin> with_other_groups(std::vector<lock::Pin> pins) const;
 };
 
 /// Refuses what the policy forbids.
 Course plan_course(Supplies& supplies, const recipe::Recipe& recipe, const LockPolicy& policy);
 
-/// Fresh or stale; nothing when there is none.
+/// The whole file, fresh or stale; nothing when there is none.
 std::optional<lock::Lock> read_lock(const fs::path& file);
+/// Its part for the recipe's target, or else for its first.
+std::optional<lock::Lock> earlier_lock(const recipe::Recipe& recipe);
 /// Returns whether the file changed.
 bool save_lock(const fs::path& file, const lock::Lock& lock, Progress& progress);
 

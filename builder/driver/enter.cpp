@@ -187,11 +187,12 @@ int enter(const fs::path& prefix, const Entry& entry, Progress& progress,
         open_shared_prefix(prefix, request);
         append(request.binds, users);
     }
-    request.files = pass_settings(entry.passed, request);
+    append(request.files, pass_settings(entry.passed, request));
     request.network = entry.network;
     request.devices = entry.devices;
     request.bytecode = bytecode_folder(prefix);
-    const auto home = sandbox::make_home(prefix::home_of(prefix::base_of(prefix, record)), entry.caller);
+    const auto home = sandbox::make_home(
+        entry.home.empty() ? prefix::home_of(prefix::base_of(prefix, record)) : entry.home, entry.caller);
     request.home = home.path;
 
     const sandbox::Sandbox sandbox(request);

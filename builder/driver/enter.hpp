@@ -18,6 +18,7 @@ struct Entry {
     Isolation isolation = Isolation::as_the_recipe_says;
     bool network = true;
     bool devices = true;
+    fs::path home = {}; ///< where it is not to be the one beside the prefix
 };
 
 /// Refuses a bind whose source is absent. Paths start from `folder`.

@@ -10,19 +10,22 @@ namespace {
 
 constexpr std::string_view sources_file = ".gpuenv/sources.json";
 
-/// Parsing a lock takes longer than all else here, and only one that was saved in another way needs it.
+/// Parsing a lock takes longer than all else here. Only a prefix that has a part of it needs that, or a lock
+/// that was saved in another way.
 bool has_its_lock(const recipe::Recipe& recipe, const prefix::Record& record) {
     const auto text = try_read_input(recipe.lock_file()).value_or("");
-    if (!record.recipe.empty() && record.lock == "sha256:" + Sha256::of(text).hex()) {
-        return record.recipe == recipe.spec.digest().hex();
+    if (record.recipe == recipe.setup.spec_digest && record.lock == "sha256:" + Sha256::of(text).hex()) {
+        return true;
     }
-    const auto lock = lock::parse_lock(text, recipe.lock_file().string());
+    const auto file = lock::parse_lock(text, recipe.lock_file().string());
+    const auto* lock = file.part(recipe.spec.target.name);
     const auto is_folder = [](const lock::Pin& pin) {
         return pin.artifact.from<sources::FromFolder>() != nullptr;
     };
     // The first release noted neither the recipe nor the sources.
-    return lock.recipe_digest == recipe.spec.digest() && record.lock == prefix::lock_digest(lock) &&
-           (!record.recipe.empty() || std::ranges::none_of(lock.pins, is_folder));
+    return lock != nullptr && lock->is_for(recipe.spec) &&
+           record.lock == prefix::lock_digest(lock->with_groups(recipe.spec.chosen_groups)) &&
+           (!record.recipe.empty() || std::ranges::none_of(lock->pins, is_folder));
 }
 
 /// A folder's code is not in the lock.
@@ -76,6 +79,12 @@ Stamp::Stamp(const recipe::Recipe& recipe, const Checking& checking, bool rebuil
       inputs_(fmt::format("{} {} {} {}", checking.level ? to_string(*checking.level) : "",
                           full_path(recipe.file()).string(), recipe.setup.name,
                           prefix::to_text(recipe.setup.sandbox))) {
+    // Other targets have their parts of the lock to keep fresh, too.
+    for (const auto& target : recipe.targets) {
+        auto spec = recipe.spec;
+        spec.target = target;
+        inputs_ += " " + target.name + spec.digest().hex();
+    }
     for (const auto& file : {fs::path("/proc/self/exe"), checking.probe}) {
         std::error_code ignored;
         inputs_ += fmt::format(" {}", fs::last_write_time(file, ignored).time_since_epoch().count());

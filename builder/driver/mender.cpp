@@ -65,7 +65,7 @@ std::string guess_for(const certify::Check& failed, const std::vector<Suspect>& 
 
 resolve::Problem Mender::problem_from(const lock::Lock& lock) const {
     auto problem = course_.problem;
-    problem.keep = lock.pins;
+    problem.keep = course_.with_other_groups(lock.pins);
     problem.upgrade.clear();
     if (course_.locked) {
         open_references(supplies_, problem);

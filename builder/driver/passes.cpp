@@ -64,6 +64,21 @@ bool drop_outlived(const resolve::Answer& answer, Course& course) {
     return dropped > 0;
 }
 
+void keep_common_pins(Supplies& supplies, const recipe::Target& common, resolve::Problem& problem) {
+    auto for_all = problem;
+    for_all.spec.target = common;
+    const auto answer = resolve::resolve(supplies.catalog(), for_all);
+    const auto* resolution = std::get_if<resolve::Resolution>(&answer);
+    for (const auto& pin : resolution != nullptr ? resolution->lock.pins : std::vector<lock::Pin>()) {
+        const auto kept = std::ranges::find(problem.keep, pin.name(), &lock::Pin::name);
+        if (kept == problem.keep.end()) {
+            problem.keep.push_back(pin);
+        } else if (kept->artifact.file != pin.artifact.file) {
+            *kept = pin;
+        }
+    }
+}
+
 } // namespace
 
 resolve::Resolution choose_pins(Supplies& supplies, Course& course) {
@@ -72,6 +87,9 @@ resolve::Resolution choose_pins(Supplies& supplies, Course& course) {
     }
     auto& problem = course.problem;
     resolve::date_by_pins(supplies.catalog(), problem);
+    if (const auto common = std::exchange(course.common_target, std::nullopt)) {
+        keep_common_pins(supplies, *common, problem);
+    }
     auto answer = resolve::resolve(supplies.catalog(), problem);
     while (drop_outlived(answer, course)) {
         answer = resolve::resolve(supplies.catalog(), problem);
@@ -82,7 +100,7 @@ resolve::Resolution choose_pins(Supplies& supplies, Course& course) {
     }
     auto& resolution = std::get<resolve::Resolution>(answer);
     auto& lock = resolution.lock;
-    lock.recipe_digest = course.digest;
+    lock.sign(course.wishes);
     lock.repaired_as_of = course.has_locks_date ? problem.spec.as_of : std::nullopt;
     lock.repairs = problem.repairs;
     lock.base = course.base;
@@ -91,18 +109,21 @@ resolve::Resolution choose_pins(Supplies& supplies, Course& course) {
     return std::move(resolution);
 }
 
-resolve::Resolution preview(Supplies& supplies, const recipe::Recipe& recipe, LockPolicy policy,
-                            bool digests) {
+resolve::Resolution preview(Supplies& supplies, const recipe::Recipe& recipe, LockPolicy policy) {
     policy.is_preview = true;
     auto course = plan_course(supplies, recipe, policy);
     auto resolution = choose_pins(supplies, course);
+    resolution.lock = resolution.lock.with_groups(recipe.spec.chosen_groups);
     append(resolution.findings, recipe.remarks);
-    for (auto& pin : resolution.lock.pins) {
-        if (digests && pin.artifact.is_archive() && !pin.artifact.sha256) {
+    return resolution;
+}
+
+void add_digests(Supplies& supplies, Lock& lock) {
+    for (auto& pin : lock.pins) {
+        if (pin.artifact.is_archive() && !pin.artifact.sha256) {
             supplies.fetch_archive(pin.artifact);
         }
     }
-    return resolution;
 }
 
 Settled link_pins(Supplies& supplies, Lock lock, const recipe::Spec& spec, recipe::RunPathMode run_path) {
@@ -110,6 +131,11 @@ Settled link_pins(Supplies& supplies, Lock lock, const recipe::Spec& spec, recip
     check_hashes(lock, spec);
     auto environment = std::make_unique<link::Environment>(supplies.knowledge(), supplies.catalog(),
                                                            std::move(lock), contents);
+    for (auto& package : environment->packages) {
+        if (package.pin.artifact.is_source()) {
+            package.origins = supplies.builds().origins_of(package.pin.artifact);
+        }
+    }
     auto linked = link::link(*environment, spec.cuda, run_path);
     return {std::move(environment), std::move(linked)};
 }

@@ -13,13 +13,17 @@ struct Settled {
     link::Linked linked;
     std::vector<Finding> findings = {};
     bool from_lock = false;
+    std::optional<lock::Lock> whole = {}; ///< where the environment has only some of its groups
+
+    const lock::Lock& whole_lock() const { return whole ? *whole : environment->lock; }
 };
 
 /// The pins of a fresh lock, else those that metadata gives. No wheel is fetched.
 resolve::Resolution choose_pins(Supplies& supplies, Course& course);
-/// The same for a recipe. With `digests`, an archive whose index gives none is fetched for it.
-resolve::Resolution preview(Supplies& supplies, const recipe::Recipe& recipe, LockPolicy policy = {},
-                            bool digests = false);
+/// The same for a recipe's chosen groups.
+resolve::Resolution preview(Supplies& supplies, const recipe::Recipe& recipe, LockPolicy policy = {});
+/// Fetches each archive whose index gives no digest.
+void add_digests(Supplies& supplies, lock::Lock& lock);
 
 /// Fetches and checks given pins. The verdict is the caller's to judge.
 Settled link_pins(Supplies& supplies, lock::Lock lock, const recipe::Spec& spec = {},

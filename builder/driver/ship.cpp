@@ -1,5 +1,6 @@
 #include "driver/ship.hpp"
 
+#include "driver/steps.hpp"
 #include "image/contents.hpp"
 #include "image/earlier_output.hpp"
 #include "image/minimal.hpp"
@@ -60,17 +61,20 @@ void check_ground(const Ground& ground, const std::string& base, const recipe::I
             "name the base that it was built on");
     }
     if (const std::string user(cut(wanted.user, ":").first);
-        ground.base && !user.empty() && !parse_number(user) && !ground.files.has_user(user)) {
+        ground.base && wanted.steps.empty() && wanted.apt.empty() && !user.empty() && !parse_number(user) &&
+        !ground.files.has_user(user)) {
         throw Error(Code::bad_base, fmt::format("the base {} has no user `{}`", base, user),
                     "give `user` as a number, such as 1000");
     }
 }
 
-void check_compilers(const link::Environment& environment, const Ground& ground,
+void check_compilers(const link::Environment& environment, const Ground& ground, const recipe::Image& wanted,
                      std::vector<Finding>& findings) {
-    const bool has_compiler = std::ranges::any_of(Strings{"gcc", "clang"}, [&](const std::string& name) {
-        return ground.files.has_program(name) || environment.tree.open("bin/" + name) != nullptr;
-    });
+    const bool has_compiler =
+        std::ranges::any_of(Strings{"gcc", "clang", "g++", "build-essential"}, [&](const std::string& name) {
+            return ground.files.has_program(name) || has(wanted.apt, name) ||
+                   environment.tree.open("bin/" + name) != nullptr;
+        });
     for (const auto& package : environment.packages) {
         if (!has_compiler && !package.facts.compiles_for.empty()) {
             findings.push_back(
@@ -97,7 +101,8 @@ image::Layer own_files(const recipe::Recipe& recipe, const Ground& ground, const
 }
 
 std::size_t layer_budget(const recipe::Image& wanted, const Ground& ground) {
-    const auto taken = (ground.base ? ground.base->layers.size() : 1) + 1; // and one for the user's files
+    const auto taken = (ground.base ? ground.base->layers.size() : 1) + 1 + // for the user's files
+                       wanted.steps.size() + (wanted.apt.empty() ? 0 : 1);
     if (wanted.max_layers < taken + image::fewest_layers) {
         throw Error(Code::bad_recipe,
                     fmt::format("`max-layers` is {}, and an image on this base needs {}", wanted.max_layers,
@@ -197,7 +202,7 @@ image::Image Shipper::make_image(const Settled& settled, const fs::path& scratch
     const auto& environment = *settled.environment;
     const auto ground = open_ground(supplies_, recipe_.spec, environment.lock, scratch / "base");
     check_ground(ground, recipe_.spec.base, recipe_.image);
-    check_compilers(environment, ground, findings);
+    check_compilers(environment, ground, recipe_.image, findings);
 
     auto layers = layers_of(settled, Use::image, layer_budget(recipe_.image, ground), scratch, &ground);
     if (auto files = own_files(recipe_, ground, outputs_); !files.entries.empty()) {
@@ -209,15 +214,26 @@ image::Image Shipper::make_image(const Settled& settled, const fs::path& scratch
     if (ground.minimal) {
         layers.insert(layers.begin(), *ground.minimal);
     }
+    const image::Description description{recipe_,
+                                         ground.base,
+                                         prefix::lock_digest(environment.lock),
+                                         required_cuda(settled),
+                                         environment.tree.open(common::nvcc_file) != nullptr,
+                                         outputs_.time};
+    Steps steps(supplies_, ground, recipe_.image, outputs_.time, findings);
+    if (!recipe_.image.apt.empty()) {
+        layers.insert(layers.begin(), steps.install_packages());
+    }
+    for (const auto& step : recipe_.image.steps) {
+        layers.push_back(steps.run(step, layers, image::variables_of(description)));
+    }
 
     const auto compression = recipe_.image.zstd ? Compression::zstd : Compression::gzip;
     check_compressor(compression, findings);
     const auto& cache = supplies_.settings().cache;
-    auto image =
-        image::assemble({recipe_, ground.base, prefix::lock_digest(environment.lock), required_cuda(settled),
-                         environment.tree.open(common::nvcc_file) != nullptr, outputs_.time},
-                        image::pack_layers(layers, {compression, outputs_.time}, cache, supplies_.progress),
-                        image::BlobStore(cache));
+    auto image = image::assemble(
+        description, image::pack_layers(layers, {compression, outputs_.time}, cache, supplies_.progress),
+        image::BlobStore(cache));
     if (registry_) {
         image.name = registry_->reference();
     }
@@ -256,6 +272,14 @@ Shipped Shipper::ship(const Settled& settled) {
         } else if (outputs_.image.ends_with(".tar")) {
             image::write_image_archive(image, outputs_.time, outputs_.image);
         } else {
+            if (const auto name = base_name(outputs_.image); contains(name, ":")) {
+                shipped.findings.push_back(Finding::warning(
+                    Code::name_as_folder,
+                    fmt::format("--image names a place, so the image is in the folder {}", outputs_.image),
+                    fmt::format("to name the image, put `tag: {}` under `image` in the recipe, and write it "
+                                "with --image FILE.tar or docker://REGISTRY/NAME:TAG",
+                                double_quote(name))));
+            }
             shipped.layout_tag = image::write_layout(
                 image, recipe_.image.tag.empty() ? recipe_.file() : fs::path(), outputs_.image);
         }

@@ -3,12 +3,31 @@
 #include "common/hold.hpp"
 #include "common/relocate.hpp"
 #include "prefix/places.hpp"
+#include "prefix/record.hpp"
 #include "prefix/staging.hpp"
+#include "sources/pypi/name.hpp"
 
 namespace gpuenv::driver {
 
 fs::path default_prefix(const recipe::Recipe& recipe) {
-    return recipe.file().parent_path() / ".gpuenv" / recipe.setup.name;
+    return (recipe.home.empty() ? recipe.file().parent_path() : recipe.home) / ".gpuenv" / recipe.setup.name;
+}
+
+recipe::Selection last_selection(const recipe::Recipe& recipe) {
+    if (recipe.groups.empty() && recipe.targets.empty()) {
+        return {};
+    }
+    try {
+        auto last = prefix::read_record(default_prefix(recipe)).selection;
+        for (auto* names : {&last.with, &last.without}) {
+            std::erase_if(*names,
+                          [&](const auto& name) { return !recipe.groups.contains(pypi::normal_name(name)); });
+        }
+        last.target = has(mapped(recipe.targets, &recipe::Target::name), last.target) ? last.target : "";
+        return last;
+    } catch (const Error&) {
+        return {};
+    }
 }
 
 Site::Site(const recipe::Recipe& recipe, const fs::path& wanted, Progress& progress, const Suffices& suffices)

@@ -7,6 +7,8 @@
 namespace gpuenv::driver {
 
 fs::path default_prefix(const recipe::Recipe& recipe);
+/// The target and groups that the default prefix was built with, as far as the recipe still has them.
+recipe::Selection last_selection(const recipe::Recipe& recipe);
 
 /// Where a recipe's prefix is, or is to be built. Of several processes that find it stale at once, one gets
 /// the turn to build, and the others wait and then look again.

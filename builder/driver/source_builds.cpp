@@ -3,7 +3,9 @@
 #include "driver/direct.hpp"
 #include "driver/supplies.hpp"
 #include "prefix/contents.hpp"
+#include "recipe/requirements_file.hpp"
 #include "store/cache.hpp"
+#include "support/json.hpp"
 
 #include <fmt/format.h>
 
@@ -43,6 +45,20 @@ std::set<std::string> requirements_of(const pypi::Metadata& metadata) {
     return lines;
 }
 
+std::optional<Strings> opened_for(const fs::path& answer) {
+    const auto opened = try_read_file(answer / "opened");
+    return opened ? std::optional(split(*opened, '\0')) : std::nullopt;
+}
+
+sources::Origins origins_in(const fs::path& answer) {
+    const auto json = parse_json(read_file(answer / "origins"), (answer / "origins").string());
+    sources::Origins origins;
+    for (const auto& [top, origin] : json.items()) {
+        origins[top] = {origin.at("place"), origin.at("files")};
+    }
+    return origins;
+}
+
 BuildFailed build_failure(const Error& error, const sources::Artifact& source) {
     auto finding = error.findings().front();
     finding.message = fmt::format("{} could not be built: {}", title_of(source), finding.message);
@@ -70,27 +86,63 @@ SourceBuilds::Source& SourceBuilds::open(sources::Artifact& artifact) {
     });
 }
 
-fs::path SourceBuilds::call(const std::string& hook, Pin& pin, const recipe::Target& target) {
-    const auto& source = open(pin.artifact);
-    const auto& settings = supplies_.settings();
-    auto inputs =
-        fmt::format("{} {} {} {}\n", GPUENV_VERSION, hook, source.tree.identity, commit_of(pin.artifact));
+std::string SourceBuilds::key_for(const std::string& hook, const std::string& identity, const Pin& pin,
+                                  const recipe::Target& target) {
+    auto inputs = fmt::format("{} {} {} {}\n", GPUENV_VERSION, hook, identity, commit_of(pin.artifact));
     describe(pin.built_with, inputs);
     describe(pin.compiled_with, inputs);
     for (const auto& gpu : pin.compiled_with.empty() ? std::vector<recipe::Gpu>() : target.gpus) {
         inputs += std::to_string(gpu.arch) + " ";
     }
-    auto variables = env_[pin.artifact.name];
-    for (const auto& [name, value] : variables) {
+    for (const auto& [name, value] : env_[pin.artifact.name]) {
         inputs += name + "=" + double_quote(value);
     }
     const auto choice = spec_.build_of(pin.artifact.name);
     for (const auto& [name, values] : choice.settings) {
         inputs += " " + double_quote(name) + join(mapped(values, double_quote), "");
     }
-    inputs += choice.network ? " online" : "";
+    return Sha256::of(inputs + (choice.network ? " online" : "")).hex();
+}
+
+std::optional<fs::path> SourceBuilds::editable_folder(const sources::Artifact& source) const {
+    const auto path = source.from<sources::FromFolder>()
+                          ? recipe::local_path(source.reference(), spec_.folder)
+                          : std::nullopt;
+    const auto folder = path ? std::optional(recipe::editable_folder(*path)) : std::nullopt;
+    return folder && editable_.contains(*folder) ? folder : std::nullopt;
+}
+
+fs::path SourceBuilds::call_for_editing(Pin& pin, const recipe::Target& target) {
+    auto& source = open(pin.artifact);
+    const auto folder = editable_folder(pin.artifact).value();
+    const auto root = supplies_.settings().cache / "built" / "v1";
+    const auto note = root / (key_for("folder", folder.string(), pin, target) + ".latest");
+    if (const auto latest = Json::parse(try_read_file(note).value_or(""), nullptr, false);
+        latest.is_object()) {
+        const auto answer = root / string_at(latest, "key");
+        if (const auto inputs = pybuild::Inputs::from_json(latest.at("inputs"));
+            path_exists(answer / "result") && inputs.hold_for(folder, supplies_.settings().caller)) {
+            store::mark_used(note);
+            store::mark_used(answer);
+            source.inputs = inputs;
+            return answer;
+        }
+    }
+    auto answer = call("folder", pin, target);
+    source.inputs = pybuild::Inputs::of(source.tree, opened_for(answer), origins_in(answer));
+    replace_file(
+        note, to_text(Json{{"key", answer.filename().string()}, {"inputs", source.inputs.to_json()}}, false));
+    return answer;
+}
+
+fs::path SourceBuilds::call(const std::string& hook, Pin& pin, const recipe::Target& target) {
+    const auto& source = open(pin.artifact);
+    const auto& settings = supplies_.settings();
+    auto variables = env_[pin.artifact.name];
+    const auto choice = spec_.build_of(pin.artifact.name);
+    const bool makes_wheel = hook == "wheel" || hook == "folder";
     const auto root = settings.cache / "built" / "v1";
-    const auto key = Sha256::of(inputs).hex();
+    const auto key = key_for(hook, source.tree.identity, pin, target);
     make_folders(root / "locks");
     const auto turn = File::lock(root / "locks" / key);
     store::mark_used(root / key);
@@ -99,7 +151,7 @@ fs::path SourceBuilds::call(const std::string& hook, Pin& pin, const recipe::Tar
     }
 
     supplies_.progress.step(fmt::format("{} {}",
-                                        hook == "wheel"      ? "Building"
+                                        makes_wheel          ? "Building"
                                         : hook == "metadata" ? "Reading the metadata of"
                                                              : "Preparing",
                                         title_of(pin.artifact)));
@@ -115,7 +167,7 @@ fs::path SourceBuilds::call(const std::string& hook, Pin& pin, const recipe::Tar
         const pybuild::OpenWatch watch(source.tree, bench.folder("source"));
         if (const auto result =
                 bench.call(hook, source.project, variables, choice.settings, root / (key + ".log"));
-            hook == "wheel") {
+            makes_wheel) {
             write_new_file(bench.folder("out") / "sha256",
                            digest_of(bench.folder("out") / RelativePath::parse(result).str()).hex());
             if (const auto opened = watch.opened()) {
@@ -217,13 +269,15 @@ void SourceBuilds::plan(const resolve::Problem& problem, lock::Lock& lock) {
 }
 
 sources::Artifact SourceBuilds::wheel_of(Pin& pin, const recipe::Target& target) {
-    const auto folder = call("wheel", pin, target);
+    const bool is_folder = pin.artifact.from<sources::FromFolder>() != nullptr;
+    const bool is_editable = editable_folder(pin.artifact).has_value();
+    const auto folder =
+        is_editable ? call_for_editing(pin, target) : call(is_folder ? "folder" : "wheel", pin, target);
     const auto file = read_file(folder / "result");
-    if (pin.artifact.from<sources::FromFolder>()) {
-        auto& source = open(pin.artifact);
-        const auto opened = try_read_file(folder / "opened");
-        source.inputs =
-            pybuild::Inputs::of(source.tree, opened ? std::optional(split(*opened, '\0')) : std::nullopt);
+    auto& source = open(pin.artifact);
+    source.origins = is_editable ? origins_in(folder) : sources::Origins();
+    if (is_folder && !is_editable) {
+        source.inputs = pybuild::Inputs::of(source.tree, opened_for(folder), {});
     }
     const sources::Origin origin = sources::FromAddress{fetch::Url::of_file(folder / file).str()};
     return {origin,
@@ -236,6 +290,10 @@ sources::Artifact SourceBuilds::wheel_of(Pin& pin, const recipe::Target& target)
 
 const pybuild::Inputs& SourceBuilds::inputs_of(const sources::Artifact& folder) const {
     return sources_.at(key_of(folder)).inputs;
+}
+
+const sources::Origins& SourceBuilds::origins_of(const sources::Artifact& source) const {
+    return sources_.at(key_of(source)).origins;
 }
 
 bool SourceBuilds::corrects(const sources::Artifact& source, std::string_view wheel_metadata) {

@@ -29,6 +29,9 @@ public:
         env_ = env;
     }
 
+    /// The wheels of these folders need not follow changes to the files that are used where they lie.
+    void edit_in_place(const std::set<fs::path>& folders) { editable_ = folders; }
+
     const pypi::Metadata& metadata(const sources::Artifact& source, const resolve::Problem& problem,
                                    const std::string& python) override;
 
@@ -41,6 +44,8 @@ public:
 
     /// Of a folder whose wheel has been asked for.
     const pybuild::Inputs& inputs_of(const sources::Artifact& folder) const;
+    /// Empty for a source that is not editable.
+    const sources::Origins& origins_of(const sources::Artifact& source) const;
 
     const std::vector<Finding>& findings() const { return findings_; }
 
@@ -50,16 +55,25 @@ private:
         pybuild::Project project;
         const pypi::Metadata* metadata = nullptr;
         pybuild::Inputs inputs = {};
+        sources::Origins origins = {};
     };
 
     Source& open(sources::Artifact& artifact);
     void choose(const Destination& destination, lock::Pin& pin);
+    /// All that a hook's answer depends on, given a name for the source.
+    std::string key_for(const std::string& hook, const std::string& identity, const lock::Pin& pin,
+                        const recipe::Target& target);
+    /// Builds an editable folder's wheel. An earlier one will do for as long as what that build read is the
+    /// same.
+    fs::path call_for_editing(lock::Pin& pin, const recipe::Target& target);
+    std::optional<fs::path> editable_folder(const sources::Artifact& source) const;
     /// The folder that has the hook's `result`.
     fs::path call(const std::string& hook, lock::Pin& pin, const recipe::Target& target);
 
     Supplies& supplies_;
     recipe::Spec spec_;
     std::map<std::string, Variables> env_;
+    std::set<fs::path> editable_;
     std::map<std::string, Source> sources_;
     std::deque<pypi::Metadata> metadata_;      ///< none is dropped, since a solver may still refer to it
     std::map<std::string, lock::Pin> planned_; ///< by the source and all that its wheel must match

@@ -31,11 +31,12 @@ Supplies::Supplies(const Settings& settings, Progress& given_progress)
     }
 }
 
-recipe::Recipe Supplies::open_recipe(const fs::path& file) {
+recipe::Recipe Supplies::open_recipe(const fs::path& file, const recipe::Selection& selection) {
     auto recipe = project::open(
         file, *knowledge_, [this]() -> const sources::Catalog& { return catalog_; }, settings_.caller);
     recipe.spec.target.platform = settings_.platform;
     recipe.setup.knowledge = recipe::digest_of_knowledge(settings_.knowledge_folders);
+    recipe.select(selection);
     admit(recipe.spec, recipe.setup.build_env);
     return recipe;
 }

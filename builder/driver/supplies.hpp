@@ -32,7 +32,7 @@ public:
     void admit(const recipe::Spec& spec, const std::map<std::string, Variables>& build_env = {});
     void admit_address(const pypi::Requirement& wanted, const fs::path& folder, const std::string& where);
     /// Reads a recipe, or a project that has none, for the settings' platform, and admits it.
-    recipe::Recipe open_recipe(const fs::path& file);
+    recipe::Recipe open_recipe(const fs::path& file, const recipe::Selection& selection);
 
     const Settings& settings() const { return settings_; }
     fetch::Client& client() { return client_; }

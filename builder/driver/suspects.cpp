@@ -182,7 +182,9 @@ private:
                 return bring(std::map{std::pair(stem, conda::MatchSpec::parse(match))}, stem);
             }
         }
-        return bring(names_.libraries, stem);
+        // Code that takes any of several series asks for each in turn, so only a failure brings one.
+        const auto series = after(name, "lib").value_or(name);
+        return bring(names_.libraries, has_failed && names_.libraries.contains(series) ? series : stem);
     }
 
     /// It has its own copy of the library, or it names the package under an extra.

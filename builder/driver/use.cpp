@@ -16,7 +16,16 @@ sandbox::Request sandbox_for(const fs::path& prefix, const prefix::Record& recor
                              const Variables& caller) {
     const auto project = sandbox::survey_project(folder, recipe_folder(prefix, record), caller);
     const sandbox::LibraryNames names{record.cuda_patterns, record.driver_patterns};
-    return {{prefix, prefix, false}, folder, caller, names, activation_of(prefix, record), project};
+    sandbox::Request request{{prefix, prefix, false},       folder, caller, names,
+                             activation_of(prefix, record), project};
+    for (const fs::path source : record.editable) {
+        if (path_exists(source) && std::ranges::none_of(project.folders, [&](const auto& shown) {
+                return is_within(source, shown);
+            })) {
+            request.files.push_back(source);
+        }
+    }
+    return request;
 }
 
 certify::Certificate certify_here(const fs::path& prefix, std::optional<certify::Level> level,

@@ -92,9 +92,29 @@ Explanation why_soname(const link::Environment& environment, const std::string& 
 } // namespace
 
 Explanation why(Supplies& supplies, const recipe::Recipe& recipe, const std::string& name) {
-    return elf::Soname::try_parse(name)
-               ? why_soname(*converge(supplies, plan_course(supplies, recipe, {})).environment, name)
-               : why_package(preview(supplies, recipe).lock, name);
+    const auto binaries = [&] { return converge(supplies, plan_course(supplies, recipe, {})).environment; };
+    if (elf::Soname::try_parse(name) && !name.ends_with(".so")) {
+        return why_soname(*binaries(), name);
+    }
+    try {
+        return why_package(preview(supplies, recipe).lock, name);
+    } catch (const Error& error) {
+        // A wheel may carry the library inside, under a name with a hash.
+        const auto stem = (name.starts_with("lib") ? "" : "lib") + lower(cut(name, ".so").first);
+        if (error.code() != Code::not_in_environment ||
+            (!name.starts_with("lib") && !name.ends_with(".so") &&
+             !supplies.knowledge().cuda.libraries.contains(lower(name)))) {
+            throw;
+        }
+        const auto environment = binaries();
+        for (const auto& node : environment->tree.nodes()) {
+            if (node.facts != nullptr && environment->named(name).empty() &&
+                any_glob_matches({stem + ".so*", stem + "-????????.so*"}, node.facts->soname)) {
+                return why_soname(*environment, node.facts->soname);
+            }
+        }
+        return why_soname(*environment, name);
+    }
 }
 
 } // namespace gpuenv::driver

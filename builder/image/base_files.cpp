@@ -7,7 +7,6 @@ namespace gpuenv::image {
 namespace {
 
 constexpr std::uint64_t largest_read = 64 << 20;
-constexpr int most_links = 40;
 constexpr std::size_t fields_an_entry = 6;
 
 /// Of a file's contents, what the questions to BaseFiles need.
@@ -29,10 +28,9 @@ std::string list_layer(const Blob& layer) {
     std::string listing;
     FileStream stream(layer.file);
     archive::walk_tar(stream, [&](const archive::TarMember& member, Stream& contents) {
-        const auto path = normal_path("/" + member.path).substr(1);
-        const auto kind = member.is_folder      ? Entry::Kind::folder
-                          : member.link.empty() ? Entry::Kind::file
-                                                : Entry::Kind::link;
+        const auto entry = Entry::of(member);
+        const auto& path = entry.path;
+        const auto kind = entry.kind;
         for (const auto& field : {std::to_string(static_cast<int>(kind)), std::to_string(member.mode),
                                   std::to_string(member.user), std::to_string(member.group), path,
                                   kind == Entry::Kind::file ? summary(path, contents) : member.link}) {
@@ -103,23 +101,10 @@ void BaseFiles::apply(std::vector<Entry> layer) {
 }
 
 std::string BaseFiles::resolve(const std::string& path) const {
-    auto parts = split(path, '/');
-    std::string done;
-    for (int links = 0; !parts.empty();) {
-        const auto next = normal_path("/" + join_path(done, parts.front())).substr(1);
-        parts.erase(parts.begin());
+    return follow_links(path, [&](const std::string& next) {
         const auto found = entries_.find(next);
-        if (found == entries_.end() || found->second.kind != Entry::Kind::link || ++links > most_links) {
-            done = next;
-            continue;
-        }
-        const auto target = split(found->second.bytes, '/');
-        parts.insert(parts.begin(), target.begin(), target.end());
-        if (found->second.bytes.starts_with('/')) {
-            done.clear();
-        }
-    }
-    return done;
+        return found != entries_.end() && found->second.kind == Entry::Kind::link ? found->second.bytes : "";
+    });
 }
 
 const Entry* BaseFiles::find(const std::string& path) const {

@@ -20,6 +20,43 @@ Entry Entry::folder(std::string path, unsigned mode) {
     return {std::move(path), Kind::folder, mode};
 }
 
+Entry Entry::of(const archive::TarMember& member) {
+    return {.path = normal_path("/" + member.path).substr(1),
+            .kind = member.is_folder      ? Kind::folder
+                    : member.link.empty() ? Kind::file
+                                          : Kind::link,
+            .mode = member.mode,
+            .bytes = member.link,
+            .user = member.user,
+            .group = member.group};
+}
+
+std::string follow_links(const std::string& path,
+                         const std::function<std::string(const std::string&)>& target_of) {
+    constexpr int most_links = 40;
+    auto parts = split(path, '/');
+    std::string done;
+    for (int links = 0; !parts.empty();) {
+        const auto next = normal_path("/" + join_path(done, parts.front())).substr(1);
+        parts.erase(parts.begin());
+        const auto target = target_of(next);
+        if (target.empty()) {
+            done = next;
+            continue;
+        }
+        if (++links > most_links) {
+            throw Error(Code::bad_base, fmt::format("/{} is a loop of links in the image", next),
+                        "use another base");
+        }
+        const auto steps = split(target, '/');
+        parts.insert(parts.begin(), steps.begin(), steps.end());
+        if (target.starts_with('/')) {
+            done.clear();
+        }
+    }
+    return done;
+}
+
 Entry Entry::hashed(std::string path, const fs::path& source, bool executable) {
     return {.path = std::move(path),
             .mode = executable ? 0755U : 0644U,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "archive/tar.hpp"
 #include "support/files.hpp"
 
 #include <vector>
@@ -11,7 +12,7 @@ constexpr std::string_view environment_folder = "opt/gpuenv";
 
 /// One member of a layer.
 struct Entry {
-    enum class Kind { file, link, folder };
+    enum class Kind { file, link, folder, deletion };
 
     std::string path;
     Kind kind = Kind::file;
@@ -28,6 +29,8 @@ struct Entry {
     static Entry text(std::string path, std::string bytes, bool executable = false);
     static Entry link(std::string path, std::string target);
     static Entry folder(std::string path, unsigned mode = 0755);
+    /// Of a base's layer, without a file's contents.
+    static Entry of(const archive::TarMember& member);
     /// A file that may change between builds, so it is read for its identity.
     static Entry hashed(std::string path, const fs::path& source, bool executable);
 
@@ -42,6 +45,10 @@ struct Layer {
 
     std::uint64_t size() const;
 };
+
+/// Where a path leads inside an image. `target_of` gives what a link holds, and nothing for anything else.
+std::string follow_links(const std::string& path,
+                         const std::function<std::string(const std::string&)>& target_of);
 
 /// One layer that unpacks to the same as all of them.
 Layer flatten(const std::vector<Layer>& layers);

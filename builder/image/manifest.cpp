@@ -24,7 +24,7 @@ std::string search_path(const Strings& lists) {
     return join(folders, ":");
 }
 
-Strings variables_of(const Description& description, const Json& inherited) {
+Variables variables_from(const Description& description, const Json& inherited) {
     const auto root = fmt::format("/{}", environment_folder);
     Variables variables{{"PATH", usual_path}, {"LANG", "C.UTF-8"}};
     if (description.base) {
@@ -47,8 +47,7 @@ Strings variables_of(const Description& description, const Json& inherited) {
     variables["PATH"] = search_path({variables["PATH"]});
     variables["LD_LIBRARY_PATH"] =
         search_path({variables["LD_LIBRARY_PATH"], "/usr/local/nvidia/lib64", library_path});
-
-    return mapped(variables, [](const auto& pair) { return pair.first + "=" + pair.second; });
+    return variables;
 }
 
 Json annotations_of(const Description& description) {
@@ -80,7 +79,8 @@ Json settings_of(const Description& description, const Json& inherited) {
             settings[key] = inherited[key];
         }
     }
-    settings["Env"] = variables_of(description, settings["Env"]);
+    settings["Env"] = mapped(variables_from(description, settings["Env"]),
+                             [](const auto& pair) { return pair.first + "=" + pair.second; });
     if (image.entrypoint) {
         settings["Entrypoint"] = *image.entrypoint;
         settings.erase("Cmd"); // it held arguments for another program
@@ -93,6 +93,15 @@ Json settings_of(const Description& description, const Json& inherited) {
     }
     if (!image.workdir.empty()) {
         settings["WorkingDir"] = image.workdir;
+    }
+    for (const auto& port : image.ports) {
+        settings["ExposedPorts"][port] = Json::object();
+    }
+    if (const auto& check = image.healthcheck) {
+        auto test = check->command;
+        test.insert(test.begin(), test.empty() ? "NONE" : "CMD");
+        settings["Healthcheck"] = {{"Test", test}};
+        settings["Healthcheck"].update(Json(check->settings));
     }
     settings["Labels"].update(annotations_of(description));
     for (const auto& [key, value] : image.labels) {
@@ -124,6 +133,11 @@ Json config_of(const Description& description, const std::vector<Packed>& layers
 }
 
 } // namespace
+
+Variables variables_of(const Description& description) {
+    return variables_from(description,
+                          description.base ? Json::parse(description.base->config)["config"]["Env"] : Json());
+}
 
 Reference name_of(const recipe::Recipe& recipe) {
     return with_context("from `tag` in " + recipe.file().string(), [&] {

@@ -29,4 +29,7 @@ Reference name_of(const recipe::Recipe& recipe);
 
 Image assemble(const Description& description, const std::vector<Packed>& layers, const BlobStore& store);
 
+/// What a container of the image starts with.
+Variables variables_of(const Description& description);
+
 } // namespace gpuenv::image

@@ -74,7 +74,7 @@ void write_entry(const Entry& entry, Timestamp time, Compressor& output) {
 void write_tar(const std::vector<Entry>& entries, Timestamp time, Compressor& output) {
     std::map<std::string_view, const Entry*> sorted;
     for (const auto& entry : entries) {
-        if (base_name(entry.path).starts_with(".wh.")) {
+        if (base_name(entry.path).starts_with(".wh.") && entry.kind != Entry::Kind::deletion) {
             throw Error(
                 Code::bad_image,
                 fmt::format("/{} cannot be in a layer, where `.wh.` marks a deleted file", entry.path),

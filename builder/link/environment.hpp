@@ -16,6 +16,7 @@ struct Package {
     recipe::PackageFacts facts;
     std::string site; ///< its site-packages, with a slash at the end
     std::vector<const Node*> binaries = {};
+    sources::Origins origins = {}; ///< of an editable one
 
     std::string title() const { return pin.title(); }
     bool is(Ecosystem ecosystem) const { return pin.artifact.ecosystem() == ecosystem; }

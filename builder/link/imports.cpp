@@ -43,6 +43,11 @@ Strings top_modules(const Package& package) {
     if (own != tops.end()) {
         return {*own};
     }
+    // A project's own folder often lacks __init__.py, and the parts that have one are no front door.
+    if (const auto space = replace_all(package.pin.artifact.name, "-", "_");
+        std::ranges::any_of(tops, [&](const std::string& top) { return top.starts_with(space + "."); })) {
+        return {space};
+    }
     std::erase_if(tops, [](const std::string& top) {
         return any_glob_matches(
             {"_*", "test*", "doc*", "example*", "benchmark*", "scripts", "tools", "setup"}, top);

@@ -10,6 +10,16 @@ const Strings verbs{"asks for ",           "needs ", "imports ", "opens ", "need
 
 } // namespace
 
+std::optional<pypi::Requirement> Edge::requirement() const {
+    try {
+        return has(std::array{Relation::asks, Relation::needs, Relation::imports}, relation)
+                   ? std::optional(pypi::Requirement::parse_published(what))
+                   : std::nullopt;
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+}
+
 std::string Edge::predicate() const {
     return verbs.at(static_cast<std::size_t>(relation)) + (soname.empty() ? "" : soname + ", from ") + what +
            (stand_in.empty() ? "" : fmt::format(", which {} stands in for", stand_in));

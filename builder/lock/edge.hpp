@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sources/pypi/requirement.hpp"
 #include "sources/source.hpp"
 
 namespace gpuenv::lock {
@@ -35,8 +36,10 @@ struct Edge {
     std::string soname = {};          ///< for `links`
     std::string stand_in = {};        ///< the package that serves in place of the one in `what`
     std::optional<PinName> from = {}; ///< absent for the recipe
-    std::string extra = {};           ///< of `from`
+    std::string extra = {};           ///< of `from`; for the recipe, its group
 
+    /// What it asks of a Python package, if it is of that kind.
+    std::optional<pypi::Requirement> requirement() const;
     /// "needs sympy"
     std::string predicate() const;
     /// "torch needs sympy"

@@ -1,4 +1,5 @@
 #include "lock/lock.hpp"
+#include "lock/merge.hpp"
 #include "support/yaml.hpp"
 
 namespace gpuenv::lock {
@@ -8,10 +9,12 @@ std::string flow_list(const Strings& items) {
     return "[" + join(mapped(items, double_quote), ", ") + "]";
 }
 
-std::string edge_text(const Edge& edge) {
-    auto text = edge.from
-                    ? fmt::format("{}: {}, ", to_string(edge.from->ecosystem), double_quote(edge.from->name))
-                    : "";
+/// A pin's edges to other pins.
+using Outgoing = std::map<PinName, std::vector<std::pair<PinName, const Edge*>>>;
+
+/// `other` is the end at which it is not written.
+std::string edge_text(const Edge& edge, const std::optional<PinName>& other) {
+    auto text = other ? fmt::format("{}: {}, ", to_string(other->ecosystem), double_quote(other->name)) : "";
     for (const auto& [key, value] : {std::pair<std::string, std::string>("extra", edge.extra),
                                      {"soname", edge.soname},
                                      {"stand-in", edge.stand_in}}) {
@@ -21,7 +24,7 @@ std::string edge_text(const Edge& edge) {
                        double_quote(edge.what));
 }
 
-std::string pin_text(const Pin& pin, std::uint64_t format) {
+std::string pin_text(const Pin& pin, std::uint64_t format, const Outgoing& outgoing = {}) {
     const auto& artifact = pin.artifact;
     auto text = fmt::format("\n  - name: {}\n", double_quote(artifact.name));
     const auto add = [&](std::string_view key, const std::string& value, bool wanted = true) {
@@ -54,9 +57,20 @@ std::string pin_text(const Pin& pin, std::uint64_t format) {
     add("cuda", double_quote(pin.cuda.str()), !pin.cuda.empty());
     add("provides", flow_list(pin.provides), !pin.provides.empty());
     add("stands-in-for", flow_list(pin.stands_in_for), !pin.stands_in_for.empty());
-    text += "    because:\n";
+    add("recipe", double_quote(pin.wishes), !pin.wishes.empty());
+    std::string reasons;
     for (const auto& edge : pin.because) {
-        text += fmt::format("      - {}\n", format == 1 ? double_quote(edge.sentence()) : edge_text(edge));
+        if (!edge.from || !outgoing.contains(*edge.from)) {
+            reasons += fmt::format("      - {}\n",
+                                   format == 1 ? double_quote(edge.sentence()) : edge_text(edge, edge.from));
+        }
+    }
+    text += reasons.empty() && format >= 3 ? "" : "    because:\n" + reasons;
+    if (const auto own = outgoing.find(pin.name()); own != outgoing.end()) {
+        text += "    brings:\n";
+        for (const auto& [other, edge] : own->second) {
+            text += fmt::format("      - {}\n", edge_text(*edge, other));
+        }
     }
     for (const auto& [key, pins] :
          {std::pair("built-with", &pin.built_with), {"compiled-with", &pin.compiled_with}}) {
@@ -65,6 +79,34 @@ std::string pin_text(const Pin& pin, std::uint64_t format) {
             text += "    " + replace_all(trim(pin_text(each, format)), "\n", "\n    ").insert(0, "  ") + "\n";
         }
     }
+    return text;
+}
+
+/// An edge is written with the package that has it, so that a new package changes no other's lines. But the
+/// edges of a folder, like the recipe's, change all the time, and go with the packages that they lead to.
+/// A heading for each letter keeps apart what two branches add.
+std::string mergeable_pins(const Lock& lock) {
+    Outgoing outgoing;
+    for (const auto& pin : lock.pins) {
+        for (const auto& edge : pin.because) {
+            const auto* from = edge.from ? lock.find(edge.from->ecosystem, edge.from->name) : nullptr;
+            if (from != nullptr && !from->artifact.from<sources::FromFolder>()) {
+                outgoing[*edge.from].emplace_back(pin.name(), &edge);
+            }
+        }
+    }
+    std::string text = "\n";
+    char heading = 'a';
+    const auto head_up_to = [&](char last) {
+        for (; heading <= std::min(last, 'z'); ++heading) {
+            text += fmt::format("  # {}\n", heading);
+        }
+    };
+    for (const auto& pin : lock.pins) {
+        head_up_to(pin.artifact.name.front());
+        text += pin_text(pin, lock.format, outgoing).substr(1);
+    }
+    head_up_to('z');
     return text;
 }
 
@@ -143,9 +185,10 @@ sources::Origin read_origin(const Yaml& node, const Dotted& cuda) {
 std::vector<Pin> read_pins(const Yaml& list, std::uint64_t format);
 
 Pin read_pin(const Yaml& node, std::uint64_t format) {
-    node.allow_keys({"name", "version", "source", "index", "file", "size", "sha256", "sha256-computed",
-                     "static", "cuda", "provides", "stands-in-for", "because", "url", "commit", "built-with",
-                     "compiled-with", "network"});
+    node.allow_keys({"name",       "version",       "source",          "index",  "file",
+                     "size",       "sha256",        "sha256-computed", "static", "cuda",
+                     "provides",   "stands-in-for", "because",         "url",    "commit",
+                     "built-with", "compiled-with", "network",         "recipe", "brings"});
     const auto cuda = node["cuda"].maybe(Dotted::parse).value_or(Dotted());
     const sources::Artifact named{read_origin(node, cuda), node.require("name").as(plain_name),
                                   node.require("version").as(plain_name)};
@@ -155,7 +198,8 @@ Pin read_pin(const Yaml& node, std::uint64_t format) {
             .cuda = cuda,
             .built_with = read_pins(node["built-with"], format),
             .compiled_with = read_pins(node["compiled-with"], format),
-            .builds_online = node["network"].flag()};
+            .builds_online = node["network"].flag(),
+            .wishes = node["recipe"].text_or("")};
     if (auto& artifact = pin.artifact; artifact.is_archive()) {
         artifact.file = node.require("file").as(plain_name);
         artifact.size = node.require("size").as(parse_size);
@@ -191,15 +235,40 @@ Repair read_repair(const Yaml& node) {
             node.require("for").text(), node.require("version").text(), node.require("reason").text()};
 }
 
-Lock read_lock(const Yaml& root) {
-    root.allow_keys({"format", "recipe", "target", "repaired-as-of", "repairs", "base", "packages", "count"});
+/// Gives each edge under `brings` to the pin that it leads to. Returns whether all of those are there.
+bool deliver_edges(const Yaml& list, Lock& lock) {
+    std::map<PinName, Pin*> pins;
+    for (auto& pin : lock.pins) {
+        pins.emplace(pin.name(), &pin);
+    }
+    bool is_whole = true;
+    auto from = lock.pins.begin();
+    for (const auto& node : list.items()) {
+        for (const auto& item : node["brings"].items()) {
+            auto edge = read_edge(item);
+            const auto to = edge.from ? pins.find(*edge.from) : pins.end();
+            edge.from = from->name();
+            if (is_whole &= to != pins.end(); to != pins.end()) {
+                to->second->because.push_back(std::move(edge));
+            }
+        }
+        ++from;
+    }
+    for (auto& pin : lock.pins) {
+        std::ranges::stable_sort(pin.because, {}, &Edge::sentence);
+    }
+    return is_whole;
+}
+
+Lock read_part(const Yaml& root, std::uint64_t format) {
     Lock lock{root.require("recipe").as(parse_digest), {}};
     const auto& target = root.require("target");
-    target.allow_keys({"host", "platform", "gpus", "driver", "glibc"});
+    target.allow_keys({"name", "host", "platform", "gpus", "driver", "glibc"});
     lock.target = {target["host"].text_or(""),
                    {},
                    target["driver"].maybe(Dotted::parse).value_or(Dotted()),
                    target.require("glibc").as(Dotted::parse)};
+    lock.target.name = target["name"].text_or("");
     if (!target["platform"].is_null()) {
         lock.target.platform = platform::named(target["platform"].choice(platform::names()));
     }
@@ -212,23 +281,41 @@ Lock read_lock(const Yaml& root) {
         lock.target.gpus.push_back(gpu.as(recipe::Gpu::parse));
     }
     lock.repaired_as_of = parse_timestamp(root["repaired-as-of"].text_or(""));
-    lock.format = root["format"].as(parse_size);
+    lock.format = format;
     lock.repairs = mapped<Repair>(root["repairs"].items(), read_repair);
     lock.pins = read_pins(root["packages"], lock.format);
+    if (format >= 3) {
+        lock.is_torn = !deliver_edges(root["packages"], lock) || !lock.holds_together();
+    }
+    return lock;
+}
+
+/// The count of an older format is wrong in each side of a merge.
+Lock read_lock(std::string_view text, const std::string& file, bool is_side) {
+    const auto root = Yaml::parse(text, file, Code::bad_lock);
+    const auto format = root.require("format").as(parse_size);
+    check_format(file, format, newest_format);
+    const Strings part_keys{"recipe", "target", "repaired-as-of", "repairs", "base", "packages"};
+    auto keys = part_keys;
+    append(keys, format < 3 ? Strings{"format", "count"} : Strings{"format", "other-targets", "end"});
+    root.allow_keys(keys);
+    auto lock = read_part(root, format);
+    for (const auto& item : root["other-targets"].items()) {
+        item.allow_keys(part_keys);
+        lock.others.push_back(read_part(item, format));
+    }
     // YAML that was cut short is often still valid YAML.
-    if (root.require("count").as(parse_size) != lock.pins.size()) {
+    if (format >= 3) {
+        root.require("end").choice({"true"});
+    } else if (!is_side && root.require("count").as(parse_size) != lock.pins.size()) {
         throw root["count"].error(
             fmt::format("the lock lists {} packages, not {}", lock.pins.size(), root["count"].text()));
     }
     return lock;
 }
 
-} // namespace
-
-std::string to_text(const Lock& lock) {
-    auto text = fmt::format(
-        "# Written by gpuenv. Commit it; change it with `gpuenv lock`.\nformat: {}\nrecipe: \"sha256:{}\"\n",
-        lock.format, lock.recipe_digest.hex());
+std::string part_text(const Lock& lock) {
+    auto text = fmt::format("recipe: \"sha256:{}\"\n", lock.recipe_digest.hex());
     if (lock.repaired_as_of) {
         text += fmt::format("repaired-as-of: \"{}\"\n", format_timestamp(*lock.repaired_as_of));
     }
@@ -240,6 +327,9 @@ std::string to_text(const Lock& lock) {
                         double_quote(lock.base->reference), lock.base->digest.hex(), lock.base->glibc.str());
     }
     text += "target:\n";
+    if (!target.name.empty()) {
+        text += fmt::format("  name: {}\n", double_quote(target.name));
+    }
     if (target.platform != platform::native) {
         text += fmt::format("  platform: {}\n", to_string(target.platform));
     }
@@ -260,17 +350,33 @@ std::string to_text(const Lock& lock) {
                             double_quote(package), double_quote(version), double_quote(reason));
     }
     text += "\npackages:";
+    if (lock.format >= 3) {
+        return text + mergeable_pins(lock);
+    }
     for (const auto& pin : lock.pins) {
         text += pin_text(pin, lock.format);
     }
-    return text + fmt::format("\ncount: {}\n", lock.pins.size());
+    return text;
+}
+
+} // namespace
+
+std::string to_text(const Lock& lock) {
+    auto text = fmt::format("# Written by gpuenv. Commit it; change it with `gpuenv lock`.\nformat: {}\n{}",
+                            lock.format, part_text(lock));
+    text += lock.others.empty() ? "" : "\nother-targets:\n";
+    for (const auto& other : lock.others) {
+        text += "  - " + join(words(part_text(other), "\n"), "\n    ") + "\n";
+    }
+    return text + (lock.format < 3 ? fmt::format("\ncount: {}\n", lock.pins.size()) : "\nend: true\n");
 }
 
 Lock parse_lock(std::string_view text, const std::string& file) {
     try {
-        const auto root = Yaml::parse(text, file, Code::bad_lock);
-        check_format(file, root.require("format").as(parse_size), newest_format);
-        return read_lock(root);
+        if (const auto sides = sides_of(text)) {
+            return unite(read_lock(sides->first, file, true), read_lock(sides->second, file, true));
+        }
+        return read_lock(text, file, false);
     } catch (const Error& error) {
         if (error.code() == Code::newer_format) {
             throw;

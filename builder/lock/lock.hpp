@@ -2,7 +2,7 @@
 
 #include "lock/edge.hpp"
 #include "lock/repair.hpp"
-#include "recipe/target.hpp"
+#include "recipe/recipe.hpp"
 #include "support/timestamp.hpp"
 
 namespace gpuenv::lock {
@@ -20,6 +20,7 @@ struct Pin {
     std::vector<Pin> built_with = {};
     std::vector<Pin> compiled_with = {};
     bool builds_online = false; ///< so the lock does not pin all that goes into it
+    std::string wishes = {};    ///< a short digest of what the recipe says of it
 
     std::string title() const { return artifact.title(); }
     PinName name() const { return {artifact.name, artifact.ecosystem()}; }
@@ -41,11 +42,11 @@ struct BasePin {
     Dotted glibc;
 };
 
-constexpr unsigned newest_format = 2;
+constexpr unsigned newest_format = 3;
 
 /// The graph of an environment. docs/formats.md describes its file.
 struct Lock {
-    Sha256 recipe_digest;
+    Sha256 recipe_digest; ///< from format 3 on, of the wishes that concern none of its pins
     recipe::Target target;
     /// The date to which an earlier release of gpuenv moved all pins, to repair an import.
     std::optional<Timestamp> repaired_as_of = {};
@@ -54,6 +55,19 @@ struct Lock {
     /// A lock is written in the format that it was read in, since prefixes and images record its digest.
     std::uint64_t format = newest_format;
     std::vector<Repair> repairs = {};
+    std::vector<Lock> others = {}; ///< for the recipe's further targets
+    /// Two branches' changes have met in it, and left conflict markers or pins that do not fit together.
+    bool is_torn = false;
+
+    /// Notes what the pins were chosen for.
+    void sign(const recipe::Wishes& wishes);
+    bool is_for(const recipe::Spec& spec) const;
+    /// The part for one target; null if there is none.
+    const Lock* part(const std::string& target_name) const;
+    /// What is left when the recipe's other groups are not installed, and without other targets.
+    Lock with_groups(const std::set<std::string>& groups) const;
+    /// Whether every pin has a reason, and has a version that each reason allows.
+    bool holds_together() const;
 
     const Pin* find(Ecosystem ecosystem, std::string_view name) const;
     /// The interpreter's series, such as "3.11"; empty without one.

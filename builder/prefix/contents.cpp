@@ -61,6 +61,12 @@ std::string settings_digest(const recipe::Setup& setup) {
     if (!setup.check_code.empty()) {
         settings["code"] = setup.check_code;
     }
+    if (const auto& selection = setup.selection; !selection.is_default()) {
+        settings["selection"] = Json::array({selection.target, selection.with, selection.without});
+    }
+    for (const auto& folder : setup.editable) {
+        settings["editable"].push_back(Sha256::of(folder.string()).hex());
+    }
     if (!setup.build_env.empty()) {
         settings["build"] = setup.build_env;
     }
@@ -92,6 +98,9 @@ std::vector<Item> list_contents(const link::Environment& environment, const link
                              node.placement != nullptr && node.placement->member->executable});
         }
     }
+    for (const auto& package : environment.packages) {
+        add_origin(package, setup, location, items);
+    }
     add_startup_files(environment, plan, setup, location, items);
     add_installer_files(environment, location, items);
 
@@ -107,7 +116,9 @@ std::vector<Item> list_contents(const link::Environment& environment, const link
         environment.knowledge.driver_libraries,
         location.use == Location::Use::here ? setup.sandbox : recipe::SandboxChoice(),
         location.spare,
-        environment.lock.recipe_digest.hex()};
+        setup.spec_digest,
+        setup.selection,
+        mapped(setup.editable, [](const fs::path& folder) { return folder.string(); })};
     items.push_back({.path = join_path(own_folder, "lock"), .bytes = to_text(environment.lock)});
     items.push_back(
         {.path = join_path(own_folder, "edits.json"), .bytes = gpuenv::to_text(edits_of(environment))});

@@ -10,6 +10,11 @@ namespace gpuenv::prefix {
 void add_installer_files(const link::Environment& environment, const Location& location,
                          std::vector<Item>& items);
 
+/// For a package that no index lists, adds direct_url.json. For an editable one, also puts the way to its
+/// folder in place of the files that are there.
+void add_origin(const link::Package& package, const recipe::Setup& setup, const Location& location,
+                std::vector<Item>& items);
+
 std::string entry_point_script(const sources::EntryPoint& point, const Location& location);
 
 /// Adds `bin/activate`, and what makes `bin/python` behave the same when it is started without it:

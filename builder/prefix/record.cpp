@@ -65,7 +65,11 @@ std::string to_text(const Record& record) {
                                 {"driver_patterns", record.driver_patterns},
                                 {"sandbox", to_json(record.sandbox)},
                                 {"spare", record.spare},
-                                {"recipe", record.recipe}});
+                                {"recipe", record.recipe},
+                                {"target", record.selection.target},
+                                {"with", record.selection.with},
+                                {"without", record.selection.without},
+                                {"editable", record.editable}});
 }
 
 Record read_record(const fs::path& folder) {
@@ -89,7 +93,9 @@ Record read_record(const fs::path& folder) {
                 json.at("driver_patterns"),
                 sandbox_from(json.value("sandbox", Json::object())),
                 json.value("spare", false),
-                json.value("recipe", "")};
+                json.value("recipe", ""),
+                {json.value("target", ""), json.value("with", Strings()), json.value("without", Strings())},
+                json.value("editable", Strings())};
     } catch (const Json::exception& error) {
         throw Error(Code::bad_prefix, fmt::format("{} is damaged\n{}", file.string(), error.what()),
                     "build the prefix again");

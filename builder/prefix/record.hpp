@@ -3,7 +3,7 @@
 
 #include "common/inventory.hpp"
 #include "common/process.hpp"
-#include "recipe/sandbox.hpp"
+#include "recipe/recipe.hpp"
 
 namespace gpuenv::prefix {
 
@@ -20,7 +20,9 @@ struct Record {
     Strings driver_patterns;
     recipe::SandboxChoice sandbox = {};
     bool spare = false;      ///< it stands in for the default prefix, and goes when that is free again
-    std::string recipe = {}; ///< the lock's digest of its recipe
+    std::string recipe = {}; ///< the digest of its spec
+    recipe::Selection selection = {};
+    Strings editable = {}; ///< the folders whose code it uses where that lies
 };
 
 /// Whether gpuenv made this folder.

@@ -48,13 +48,20 @@ void remove_marks(const fs::path& prefix) {
     }
 }
 
+/// "six 1.16.0", or an egg's "six 1.16.0-py3.9", as a word for the shell.
+std::string as_pin(const std::string& title) {
+    const auto [name, version] = cut(title, " ");
+    return shell_word(fmt::format("{}{}{}", name, version.empty() ? "" : "==", cut(version, "-").first));
+}
+
 void report(const common::Rescued& rescued, const fs::path& prefix, std::vector<Finding>& findings) {
     if (!rescued.packages.empty()) {
-        findings.push_back(
-            Finding::warning(Code::packages_removed,
-                             fmt::format("these were installed into {} by hand, and are gone now: {}",
-                                         prefix.string(), prose_list(rescued.packages, "and", 100)),
-                             "add those that you need to the recipe's `packages`", prefix.string()));
+        findings.push_back(Finding::warning(
+            Code::packages_removed,
+            fmt::format("these were installed into {} by hand, and are gone now: {}", prefix.string(),
+                        prose_list(rescued.packages, "and", 100)),
+            "to keep them, run `gpuenv add " + join(mapped(rescued.packages, as_pin), " ") + "`",
+            prefix.string()));
     }
     if (!rescued.saved.empty()) {
         findings.push_back(Finding::warning(

@@ -47,7 +47,7 @@ import os
 import sys
 
 # In a venv that is made from this interpreter, sys.prefix is the venv.
-_home = _here = os.path.abspath(os.path.join(__file__, "../../../.."))
+_home = _here = os.path.realpath(os.path.join(os.path.dirname(__file__), "../../.."))
 if os.path.exists(_here + "/.gpuenv/root"):
     with open(_here + "/.gpuenv/root", "rb") as _file:
         _home = os.fsdecode(_file.read())

@@ -64,6 +64,12 @@ std::string to_text(const Draft& draft) {
                   quoted(draft.python), "\"3.12\"");
     text += block("Python packages. The NVIDIA libraries that they use are added.", "packages",
                   list(draft.packages), "[numpy]");
+    std::string groups;
+    for (const auto& [name, packages] : draft.groups) {
+        groups += fmt::format("\n  {}:{}", double_quote(name), list(packages, "    "));
+    }
+    text += block("Locked with the rest, and installed with --group. A prefix has `dev` by default.",
+                  "groups", groups);
     text += block("Files, and lines of options, in pip's format.", "requirements", list(draft.requirements));
     text += block("Programs and libraries from conda-forge.", "system", list(draft.system), "[ffmpeg]");
     text += block("Without it, the CUDA that the packages were built for.", "cuda", cuda, "\"12.4\"");

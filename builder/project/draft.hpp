@@ -24,6 +24,7 @@ struct Draft {
     std::string around = {};
     Strings preferred = {};
     Strings code = {};
+    std::map<std::string, Strings> groups = {};
     std::string source = {}; ///< the file that declares the packages
     Strings inferred = {};   ///< each conclusion, with its evidence
 

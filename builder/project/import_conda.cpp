@@ -85,7 +85,7 @@ std::set<pypi::Version> releases_on_index(const sources::Catalog& catalog, const
 class CondaList {
 public:
     CondaList(const ImportRequest& request, Strings entries, bool is_export, Draft& draft)
-        : request_(request), knowledge_(request.knowledge), entries_(std::move(entries)),
+        : request_(request), knowledge_(request.knowledge.get()), entries_(std::move(entries)),
           is_export_(is_export), draft_(draft) {}
 
     void add_packages() {
@@ -248,17 +248,15 @@ void add_pip_line(std::string_view line, const std::string& folder, Draft& draft
     }
     const bool editable = option == "-e" || option == "--editable";
     const std::string wanted(trim(editable ? value : line));
-    if (editable) {
-        draft.left_out.push_back(
-            fmt::format("-e for {}: it is installed as a copy", fetch::without_credentials(wanted)));
-    }
     if (wanted.starts_with('-')) {
         draft.requirements.push_back(wanted);
         return;
     }
     recipe::parse_wanted(wanted);
     const auto path = wanted.starts_with('.') ? rebased(wanted) : "";
-    draft.packages.push_back(!wanted.starts_with('.') ? wanted : path.starts_with('.') ? path : "./" + path);
+    draft.packages.push_back((editable ? "-e " : "") + (!wanted.starts_with('.') ? wanted
+                                                        : path.starts_with('.')  ? path
+                                                                                 : "./" + path));
 }
 
 Draft from_conda_environment(const ImportRequest& request) {

@@ -112,27 +112,12 @@ public:
         read_indexes(poetry["source"]);
         take_python(string_at(project, "requires-python"));
         for (const auto& line : project["dependencies"]) {
-            const auto wanted = pypi::Requirement::parse(line.get<std::string>());
-            Json source;
-            for (const auto& [name, value] : uv["sources"].items()) {
-                if (pypi::normal_name(name) == wanted.name) {
-                    source = for_linux(value);
-                }
-            }
-            if (source.contains("workspace")) {
-                take_member(wanted);
-                continue;
-            }
-            add(wanted.name,
-                reference_of(source, folder_).empty()
-                    ? line.get<std::string>()
-                    : pypi::Requirement{wanted.name, wanted.extras}.str() + reference_of(source, folder_),
-                source);
+            take(line, draft_.packages);
         }
         // A workspace that is no project itself stands for all its members.
         for (const auto& member : members_) {
             if (draft_.name.empty()) {
-                take_member({member.first});
+                take_member({member.first}, draft_.packages);
             }
         }
         for (const auto& [name, value] : poetry["dependencies"].items()) {
@@ -149,6 +134,15 @@ public:
                 }
             }
         }
+        // Groups that exclude each other cannot be in one lock.
+        const auto declared = uv.contains("conflicts") ? Json::object() : root_["dependency-groups"];
+        for (const auto& group : declared.items()) {
+            Strings seen;
+            take_group(group.key(), draft_.groups[pypi::normal_name(group.key())], seen);
+        }
+        for (const auto& line : uv["dev-dependencies"]) {
+            take(line, draft_.groups[recipe::default_group]);
+        }
         for (const auto& group : poetry["group"]) {
             const auto listed = group.value("dependencies", Json::object());
             for (const auto& each : listed.items()) {
@@ -156,12 +150,71 @@ public:
             }
         }
         if (has(project["dynamic"], "dependencies")) {
-            draft_.packages.push_back("./" + folder_);
+            draft_.packages.push_back("-e ./" + folder_);
         }
         return draft_;
     }
 
 private:
+    /// A requirement, from where uv's settings say that it comes.
+    void take(const std::string& line, Strings& into) {
+        const auto wanted = pypi::Requirement::parse(line);
+        const auto sources = root_["tool"]["uv"]["sources"];
+        Json source;
+        for (const auto& [name, value] : sources.items()) {
+            if (pypi::normal_name(name) == wanted.name) {
+                source = for_linux(value);
+            }
+        }
+        if (source.contains("workspace")) {
+            take_member(wanted, into);
+            return;
+        }
+        const auto reference = reference_of(source, folder_);
+        const bool is_editable = source.is_object() && source.value("editable", false);
+        into.push_back(reference.empty()
+                           ? line
+                           : (is_editable ? "-e " : "") +
+                                 pypi::Requirement{wanted.name, wanted.extras}.str() + reference);
+        note_index(wanted.name, source);
+    }
+
+    /// A group may include others, and may name the project's own extras. `seen` has those of both kinds.
+    void take_group(const std::string& name, Strings& into, Strings& seen) {
+        const auto groups = root_["dependency-groups"];
+        const auto group = std::find_if(groups.items().begin(), groups.items().end(), [&](const auto& each) {
+            return pypi::normal_name(each.key()) == pypi::normal_name(name);
+        });
+        if (group == groups.items().end()) {
+            throw Error(Code::bad_recipe,
+                        fmt::format("pyproject.toml includes the group `{}`, which it does not have", name),
+                        "list it under [dependency-groups]");
+        }
+        take_lines(group.value(), "group " + group.key(), into, seen);
+    }
+
+    void take_lines(const Json& lines, const std::string& title, Strings& into, Strings& seen) {
+        if (has(seen, title)) {
+            return;
+        }
+        seen.push_back(title);
+        for (const auto& line : lines) {
+            if (!line.is_string()) {
+                take_group(line.at("include-group"), into, seen);
+            } else if (const auto wanted = pypi::Requirement::parse(line.get<std::string>());
+                       wanted.name != pypi::normal_name(draft_.name)) {
+                take(line, into);
+            } else {
+                const auto extras = root_["project"]["optional-dependencies"];
+                for (const auto& [extra, more] : extras.items()) {
+                    if (has(wanted.extras, pypi::normal_name(extra))) {
+                        take_lines(more, "extra " + extra, into, seen);
+                    }
+                }
+            }
+        }
+    }
+
     void read_indexes(const Json& indexes) {
         for (const auto& index : indexes) {
             if (const auto url = string_at(index, "url"); !url.empty()) {
@@ -175,22 +228,22 @@ private:
 
     /// The members that it needs come with it, or they would be taken for the index's packages of their
     /// names.
-    void take_member(const pypi::Requirement& wanted) {
+    void take_member(const pypi::Requirement& wanted, Strings& into) {
         const auto member = members_.find(wanted.name);
         if (member == members_.end()) {
             draft_.left_out.push_back(wanted.name + ": it is a member of a workspace that this file does not "
                                                     "list; add its folder to `packages`");
             return;
         }
-        const auto line = pypi::Requirement{wanted.name, wanted.extras}.str() + " @ ./" +
+        const auto line = "-e " + pypi::Requirement{wanted.name, wanted.extras}.str() + " @ ./" +
                           join_path(folder_, member->second.folder);
-        if (has(draft_.packages, line)) {
+        if (has(into, line)) {
             return;
         }
-        draft_.packages.push_back(line);
+        into.push_back(line);
         for (const auto& dependency : member->second.dependencies) {
             if (const auto next = pypi::Requirement::parse(dependency); members_.contains(next.name)) {
-                take_member(next);
+                take_member(next, into);
             }
         }
     }
@@ -233,6 +286,10 @@ private:
 
     void add(const std::string& name, const std::string& line, const Json& source) {
         draft_.packages.push_back(line);
+        note_index(name, source);
+    }
+
+    void note_index(const std::string& name, const Json& source) {
         if (const auto index = urls_.find(string_at(source, "index") + string_at(source, "source"));
             index != urls_.end() && !index->first.empty()) {
             draft_.indexes[index->second].push_back(name);

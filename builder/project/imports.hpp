@@ -1,6 +1,7 @@
 #pragma once
 
 #include "project/draft.hpp"
+#include "recipe/knowledge_reader.hpp"
 #include "recipe/recipe.hpp"
 #include "sources/catalog.hpp"
 #include "support/json.hpp"
@@ -15,7 +16,7 @@ using LazyCatalog = std::function<const sources::Catalog&()>;
 struct ImportRequest {
     fs::path file;
     std::string folder;
-    const recipe::Knowledge& knowledge;
+    const recipe::LazyKnowledge& knowledge;
     LazyCatalog catalog;
     Variables caller = {};
 };

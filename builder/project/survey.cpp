@@ -43,14 +43,25 @@ std::optional<Timestamp> last_commit(const fs::path& folder, const Strings& path
     return seconds ? std::optional(static_cast<Timestamp>(*seconds)) : std::nullopt;
 }
 
+fs::path root_of(const ImportRequest& request) {
+    return fs::is_directory(request.file) ? request.file : request.file.parent_path();
+}
+
 class Survey {
 public:
-    explicit Survey(const ImportRequest& request, const std::string& readme_folder = {})
-        : request_(request), is_folder_(fs::is_directory(request.file)),
-          root_(is_folder_ ? request.file : request.file.parent_path()),
-          instructions_(read_instructions(root_, request.knowledge, readme_folder)) {}
+    Survey(const ImportRequest& request, Instructions instructions)
+        : request_(request), is_folder_(fs::is_directory(request.file)), root_(root_of(request)),
+          instructions_(std::move(instructions)) {}
 
     bool has_scripts() const { return !instructions_.scripts.empty(); }
+
+    /// For a project that has gpuenv's own table, and so needs no guesses.
+    Draft declared() {
+        take_project(true);
+        take_python();
+        take_locks();
+        return draft_;
+    }
 
     std::optional<Draft> run() {
         const auto named = is_folder_ ? "" : request_.file.filename().string();
@@ -143,9 +154,10 @@ private:
         if (has_pyproject) {
             auto own = draft_of(files.front());
             append(draft_.preferred, own.preferred);
+            draft_.groups = is_all ? own.groups : draft_.groups;
             if (!is_wanted) {
                 append(draft_.preferred, own.packages);
-            } else if (!own.packages.empty() || !own.python.empty()) {
+            } else if (!own.packages.empty() || !own.python.empty() || !draft_.groups.empty()) {
                 draft_.merge(own);
                 draft_.inferred.emplace_back("packages (pyproject.toml)");
                 read_.push_back(files.front());
@@ -155,8 +167,8 @@ private:
             const auto& evidence = has(files, "setup.py") ? "setup.py"
                                    : has_settings         ? "setup.cfg"
                                                           : "pyproject.toml";
-            add_once(draft_.packages, "./" + request_.folder);
-            draft_.inferred.push_back(fmt::format("the project itself, as a copy ({})", evidence));
+            add_once(draft_.packages, "-e ./" + request_.folder);
+            draft_.inferred.push_back(fmt::format("the project itself, as editable ({})", evidence));
             for (const auto& file : files) {
                 add_once(read_, file);
             }
@@ -169,8 +181,9 @@ private:
     void take_subfolders() {
         const auto take = [&](const std::string& below, std::string_view evidence) {
             const auto path = join_path(request_.folder, below);
-            if (std::ranges::none_of(draft_.packages,
-                                     [&](const auto& line) { return normal_path(line) == path; })) {
+            if (std::ranges::none_of(draft_.packages, [&](const auto& line) {
+                    return normal_path(after(line, "-e ").value_or(line)) == path;
+                })) {
                 draft_.packages.push_back("./" + path);
                 draft_.inferred.push_back(fmt::format("the package in {} ({})", below, evidence));
             }
@@ -198,13 +211,17 @@ private:
         }
     }
 
-    void take_preferences(const std::string& main) {
+    void take_locks() {
         const auto optional = std::exchange(draft_.preferred, {});
         for (const auto& name : present(lock_files)) {
             prefer(name, locked_versions(root_ / name));
             read_.push_back(name);
         }
         append(draft_.preferred, optional);
+    }
+
+    void take_preferences(const std::string& main) {
+        take_locks();
         auto lists = names_in(root_ / ".", {"*requirements*.txt", "environment.y*ml"});
         append(lists, mapped(names_in(root_ / "requirements", {"*.txt"}),
                              [](const auto& name) { return "requirements/" + name; }));
@@ -303,8 +320,13 @@ Strings projects_below(const fs::path& folder) {
     return names;
 }
 
+Draft declarations(const ImportRequest& request) {
+    return Survey(request, Instructions()).declared();
+}
+
 std::optional<Draft> survey(const ImportRequest& request) {
-    if (auto draft = Survey(request).run(); draft || !fs::is_directory(request.file)) {
+    if (auto draft = Survey(request, read_instructions(root_of(request), request.knowledge.get())).run();
+        draft || !fs::is_directory(request.file)) {
         return draft;
     }
     const auto below = projects_below(request.file);
@@ -313,7 +335,7 @@ std::optional<Draft> survey(const ImportRequest& request) {
         auto inner = request;
         inner.file /= name;
         inner.folder = join_path(request.folder, name);
-        Survey each(inner, "..");
+        Survey each(inner, read_instructions(inner.file, request.knowledge.get(), ".."));
         if (auto draft = each.has_scripts() || below.size() == 1 ? each.run() : std::nullopt) {
             draft->inferred.insert(
                 draft->inferred.begin(),

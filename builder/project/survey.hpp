@@ -17,6 +17,9 @@ Draft draft_of_file(const ImportRequest& request);
 /// meant, and otherwise gives nothing.
 std::optional<Draft> survey(const ImportRequest& request);
 
+/// Only what its project files and locks declare. `request.file` is the folder.
+Draft declarations(const ImportRequest& request);
+
 /// The subfolders that say what they depend on.
 Strings projects_below(const fs::path& folder);
 

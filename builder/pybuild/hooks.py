@@ -1,7 +1,7 @@
 """Calls one hook of a PEP 517 backend, in the project's folder.
 
-Arguments: requires, metadata or wheel; the folder for the result; the config settings, as JSON lists; the
-backend; its backend-path.
+Arguments: requires, metadata, wheel, or folder for the wheel of a local folder; the folder for the result;
+the config settings, as JSON lists; the backend; its backend-path.
 """
 
 import importlib
@@ -11,6 +11,9 @@ import sys
 import zipfile
 from pathlib import Path
 from typing import Any
+
+# A compiler's input and output, which a wheel may hold as they are in the project.
+BUILT = (".so", ".a", ".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hpp", ".pyx", ".pxd", ".rs")
 
 
 def load(name: str) -> Any:
@@ -53,6 +56,36 @@ def add_overlooked_code(wheel_file: str) -> None:
             wheel.writestr(zipfile.ZipInfo(home[:-1] + ".pth"), home + "\n")
 
 
+def note_origins(wheel_file: str) -> None:
+    """Writes beside the wheel where each of its top packages and modules lies in the project, and which of
+    their files are the same there. The rest were compiled or generated."""
+    by_name: dict[str, list[str]] = {}
+    for folder, folders, names in os.walk("."):
+        folders[:] = sorted(name for name in folders if name != ".git" and (folder, name) != (".", "build"))
+        for name in names:
+            by_name.setdefault(name, []).append(os.path.join(folder, name)[2:])
+    found: dict[str, dict[str, list[str]]] = {}
+    with zipfile.ZipFile(wheel_file) as wheel:
+        for member in wheel.infolist():
+            top, slash, rest = member.filename.partition("/")
+            if top.endswith((".dist-info", ".data", ".pth")) or member.filename.endswith(BUILT):
+                continue
+            for path in by_name.get(os.path.basename(member.filename), []):
+                is_placed = not slash or ("/" + path).endswith("/" + rest)
+                is_alike = is_placed and os.path.isfile(path) and os.path.getsize(path) == member.file_size
+                if is_alike and Path(path).read_bytes() == wheel.read(member):
+                    place = path[: max(len(path) - len(slash + rest), 0)]
+                    found.setdefault(top, {}).setdefault(place, []).append(member.filename)
+    origins = {}
+    for top, places in found.items():
+        ranks = [
+            (-len(files), os.path.basename(place) != top, len(place), place)
+            for place, files in places.items()
+        ]
+        origins[top] = {"place": min(ranks)[-1], "files": places[min(ranks)[-1]]}
+    Path(wheel_file).with_name("origins").write_text(json.dumps(origins))
+
+
 def main() -> None:
     hook, folder, listed, name, *path = sys.argv[1:]
     # As from pip, a key that was given once has a plain value. Older setuptools wants its options as a list.
@@ -69,6 +102,8 @@ def main() -> None:
     else:
         result = backend.build_wheel(folder, settings).encode()
         add_overlooked_code(os.path.join(folder, result.decode()))
+    if hook == "folder":
+        note_origins(os.path.join(folder, result.decode()))
     with open(os.path.join(folder, "result"), "wb") as file:
         file.write(result)
 

@@ -16,7 +16,8 @@ const Strings source_endings{".py", ".pyi", ".pyx", ".pxd", ".c",  ".cc",   ".cp
 
 /// Any file in or below a folder that the build read from, the top apart, and source files where a build
 /// looks for a new module or package: in a folder on the way to those, or one level down.
-std::string candidates_among(const Strings& paths, const std::map<std::string, FileState>& opened) {
+std::string candidates_among(const Strings& paths, const Inputs& inputs) {
+    const auto& opened = inputs.files;
     std::set<std::string_view> folders;
     std::set<std::string_view> searched{""};
     for (const auto& [path, state] : opened) {
@@ -33,6 +34,11 @@ std::string candidates_among(const Strings& paths, const std::map<std::string, F
         }
         const bool is_source = std::ranges::any_of(
             source_endings, [&](const std::string& ending) { return path.ends_with(ending); });
+        if (path.ends_with(".py") && std::ranges::any_of(inputs.live, [&](const std::string& place) {
+                return place.empty() || path.starts_with(place + "/");
+            })) {
+            continue;
+        }
         if (!folder.empty() || (is_source && searched.contains(dir_name(dir_name(path))))) {
             hasher.update(path + '\0');
         }
@@ -71,20 +77,27 @@ std::optional<Strings> OpenWatch::opened() const {
     return complete && !paths.empty() ? std::optional(Strings(paths.begin(), paths.end())) : std::nullopt;
 }
 
-Inputs Inputs::of(const Tree& tree, const std::optional<Strings>& opened) {
+Inputs Inputs::of(const Tree& tree, const std::optional<Strings>& opened, const sources::Origins& origins) {
     Inputs inputs;
     for (const auto& member : tree.members) {
         if (!opened || !member.link.empty() || std::ranges::binary_search(*opened, member.path)) {
             inputs.files[member.path] = tree.states.at(member.path);
         }
     }
+    for (const auto& [top, origin] : origins) {
+        const auto place = join_path(tree.project, origin.place);
+        inputs.live.push_back(place);
+        for (const auto& file : origin.files) {
+            inputs.files.erase(join_path(place, cut(file, "/").second));
+        }
+    }
     const auto paths = mapped(tree.states, [](const auto& entry) { return entry.first; });
-    inputs.candidates = candidates_among(paths, inputs.files);
+    inputs.candidates = candidates_among(paths, inputs);
     return inputs;
 }
 
 Inputs Inputs::from_json(const Json& json) {
-    Inputs inputs{{}, json.at("candidates")};
+    Inputs inputs{{}, json.at("candidates"), json.value("live", Strings())};
     for (const auto& file : json.at("files")) {
         inputs.files[file.at(0)] = {file.at(1), file.at(2)};
     }
@@ -92,7 +105,7 @@ Inputs Inputs::from_json(const Json& json) {
 }
 
 Json Inputs::to_json() const {
-    Json json{{"candidates", candidates}, {"files", Json::array()}};
+    Json json{{"candidates", candidates}, {"live", live}, {"files", Json::array()}};
     for (const auto& [path, state] : files) {
         json["files"].push_back(Json::array({path, state.status, state.digest}));
     }
@@ -106,7 +119,7 @@ bool Inputs::hold_for(const fs::path& folder, const Variables& caller) const {
                                    return status_of(folder / path) == state.status ||
                                           state_of(folder / path).digest == state.digest;
                                }) &&
-           candidates_among(list_folder(folder, caller), files) == candidates;
+           candidates_among(list_folder(folder, caller), *this) == candidates;
 }
 
 } // namespace gpuenv::pybuild

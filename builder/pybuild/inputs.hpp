@@ -26,8 +26,10 @@ struct Inputs {
     std::map<std::string, FileState> files;
     std::string candidates; ///< a digest of the names of the files that a build might take up
 
-    /// Without `opened`, every file counts.
-    static Inputs of(const Tree& tree, const std::optional<Strings>& opened);
+    Strings live = {}; ///< the folders whose new files an editable install sees by itself
+
+    /// Without `opened`, every file counts. What an editable install takes from `origins` does not.
+    static Inputs of(const Tree& tree, const std::optional<Strings>& opened, const sources::Origins& origins);
     static Inputs from_json(const nlohmann::ordered_json& json);
     nlohmann::ordered_json to_json() const;
 

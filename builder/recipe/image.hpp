@@ -14,6 +14,21 @@ struct Copy {
     std::string where;
 };
 
+/// A command whose changes to the image become a layer.
+struct Step {
+    Strings command;
+    bool network = false;
+    Strings secrets = {}; ///< the names of variables
+    std::optional<Strings> inputs =
+        {}; ///< the only ones of `files` that it sees, by their paths in the image
+    std::string where = {};
+};
+
+struct Healthcheck {
+    Strings command;
+    std::map<std::string, std::uint64_t> settings = {}; ///< under Docker's names; times are in nanoseconds
+};
+
 /// The recipe's `image` key. docs/images.md describes each part.
 struct Image {
     bool given = false;
@@ -24,6 +39,10 @@ struct Image {
     std::optional<Strings> entrypoint;
     std::string user;
     std::map<std::string, std::string> labels;
+    Strings ports; ///< such as "8000/tcp"
+    std::optional<Healthcheck> healthcheck;
+    Strings apt;
+    std::vector<Step> steps;
     bool zstd = false;
     std::size_t max_layers = 64;
 };

@@ -115,6 +115,7 @@ struct CondaNames {
     Strings cuda;                               ///< packages whose version is CUDA's
     Strings implied;                            ///< patterns of those that nobody needs to ask for
     std::map<std::string, std::string> renamed; ///< to their names on the Python index
+    std::map<std::string, std::string> debian;  ///< conda-forge's name for each pattern of Debian's
 };
 
 /// Who has what Python code may ask for without declaring it.

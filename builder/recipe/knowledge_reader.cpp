@@ -154,7 +154,10 @@ void read_building(const Yaml& node, Building& building) {
 }
 
 void read_conda_names(const Yaml& node, CondaNames& names) {
-    node.allow_keys({"cuda", "implied", "renamed"});
+    node.allow_keys({"cuda", "implied", "renamed", "debian"});
+    for (const auto& entry : node["debian"].entries()) {
+        names.debian[entry.key()] = entry.text();
+    }
     append(names.cuda, node["cuda"].texts());
     append(names.implied, node["implied"].texts());
     for (const auto& entry : node["renamed"].entries()) {

@@ -1,6 +1,8 @@
 #include "recipe/recipe.hpp"
 
+#include "recipe/local_wishes.hpp"
 #include "recipe/requirements_file.hpp"
+#include "sources/pypi/name.hpp"
 
 namespace gpuenv::recipe {
 namespace {
@@ -10,20 +12,13 @@ Error too_old(std::string_view what, const Dotted& version, const Dotted& oldest
             fmt::format("use {} {} or later", what, oldest.str())};
 }
 
-/// Of a local archive, its digest. Of a folder, that of the files that can change what it requires.
-std::string local_state(const std::string& url, const fs::path& folder) {
-    const auto path = local_path(url, folder);
-    if (!path) {
-        return {};
+template <class Names>
+void require_name(const std::string& kind, const std::string& name, const Names& known) {
+    if (!has(known, name)) {
+        const Strings names(known.begin(), known.end());
+        throw Error(Code::bad_usage, fmt::format("the recipe has no {} `{}`", kind, name),
+                    names.empty() ? fmt::format("list it under `{}s`", kind) : "it has " + prose_list(names));
     }
-    std::string state;
-    for (const auto& file : {*path, *path / "pyproject.toml", *path / "setup.py", *path / "setup.cfg",
-                             *path / "requirements.txt"}) {
-        if (std::error_code ignored; fs::is_regular_file(file, ignored)) {
-            state += digest_of(file).hex();
-        }
-    }
-    return state;
 }
 
 void admit_cuda(const CudaChoice& choice, Cuda& cuda) {
@@ -70,22 +65,27 @@ const pypi::Requirement* Leaning::find(const std::string& name) const {
     return found == packages.end() ? nullptr : &*found;
 }
 
-Sha256 Spec::digest() const {
+Wishes Spec::wishes(bool whole_files) const {
     // Only what is set gets a line, so that a key added to the format changes no existing digest.
-    std::set<std::string> lines;
-    const auto add = [&](std::string_view key, const std::string& value) {
+    Wishes lines;
+    const auto add = [&](std::string_view key, const std::string& value, const std::string& subject = {}) {
         if (!value.empty()) {
-            lines.insert(fmt::format("{} {}\n", key, value));
+            lines[subject].insert(fmt::format("{} {}\n", key, value));
         }
     };
     add("python", python.value.str());
     add("python-range", python_range.str());
-    for (const auto& package : packages) {
-        add("package", package.value.str() + ";" + package.value.marker.str());
-        add("local", local_state(package.value.url, folder));
+    for (const auto& [package, where] : packages) {
+        add(package.group.empty() ? "package" : "group " + package.group,
+            package.str() + ";" + package.marker.str(), package.name);
+        if (const auto path = local_path(package.url, folder)) {
+            for (const auto& [subject, state] : local_wishes(*path, whole_files)) {
+                add("local", state, subject);
+            }
+        }
     }
     for (const auto& spec : system) {
-        add("system", lower(spec.value.str()));
+        add("system", lower(spec.value.str()), conda_key(spec.value.name()));
     }
     add("cuda", cuda.version.str());
     add("cudnn", cuda.cudnn.str());
@@ -108,7 +108,7 @@ Sha256 Spec::digest() const {
         add("index", fmt::format("{} {} {}", i, indexes[i].url.str(), join(indexes[i].packages, " ")));
     }
     for (const auto& requirement : overrides) {
-        add("override", requirement.str() + ";" + requirement.marker.str());
+        add("override", requirement.str() + ";" + requirement.marker.str(), requirement.name);
     }
     for (const auto& excluded : exclude) {
         add("exclude", excluded);
@@ -123,11 +123,12 @@ Sha256 Spec::digest() const {
         add("links", links.name);
     }
     for (const auto& constraint : constraints) {
-        add("constraint", constraint.value.str() + ";" + constraint.value.marker.str());
+        add("constraint", constraint.value.str() + ";" + constraint.value.marker.str(),
+            constraint.value.name);
     }
     for (const auto& [project, allowed] : hashes) {
         for (const auto& hash : allowed.value) {
-            add("hash", project + " " + hash.hex());
+            add("hash", project + " " + hash.hex(), project);
         }
     }
     for (const auto& [project, build] : builds) {
@@ -147,18 +148,68 @@ Sha256 Spec::digest() const {
     if (target.platform != platform::native) {
         add("platform", to_string(target.platform));
     }
+    return lines;
+}
+
+Sha256 Spec::digest(bool whole_files) const {
+    std::set<std::string> lines;
+    for (auto& entry : wishes(whole_files)) {
+        lines.merge(entry.second);
+    }
     return Sha256::of(join({lines.begin(), lines.end()}, ""));
+}
+
+void Recipe::select(const Selection& selection) {
+    using Purpose = Selection::Purpose;
+    if (!selection.target.empty()) {
+        require_name("target", selection.target, mapped(targets, &Target::name));
+    }
+    for (auto& target : targets) {
+        target.platform = spec.target.platform;
+    }
+    if (!targets.empty()) {
+        spec.target = selection.target.empty() ? targets.front()
+                                               : *std::ranges::find(targets, selection.target, &Target::name);
+    }
+    spec.chosen_groups = selection.purpose == Purpose::inspect && selection.with.empty() ? groups
+                         : selection.purpose != Purpose::ship && groups.contains(default_group)
+                             ? std::set{default_group}
+                             : std::set<std::string>();
+    for (const auto& name : selection.with) {
+        require_name("group", pypi::normal_name(name), groups);
+        spec.chosen_groups.insert(pypi::normal_name(name));
+    }
+    for (const auto& name : selection.without) {
+        // A script that leaves `dev` out should work for every project.
+        if (name != default_group) {
+            require_name("group", pypi::normal_name(name), groups);
+        }
+        spec.chosen_groups.erase(pypi::normal_name(name));
+    }
+    setup.editable.clear();
+    for (const auto& [package, where] : spec.packages) {
+        const auto path = local_path(package.url, spec.folder);
+        if (package.is_editable && path && fs::is_directory(*path / ".") &&
+            selection.purpose != Purpose::ship) {
+            setup.editable.insert(editable_folder(*path));
+        }
+    }
+    setup.selection = selection;
+    setup.spec_digest = spec.digest().hex();
 }
 
 Recipe Recipe::at(const fs::path& file) {
     Recipe recipe{{}, {file.stem().string(), file}};
     recipe.spec.folder = file.parent_path();
-    recipe.given = file;
+    recipe.given = recipe.source = file;
     return recipe;
 }
 
 fs::path Recipe::lock_file() const {
     const auto platform = spec.target.platform;
+    if (!home.empty()) {
+        return home / "gpuenv.lock";
+    }
     // Other tools write a requirements.lock too.
     return fs::path(file()).replace_extension(fmt::format(
         "{}{}.lock", is_requirements_file(file()) || (is_inferred && given == file()) ? ".gpuenv" : "",

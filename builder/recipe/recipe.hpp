@@ -8,6 +8,8 @@
 #include "sources/conda/match_spec.hpp"
 #include "support/timestamp.hpp"
 
+#include <set>
+
 namespace gpuenv::recipe {
 
 /// A value with the place that it was written, such as "recipe.yaml:4".
@@ -61,12 +63,34 @@ struct Leaning {
     const pypi::Requirement* find(const std::string& name) const;
 };
 
+/// The lines that say what a spec asks for, under the package that each concerns, or under no name.
+using Wishes = std::map<std::string, std::set<std::string>>;
+/// The key in Wishes of one of conda's packages. That of Python's is its name.
+inline std::string conda_key(const std::string& name) {
+    return "conda " + name;
+}
+
+/// Which of a lock's targets and groups an environment is made of.
+struct Selection {
+    /// It decides which groups there are without a word: `dev`, none, or all.
+    enum class Purpose { develop, ship, inspect };
+
+    std::string target = {}; ///< empty for the first
+    Strings with = {};
+    Strings without = {};
+    Purpose purpose = Purpose::develop;
+
+    bool is_default() const { return target.empty() && with.empty() && without.empty(); }
+};
+inline const std::string default_group = "dev";
+
 /// All that decides the pins, and nothing else.
 struct Spec {
     fs::path folder;        ///< where its paths start
     Located<Dotted> python; ///< empty: the newest that fits
     pypi::Specifiers python_range;
-    std::vector<Located<pypi::Requirement>> packages;
+    std::vector<Located<pypi::Requirement>> packages; ///< those of every group too
+    std::set<std::string> chosen_groups;              ///< the others are locked, and not installed
     std::vector<Located<conda::MatchSpec>> system;
     CudaChoice cuda;
     Target target;
@@ -92,8 +116,10 @@ struct Spec {
     BuildChoice build_of(const std::string& name) const {
         return builds.contains(name) ? builds.at(name) : BuildChoice();
     }
-    /// Comments, order and spelling leave it alone.
-    Sha256 digest() const;
+    /// Comments, order and spelling leave them alone. Locks before format 3 took every byte of a folder's
+    /// project files for a wish.
+    Wishes wishes(bool whole_files = false) const;
+    Sha256 digest(bool whole_files = false) const;
 };
 
 /// What shapes a prefix and its checks, whatever the pins.
@@ -108,6 +134,9 @@ struct Setup {
     Strings check_code = {}; ///< the project's scripts and packages, as paths from its folder
     SandboxChoice sandbox = {};
     std::string knowledge = {}; ///< a digest of the user's own; empty without any
+    Selection selection = {};
+    std::string spec_digest = {};
+    std::set<fs::path> editable = {}; ///< the full paths of the folders whose code is used where it lies
 };
 
 /// A recipe file as validated values. docs/recipe.md describes each key.
@@ -118,11 +147,20 @@ struct Recipe {
     std::vector<Finding> remarks = {}; ///< on what was read otherwise than pip would
     /// As the user named it: the file, or a folder that has no recipe.
     fs::path given = {};
-    bool is_inferred = false; ///< from other tools' files
+    bool is_inferred = false;         ///< from other tools' files
+    fs::path source = {};             ///< the file that lists its packages, if there is one
+    bool is_own_project = false;      ///< it is a folder's recipe.yaml or [tool.gpuenv]
+    std::vector<Target> targets = {}; ///< empty without `targets`
+    std::set<std::string> groups = {};
+    /// For a one-off run: the folder that takes its lock and prefix, and a lock whose pins it starts from.
+    fs::path home = {};
+    fs::path first_lock = {};
 
     /// One that asks for nothing yet.
     static Recipe at(const fs::path& file);
     const fs::path& file() const { return setup.file; }
+    /// The last step of reading one. Refuses a name that it does not have.
+    void select(const Selection& selection);
     /// STEM.lock, or STEM.PLATFORM.lock for another platform. A folder's stem is `gpuenv`.
     fs::path lock_file() const;
 };

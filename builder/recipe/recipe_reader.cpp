@@ -14,6 +14,14 @@ std::string parse_name(const std::string& text) {
     return text;
 }
 
+std::string parse_key(const Yaml& entry, std::string_view kind) {
+    if (!is_plain_name(entry.key())) {
+        throw entry.key_error(fmt::format("`{}` cannot be the name of a {}", entry.key(), kind),
+                              "use letters, digits, `-` and `_`");
+    }
+    return entry.key();
+}
+
 std::string parse_package_name(const std::string& text) {
     const auto requirement = pypi::Requirement::parse(text);
     if (requirement.str() != requirement.name) {
@@ -175,9 +183,6 @@ std::map<std::string, std::string> read_env(const Yaml& node) {
                                   "use letters, digits and `_`");
         }
         env[name] = entry.text_or("");
-        if (has(env[name], '\0')) {
-            throw entry.error("a variable cannot hold a NUL character");
-        }
     }
     return env;
 }
@@ -201,7 +206,48 @@ void read_builds(const Yaml& node, Recipe& recipe) {
     }
 }
 
+void read_groups(const Yaml& node, Recipe& recipe) {
+    for (const auto& entry : node.entries()) {
+        const auto name = parse_key(entry, "group");
+        recipe.groups.insert(pypi::normal_name(name));
+        for (auto& package : read_specs<pypi::Requirement>(entry, parse_wanted)) {
+            package.value.group = pypi::normal_name(name);
+            recipe.spec.packages.push_back(std::move(package));
+        }
+    }
+}
+
+void read_targets(const Yaml& root, const LazyKnowledge& knowledge, Recipe& recipe) {
+    if (!root["target"].is_null() && !root["targets"].is_null()) {
+        throw root["targets"].key_error("a recipe has `target` or `targets`, not both",
+                                        "give the one under `target` a name, and move it here");
+    }
+    recipe.spec.target = root["target"].is_null() ? Target() : read_target(root["target"], knowledge.get());
+    for (const auto& entry : root["targets"].entries()) {
+        recipe.targets.push_back(read_target(entry, knowledge.get()));
+        recipe.targets.back().name = parse_key(entry, "target");
+    }
+}
+
+void refuse_impossible(const Target& target, const Yaml& node, const Cuda& cuda) {
+    for (const auto& gpu : target.gpus) {
+        const auto* first = cuda.release(cuda.first_for_gpu(gpu.arch, true));
+        if (first != nullptr && has(first->new_gpus, gpu.arch) && first != &cuda.releases.begin()->second &&
+            target.driver_older_than(first->driver.first(1))) {
+            throw node.error(
+                fmt::format("no host has {} with driver {}: the oldest driver for that GPU is {}", gpu.str(),
+                            target.driver.str(), first->driver[0]),
+                "write the driver that nvidia-smi shows there; for hosts that differ, use `targets`");
+        }
+    }
+}
+
 } // namespace
+
+bool is_plain_name(const std::string& text) {
+    return !text.empty() && is_alnum(text.front()) &&
+           std::ranges::all_of(text, [](char c) { return is_alnum(c) || contains("-_.", {&c, 1}); });
+}
 
 void ask_for_python(const std::string& text, Spec& spec) {
     if (text.find_first_of("<>~!=") == 0) {
@@ -238,21 +284,21 @@ Target read_target(const Yaml& node, const Knowledge& knowledge) {
     }
     target.driver = node["driver"].maybe(parse_driver).value_or(Dotted());
     target.glibc = node["glibc"].maybe(parse_glibc).value_or(target.glibc);
+    refuse_impossible(target, node["driver"], knowledge.cuda);
     return target;
 }
 
-Recipe parse_recipe(std::string_view text, const fs::path& file, const LazyKnowledge& knowledge,
-                    const Variables& variables) {
-    const auto root = Yaml::parse(text, file.string(), Code::bad_recipe);
-    root.allow_keys({"name", "python", "packages", "system", "cuda", "target", "as-of", "indexes",
-                     "overrides", "exclude", "runpath", "env", "check", "image", "requirements", "build",
-                     "sandbox", "around", "prefer"});
-    auto recipe = Recipe::at(file);
+void read_keys(const Yaml& root, const fs::path& file, const LazyKnowledge& knowledge,
+               const Variables& variables, Recipe& recipe) {
+    root.allow_keys({"name",    "python", "packages",     "groups",    "system",  "cuda",    "target",
+                     "targets", "as-of",  "indexes",      "overrides", "exclude", "runpath", "env",
+                     "check",   "image",  "requirements", "build",     "sandbox", "around",  "prefer"});
     recipe.setup.name = root["name"].maybe(parse_name).value_or(recipe.setup.name);
     recipe.spec.python.where = root["python"].where();
     root["python"].maybe(
         [&](const std::string& wanted) { return ask_for_python(wanted, recipe.spec), true; });
     recipe.spec.packages = read_specs<pypi::Requirement>(root["packages"], parse_wanted);
+    read_groups(root["groups"], recipe);
     read_builds(root["build"], recipe);
     for (const auto& item : root["requirements"].items()) {
         with_context("named at " + item.where(), [&] {
@@ -265,7 +311,7 @@ Recipe parse_recipe(std::string_view text, const fs::path& file, const LazyKnowl
     }
     recipe.spec.system = read_specs<conda::MatchSpec>(root["system"], conda::MatchSpec::parse);
     recipe.spec.cuda = read_cuda(root["cuda"], knowledge);
-    recipe.spec.target = root["target"].is_null() ? Target() : read_target(root["target"], knowledge.get());
+    read_targets(root, knowledge, recipe);
     recipe.spec.as_of = root["as-of"].maybe(parse_date);
     recipe.spec.leaning.date_from_pins = root["around"].text_or("") == "pins";
     recipe.spec.leaning.date =
@@ -298,6 +344,13 @@ Recipe parse_recipe(std::string_view text, const fs::path& file, const LazyKnowl
                                         "remove it from one of the two lists");
         }
     }
+}
+
+Recipe parse_recipe(std::string_view text, const fs::path& file, const LazyKnowledge& knowledge,
+                    const Variables& variables) {
+    const auto root = Yaml::parse(text, file.string(), Code::bad_recipe);
+    auto recipe = Recipe::at(file);
+    read_keys(root, file, knowledge, variables, recipe);
     if (!recipe.spec.wants_python() && recipe.spec.system.empty() && recipe.spec.cuda.components.empty() &&
         recipe.spec.cuda.version.empty() && recipe.spec.cuda.cudnn.empty()) {
         throw root.error("the recipe asks for nothing", "add a line such as `packages: [torch]`");

@@ -12,6 +12,13 @@ Recipe read_recipe(const fs::path& file, const LazyKnowledge& knowledge, const V
 Recipe parse_recipe(std::string_view text, const fs::path& file, const LazyKnowledge& knowledge,
                     const Variables& variables = {});
 
+/// The same for keys that stand inside another kind of file.
+void read_keys(const Yaml& root, const fs::path& file, const LazyKnowledge& knowledge,
+               const Variables& variables, Recipe& recipe);
+
+/// Whether it can name a group or a target.
+bool is_plain_name(const std::string& text);
+
 /// A host's name, or `{gpus, driver, glibc}`. `host` is not detected here: only its name is set.
 Target read_target(const Yaml& node, const Knowledge& knowledge);
 

@@ -78,6 +78,14 @@ Strings option_words(std::string_view text) {
     return found;
 }
 
+bool is_editable(std::string_view line) {
+    return line.starts_with("-e") || line.starts_with("--editable");
+}
+
+std::string_view without_editable(std::string_view line) {
+    return trim(line.substr(line.starts_with("--editable=") ? 11 : line.starts_with("--") ? 10 : 2));
+}
+
 class Reader {
 public:
     Reader(const Variables& variables, Recipe& recipe) : variables_(variables), recipe_(recipe) {}
@@ -154,10 +162,8 @@ private:
         if (line.find('\0') != std::string_view::npos) {
             throw syntax_error("this line holds a NUL byte", "save the file as plain text");
         }
-        const bool editable = line.starts_with("-e") || line.starts_with("--editable");
-        if (editable) {
-            line = trim(line.substr(line.starts_with("--editable=") ? 11 : line.starts_with("--") ? 10 : 2));
-        }
+        const bool editable = is_editable(line);
+        line = editable ? without_editable(line) : line;
         const auto options =
             line.starts_with('-')
                 ? 0
@@ -169,12 +175,9 @@ private:
                 return;
             }
             project = wanted.name;
+            wanted.is_editable = editable;
             (place.constraints ? recipe_.spec.constraints : recipe_.spec.packages)
                 .push_back({wanted, place.where});
-            if (editable && local_path(wanted.url, {})) {
-                remark(place, fmt::format("{} is installed as a copy, not as editable", wanted.url),
-                       "build again after changing it");
-            }
         }
         const auto given = option_words(line.substr(options));
         for (std::size_t i = 0; i < given.size(); ++i) {
@@ -308,6 +311,11 @@ void parse_requirements(std::string_view text, const fs::path& file, const Varia
 
 pypi::Requirement parse_wanted(std::string_view text) {
     text = trim(text);
+    if (is_editable(text) && !is_editable(without_editable(text))) {
+        auto wanted = parse_wanted(without_editable(text));
+        wanted.is_editable = true;
+        return wanted;
+    }
     if (!is_bare_reference(text)) {
         return pypi::Requirement::parse(text);
     }
@@ -338,6 +346,10 @@ std::optional<fs::path> local_path(const std::string& url, const fs::path& folde
     }
     const auto path = fetch::percent_decode(cut(url.substr(url.starts_with("file://") ? 7 : 5), "#").first);
     return (folder / path).lexically_normal();
+}
+
+fs::path editable_folder(const fs::path& path) {
+    return fs::canonical(path / ".");
 }
 
 std::string fragment_value(std::string_view url, std::string_view key) {

@@ -15,12 +15,14 @@ void read_requirements(const fs::path& file, const Variables& variables, Recipe&
 void parse_requirements(std::string_view text, const fs::path& file, const Variables& variables,
                         Recipe& recipe);
 
-/// A PEP 508 requirement, or as pip allows, a path or address alone. The name is then empty unless the
-/// address tells it.
+/// A PEP 508 requirement, or as pip allows, a path or address alone, perhaps after `-e`. The name is then
+/// empty unless the address tells it.
 pypi::Requirement parse_wanted(std::string_view text);
 
 /// The file or folder that a requirement's `url` names; nothing for one elsewhere, or in git.
 std::optional<fs::path> local_path(const std::string& url, const fs::path& folder);
+/// The one spelling of a folder by which Setup::editable knows it.
+fs::path editable_folder(const fs::path& path);
 /// A value after the `#` of an address, such as "subdirectory".
 std::string fragment_value(std::string_view url, std::string_view key);
 /// The file's name, for an address or path of a wheel or a source archive; else empty.

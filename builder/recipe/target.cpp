@@ -137,6 +137,16 @@ std::vector<unsigned> GpuNames::architectures() const {
     return archs;
 }
 
+Target strictest(const std::vector<Target>& targets) {
+    auto all = targets.front();
+    for (const auto& target : targets) {
+        append(all.gpus, target.gpus);
+        all.glibc = std::min(all.glibc, target.glibc);
+        all.driver = all.driver.empty() || target.driver_older_than(all.driver) ? target.driver : all.driver;
+    }
+    return all;
+}
+
 Target detect_host() {
     Target target;
     target.host = "host";

@@ -41,12 +41,16 @@ struct Target {
     Dotted driver; ///< empty when not stated
     Dotted glibc{2, 34};
     platform::Platform platform = platform::native;
+    std::string name = {}; ///< its key under `targets`
 
     /// Whether the driver is known to be older than `needed`. A bare "535" stands for that whole series.
     bool driver_older_than(const Dotted& needed) const {
         return !driver.empty() && driver < needed.first(driver.size());
     }
 };
+
+/// One whose environments work on all of them.
+Target strictest(const std::vector<Target>& targets);
 
 /// This machine, by way of the driver's management library where there is one.
 Target detect_host();

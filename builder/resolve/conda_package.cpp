@@ -56,8 +56,13 @@ Rule conda_rule(Universe& universe, const CandidateSet& when, lock::Edge edge,
         const auto meant = edge.relation == Relation::needs
                                ? std::nullopt
                                : nearest(wanted.name(), universe.catalog.channel.names());
-        rule.reason = rule.reason.but(", which conda-forge does not have", Code::unknown_package,
-                                      meant ? fmt::format("did you mean `{}`?", *meant) : "");
+        auto hint = meant ? fmt::format("did you mean `{}`?", *meant) : "";
+        for (const auto& [pattern, name] : universe.catalog.knowledge.conda.debian) {
+            hint = glob_matches(pattern, wanted.name())
+                       ? fmt::format("that is Debian's name; conda-forge's is `{}`", name)
+                       : hint;
+        }
+        rule.reason = rule.reason.but(", which conda-forge does not have", Code::unknown_package, hint);
     } else if (rule.allowed.empty()) {
         rule.reason = rule.reason.but(", but conda-forge has only " + package.describe(~rule.allowed),
                                       Code::unknown_version);

@@ -38,7 +38,7 @@ Attempt solve_once(const Catalog& catalog, const Problem& problem, const Assumpt
         }
         return {refusal, false, refusal.packages, universe.only_prereleases};
     }
-    Resolution resolution{{problem.spec.digest(), problem.spec.target, {}, universe.pins(outcome)}};
+    Resolution resolution{{Sha256::of(""), problem.spec.target, {}, universe.pins(outcome)}};
     resolution.findings = review(universe, outcome, resolution.lock);
     return {resolution, is_held_back(universe, outcome), dodged_frameworks(universe, resolution.lock),
             universe.only_prereleases, count_strays(outcome)};

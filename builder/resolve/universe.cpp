@@ -106,8 +106,13 @@ std::vector<Rule> Universe::rules(std::size_t /*candidate*/) {
     }
     for (const auto& package : spec.packages) {
         for (const auto& requirement : releases.effective({package.value}, "")) {
-            append_from(result, requirement_rules(*this, *this, when, Relation::asks, requirement),
-                        package.where);
+            auto rules = requirement_rules(*this, *this, when, Relation::asks, requirement);
+            for (auto& rule : rules) {
+                if (auto& edge = rule.reason.edge) {
+                    edge->extra = package.value.group;
+                }
+            }
+            append_from(result, std::move(rules), package.where);
         }
     }
     for (const auto& repair : problem.repairs) {
@@ -198,7 +203,9 @@ std::vector<Pin> Universe::pins(const Outcome& outcome) {
             edge.extra = project->extra();
         }
         for (const auto& name : serving[rule.other]) {
-            if (!has(serving[owner], name)) {
+            // An extra may name others of its own package, and a group needs that way to theirs.
+            const bool names_own_extra = !edge.extra.empty() && contains(edge.what, "[");
+            if (!has(serving[owner], name) || names_own_extra) {
                 add_once(pins.at(name).because, edge);
             }
         }

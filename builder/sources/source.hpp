@@ -98,6 +98,13 @@ struct Placement {
     std::string placeholder = {};
 };
 
+/// Where a package or module at the top of a folder's wheel came from.
+struct Provenance {
+    std::string place; ///< from the project's folder
+    Strings files;     ///< those of the wheel that are the same there
+};
+using Origins = std::map<std::string, Provenance>;
+
 struct EntryPoint {
     std::string name;
     std::string module;

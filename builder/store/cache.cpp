@@ -1,5 +1,6 @@
 #include "store/cache.hpp"
 
+#include "common/hold.hpp"
 #include "common/inventory.hpp"
 
 #include <fcntl.h>
@@ -10,8 +11,8 @@
 namespace gpuenv::store {
 namespace {
 
-const Strings parts{"store/v1", "layers/v1",         "bytecode/v1",      "blobs/v1",     "built/v1",
-                    "git/v1",   "http/v1/documents", "http/v1/metadata", "downloads/v1", "tmp"};
+const Strings parts{"store/v1",          "layers/v1",        "bytecode/v1",  "blobs/v1", "built/v1", "git/v1",
+                    "http/v1/documents", "http/v1/metadata", "downloads/v1", "runs/v1",  "steps/v1", "tmp"};
 
 constexpr std::string_view scratch_stem = "gpuenv-";
 
@@ -120,7 +121,8 @@ Usage prune(const fs::path& cache, std::chrono::seconds unused_for) {
     for (const auto& part : parts) {
         for (const auto& entry : children_of(cache / part)) {
             if (std::error_code ignored;
-                !is_own(entry) || (!is_scaffolding(entry) && fs::last_write_time(entry, ignored) > cutoff)) {
+                !is_own(entry) || (!is_scaffolding(entry) && fs::last_write_time(entry, ignored) > cutoff) ||
+                common::is_held(entry / ".gpuenv/env", common::Hold::files)) {
                 continue;
             }
             removed.entries += is_scaffolding(entry) ? 0 : 1;

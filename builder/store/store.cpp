@@ -257,10 +257,18 @@ std::vector<std::shared_ptr<const Contents>> Store::fetch(const std::vector<Want
     // Largest first, so that the last minutes are not spent on one archive.
     std::ranges::stable_sort(missing, std::greater(), [&](std::size_t i) { return wanted[i].artifact.size; });
     if (!missing.empty()) {
-        check_room(root_, std::accumulate(missing.begin(), missing.end(), std::uint64_t{0},
-                                          [&](std::uint64_t sum, std::size_t i) {
-                                              return sum + wanted[i].artifact.size;
-                                          }));
+        const auto bytes =
+            std::accumulate(missing.begin(), missing.end(), std::uint64_t{0},
+                            [&](std::uint64_t sum, std::size_t i) { return sum + wanted[i].artifact.size; });
+        check_room(root_, bytes);
+        // One source archive at a time is the solver's reading, and a wheel that was built here has no size.
+        if (bytes > 0 && wanted.size() > 1) {
+            const bool is_known = std::ranges::all_of(missing, [&](std::size_t i) {
+                return wanted[i].artifact.size > 0 || !wanted[i].artifact.reference().empty();
+            });
+            progress_.step(fmt::format("Downloading {}{} in {} archive{}", is_known ? "" : "at least ",
+                                       format_bytes(bytes), missing.size(), missing.size() == 1 ? "" : "s"));
+        }
     }
     for (const auto i : missing) {
         progress_.download_queued(wanted[i].artifact.file, wanted[i].artifact.size);

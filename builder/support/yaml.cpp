@@ -52,6 +52,10 @@ public:
         }
     }
 
+    Yaml build_from_toml() {
+        return convert(*read_toml_nodes(text_, blank_.origin_->file).documents.front(), {}, 0);
+    }
+
 private:
     static Yaml::Position position(const YAML::Mark& mark) {
         return {std::max(mark.line, 0) + 1, std::max(mark.column, 0) + 1};
@@ -112,6 +116,10 @@ private:
         if (++nodes_ > max_nodes || depth > max_depth || bytes_ > 2 * max_bytes) {
             throw too_much(result);
         }
+        // The system would read a path, a command or a variable only as far as that.
+        if (has(node.text, '\0')) {
+            throw result.error("this text holds a NUL character", "remove it");
+        }
         // YAML takes an unquoted `!=2.0` for a tag, and nothing here has tags.
         if (node.tag.starts_with("!=")) {
             result.kind_ = Yaml::Kind::scalar;
@@ -159,6 +167,10 @@ private:
 
 Yaml Yaml::parse(std::string_view bytes, const std::string& file, Code code) {
     return YamlBuilder(decode_text(bytes, file), file, code).build();
+}
+
+Yaml Yaml::parse_toml(std::string_view bytes, const std::string& file, Code code) {
+    return YamlBuilder(decode_text(bytes, file), file, code).build_from_toml();
 }
 
 const std::string& Yaml::text() const {

@@ -15,6 +15,9 @@ public:
     /// Refuses duplicate keys, several documents, and files past the limits in docs/recipe.md.
     static Yaml parse(std::string_view bytes, const std::string& file, Code code);
 
+    /// A TOML document as the same kind of tree, with its keys in the file's order.
+    static Yaml parse_toml(std::string_view bytes, const std::string& file, Code code);
+
     bool is_null() const { return kind_ == Kind::null; }
     bool is_map() const { return kind_ == Kind::map; }
     bool is_scalar() const { return kind_ == Kind::scalar; }
@@ -53,6 +56,13 @@ public:
         return is_null() ? std::nullopt : std::optional(as(parser));
     }
 
+    /// Both start at 1.
+    struct Position {
+        int line = 1;
+        int column = 1;
+    };
+    Position position() const { return position_; }
+    Position key_position() const { return key_position_; }
     /// "recipe.yaml:4"
     std::string where() const;
     Error error(const std::string& message, std::string hint = {}) const;
@@ -64,10 +74,6 @@ private:
     struct Origin {
         std::string file;
         Code code = Code::none;
-    };
-    struct Position {
-        int line = 1;
-        int column = 1;
     };
 
     Error error_at(Position position, const std::string& message, std::string hint) const;

@@ -28,4 +28,7 @@ struct YamlNodes {
 /// as an endless run of empty documents.
 YamlNodes read_yaml_nodes(const std::string& text);
 
+/// Throws Error.
+YamlNodes read_toml_nodes(const std::string& text, const std::string& file);
+
 } // namespace gpuenv

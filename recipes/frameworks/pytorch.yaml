@@ -6,7 +6,8 @@ sources:
   bitsandbytes: get_cuda_bnb_library_path in bitsandbytes/cextension.py
   unbound: the wheel of 1.4.0, whose __init__.py opens its extension with RTLD_LAZY
   wants: torch/utils/cpp_extension.py
-  constrains: the NumPy 2.0 migration guide; PyTorch was first built against NumPy 2 in 2.3
+  constrains: the NumPy 2.0 migration guide; PyTorch was first built against NumPy 2 in 2.3; the table in torchcodec's
+    README
 
 indexes:
   pytorch: https://download.pytorch.org/whl
@@ -94,3 +95,15 @@ packages:
     one-of: {file: "bitsandbytes/libbitsandbytes_cuda{major}{minor}.so", follows: torch}
     optional: "bitsandbytes/libbitsandbytes_*.so"
     imports: bitsandbytes
+  # It declares no torch, and each release up to 0.11 loads with only one.
+  - names: torchcodec
+    releases:
+      - {versions: "<0.1", requires: torch==2.4.*}
+      - {versions: ">=0.1,<0.2", requires: torch==2.5.*}
+      - {versions: ">=0.2,<0.3", requires: torch==2.6.*}
+      - {versions: ">=0.3,<0.6", requires: torch==2.7.*}
+      - {versions: ">=0.6,<0.8", requires: torch==2.8.*}
+      - {versions: ">=0.8,<0.10", requires: torch==2.9.*}
+      - {versions: ">=0.10,<0.11", requires: torch==2.10.*}
+      - {versions: ">=0.11,<0.12", requires: torch==2.11.*}
+      - {versions: ">=0.12", requires: torch>=2.11}

@@ -117,3 +117,5 @@ packages:
   - names: tensorflow-hub
     releases:
       - {versions: "<=0.16.1", requires: setuptools<81}
+  # The nightly build has the same files.
+  - {names: tensorboard, stands-in-for: tb-nightly, twins-may-differ: true}

@@ -207,6 +207,11 @@ std::string table(const std::vector<Strings>& rows) {
     return text;
 }
 
+std::string shell_word(const std::string& text) {
+    const auto is_plain = [](char c) { return is_alnum(c) || contains("/._-+=", {&c, 1}); };
+    return std::all_of(text.begin(), text.end(), is_plain) ? text : shell_quote(text);
+}
+
 std::string double_quote(std::string_view text) {
     std::string result = "\"";
     for (const char c : text) {

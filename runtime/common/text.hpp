@@ -88,6 +88,8 @@ std::string table(const std::vector<Strings>& rows);
 std::string format_bytes(std::uint64_t bytes);
 /// One word of a POSIX shell, always in single quotes.
 std::string shell_quote(std::string_view text);
+/// The same, quoted only where a shell needs it.
+std::string shell_word(const std::string& text);
 /// A double-quoted string that JSON, YAML and Python all read as `text`.
 std::string double_quote(std::string_view text);
 

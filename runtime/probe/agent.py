@@ -27,9 +27,28 @@ def report(key: str, value: str) -> None:
         data = data[os.write(REPORT_DESCRIPTOR, data) :]
 
 
-def import_modules(*names: str) -> None:
-    for name in names:
+def can_import(name: str) -> bool:
+    """Two things are there when the user's scripts run, and not here: the network, and the project itself,
+    which a plug-in for it may import."""
+    try:
         __import__(name)
+    except Exception as error:
+        absent = error.name if isinstance(error, ModuleNotFoundError) and error.name != name else None
+        is_own = any(os.path.isfile(f"{absent}{ending}") for ending in (".py", "/__init__.py"))
+        if any(type(each).__name__ == "gaierror" for each in evidence.chain_of(error)):
+            report("online", name)
+            report("detail", f"{name} was imported as far as a download")
+        elif is_own and os.environ.get("GPUENV_PROBE_PROJECT"):
+            report("detail", f"{name} was imported as far as the project's own {absent}")
+        else:
+            raise
+        return False
+    return True
+
+
+def import_modules(*names: str) -> None:
+    if not all(map(can_import, names)):
+        return
     version = vars(sys.modules[names[-1]]).get("__version__")
     if len(names) == 1 and isinstance(version, str):
         report("detail", f"version {version}")
@@ -44,7 +63,8 @@ def is_loaded(name: str) -> bool:
 def import_compiled(top: str, *names: str) -> None:
     """One that needs a module which is not installed is taken for optional, and so is one failure among
     modules that work, unless it is over a name that another package has dropped."""
-    __import__(top)
+    if not can_import(top):
+        return
     failures: dict[str, Exception] = {}
     optional = []
     for name in names:
@@ -131,9 +151,9 @@ def check_code(reader_source: str, *entries: str) -> None:
     for use in uses:
         place = use.place + ": "
         top = use.module.partition(".")[0]
-        if top in absent:
+        # A package that is installed and broken is an error, whoever uses it.
+        if top in absent or not can_import(top):
             continue
-        __import__(top)  # a package that is installed and broken is an error, whoever uses it
         try:
             look_up(use)
         except Exception as error:

@@ -115,7 +115,7 @@ class Reader:
         for script in scripts:
             self.read(script, os.path.dirname(script), NEEDED, True)
         for folder in [] if scripts else entries:
-            for pattern in "*.py", "src/*.py", "*/__init__.py", "src/*/__init__.py", *LAST_RESORTS:
+            for pattern in ("*.py", "src/*.py", "*/__init__.py", "src/*/__init__.py", *LAST_RESORTS):
                 if pattern in LAST_RESORTS and self.seen:
                     break
                 for path in sorted(glob.glob(os.path.join(glob.escape(folder), pattern))):

@@ -55,6 +55,9 @@ std::string describe_death(const Exit& exit) {
 Runner::Runner(const Plan& plan, const Inventory& inventory, const Options& options, Certificate& certificate)
     : plan_(plan), certificate_(certificate), timeout_(options.timeout), program_(own_path()),
       environment_(child_environment(plan)), origins_(plan, inventory, environment_, certificate) {
+    if (!plan.code.empty()) {
+        environment_["GPUENV_PROBE_PROJECT"] = "1";
+    }
     if (const auto parent = options.cache_bytecode ? temporary_parent(environment_) : std::nullopt) {
         environment_["GPUENV_PROBE_BYTECODE"] = bytecode_.emplace(*parent, "gpuenv-bytecode").path();
     }
@@ -188,6 +191,12 @@ Report Runner::run_once(Check& check, Job job, const fs::path& ignored) {
     Report report(exit.report);
     judge_exit(check, job, exit, report);
     read_evidence(check, report);
+    for (const std::string& module : report.lines("online")) {
+        certificate_.add(
+            Finding::warning(Code::needs_network,
+                             "importing " + module + " downloads something, so it was checked only that far",
+                             "import it once where there is a network, before a job that has none"));
+    }
 
     const auto without_ignored = [&](std::set<fs::path> files) {
         std::erase_if(files, [&](const fs::path& file) { return file.parent_path() == ignored; });

@@ -1,5 +1,6 @@
-"""The lock as a graph, in both of its formats."""
+"""The lock as a graph, in its first format and in its newest."""
 
+import hashlib
 import json
 import re
 
@@ -10,17 +11,24 @@ from kit.wheels import wheel
 
 
 def as_format_1(project):
-    """Sentences stand where the edges were."""
-    reasons = iter(package["because"] for package in project.resolve().json["packages"])
+    """Sentences stand where the edges were, and one digest for the whole recipe."""
+    lock = yaml.safe_load(project.lock_file.read_text())
+    text = re.sub(
+        r"    (because|brings):\n(      - .*\n)+|    recipe: .*\n", "", project.lock_file.read_text()
+    )
+    head, *pins = re.split(r"  - (?=name: )", re.sub(r"  # .\n|\nend: true\n", "", text))
+    wishes = hashlib.sha256(b"glibc 2.34\npackage app[time];\nsystem zone\n").hexdigest()
+    text = head.replace("format: 3", "format: 1").replace(lock["recipe"], "sha256:" + wishes)
+    for pin, package in zip(pins, project.resolve().json["packages"], strict=True):
+        text += (
+            f"  - {pin}    because:\n"
+            + "".join(f"      - {json.dumps(each)}\n" for each in package["because"])
+            + "\n"
+        )
+    project.lock_file.write_text(f"{text}count: {len(pins)}\n")
 
-    def sentences(_):
-        return "because:\n" + "".join(f"      - {json.dumps(each)}\n" for each in next(reasons))
 
-    text = re.sub(r"because:\n(      - .*\n)+", sentences, project.lock_file.read_text())
-    project.lock_file.write_text(text.replace("format: 2", "format: 1"))
-
-
-@pytest.fixture(params=[1, 2], ids="format {}".format)
+@pytest.fixture(params=[1, 3], ids="format {}".format)
 def graph(request, project):
     """One package is named `recipe`, and both ecosystems have a `zone`."""
     project.index.add(
@@ -61,5 +69,5 @@ def test_a_lock_keeps_its_format_until_it_is_resolved_again(graph):
     assert graph.lock_file.read_text() == (graph.prefix / ".gpuenv/lock").read_text() == before
     graph.lock(None, "--upgrade").succeeded()
     lock = yaml.safe_load(graph.lock_file.read_text())
-    (zone,) = (each for each in lock["packages"] if (each["name"], each["source"]) == ("zone", "pypi"))
-    assert (lock["format"], zone["because"]) == (2, [{"pypi": "app", "extra": "time", "needs": "zone"}])
+    assert lock["format"] == 3
+    assert lock["packages"][0]["brings"][1] == {"pypi": "zone", "extra": "time", "needs": "zone"}

@@ -47,24 +47,25 @@ def test_zsh_takes_its_completions(project):
     assert (result.stdout, result.stderr) == ("_gpuenv\n", "")
 
 
-def maps_of(schema, path=()):
+def maps_of(schema, definitions, path=()):
     """The path and the keys of each map that the schema closes."""
+    schema = definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
     if "properties" in schema:
         yield path, set(schema["properties"])
     for key, child in schema.get("properties", {}).items():
-        yield from maps_of(child, (*path, key))
+        yield from maps_of(child, definitions, (*path, key))
     for child in schema.get("anyOf", []):
-        yield from maps_of(child, path)
+        yield from maps_of(child, definitions, path)
     if isinstance(schema.get("additionalProperties"), dict):
-        yield from maps_of(schema["additionalProperties"], (*path, "name"))
+        yield from maps_of(schema["additionalProperties"], definitions, (*path, "name"))
 
 
 def test_the_schema_has_the_parsers_keys_and_accepts_every_example(project):
     schema = json.loads(project.gpuenv("schema").stdout)
     jsonschema.Draft202012Validator.check_schema(schema)
     validator = jsonschema.Draft202012Validator(schema)
-    maps = dict(maps_of(schema))
-    assert len(maps) == 8
+    maps = dict(maps_of(schema, schema["properties"] | schema["$defs"]))
+    assert len(maps) == 11
     for path, keys in maps.items():
         recipe = {"zzzzzzzzzzzz": 1}
         for key in reversed(path):

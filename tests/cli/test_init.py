@@ -77,15 +77,15 @@ variables: {A: 1}
             "numpy==1.19.*",
             "librosa>=0.9,<1",
             "einops==0.3.0",
-            "git+https://example.invalid/clip.git@main#egg=clip",
-            "./",
+            "-e git+https://example.invalid/clip.git@main#egg=clip",
+            "-e ./",
         ],
         "requirements": ["--extra-index-url https://example.invalid/simple", "more.txt"],
         "system": ["ffmpeg=4.3", "faiss"],
         "cuda": {"version": "11.3", "cudnn": "8.2"},
         "env": {"A": "1"},
     }
-    assert all(word in left_out for word in ("libgcc-ng", "private-thing", "channel pytorch", "as a copy"))
+    assert all(word in left_out for word in ("libgcc-ng", "private-thing", "channel pytorch"))
 
 
 def test_a_pyproject_with_uvs_sources(project):

@@ -31,7 +31,7 @@ def versions(result):
 
 def test_a_lock_is_sorted_and_names_each_archive_and_its_reason(locked):
     lock = yaml.safe_load(locked.lock_file.read_text())
-    assert (lock["format"], lock["target"]) == (2, {"glibc": "2.34"})
+    assert (lock["format"], lock["target"]) == (3, {"glibc": "2.34"})
     assert re.fullmatch("sha256:[0-9a-f]{64}", lock["recipe"])
     assert [each["name"] for each in lock["packages"]] == ["app", "lib", "python", "zeta"]
     lib = wheel("lib", "1.0")
@@ -42,8 +42,9 @@ def test_a_lock_is_sorted_and_names_each_archive_and_its_reason(locked):
         "file": lib.filename,
         "size": len(lib.content),
         "sha256": lib.sha256,
-        "because": [{"pypi": "app", "needs": "lib"}],
     }
+    assert lock["packages"][0]["because"] == [{"asks": "app"}]
+    assert lock["packages"][0]["brings"] == [{"pypi": "lib", "needs": "lib"}]
 
 
 @pytest.mark.parametrize("flags", [[], ["--locked"], ["--offline"]])
@@ -139,16 +140,21 @@ def test_no_credentials_are_written_and_only_an_address_from_the_recipe(project,
 
 
 DAMAGE = {
-    "newer format": (lambda text: text.replace("format: 2", "format: 3\nnovelty: 1"), "update gpuenv"),
+    "newer format": (lambda text: text.replace("format: 3", "format: 4\nnovelty: 1"), "update gpuenv"),
     "cut between entries": (lambda text: text[: text.index('  - name: "zeta"')], "app.lock"),
     "cut in a line": (lambda text: text[: text.index("sha256: ") + 20], "app.lock"),
-    "entry removed": (lambda text: re.sub(r'(?s)  - name: "lib".*?\n\n', "", text), "app.lock"),
     "merge conflict": (lambda text: text.replace("packages:", "<<<<<<< ours\npackages:"), "app.lock:"),
     "short hash": (lambda text: re.sub(r'sha256: "\w', 'sha256: "', text), "app.lock:"),
     "file outside": (lambda text: text.replace('file: "app', 'file: "../../app'), "app.lock:"),
     "no relation": (lambda text: text.replace(', needs: "lib"', ""), "app.lock:"),
     "empty": (lambda text: "", "app.lock"),
 }
+
+
+def test_a_lock_that_has_lost_an_entry_is_not_trusted(locked):
+    locked.lock_file.write_text(re.sub(r'(?s)  - name: "lib".*?(?=  # m)', "", locked.lock_file.read_text()))
+    locked.build(None, "--locked").failed(2, "do not fit together")
+    assert versions(locked.build()) == "1.0 2.0 1.0"
 
 
 @pytest.mark.parametrize(("damage", "words"), DAMAGE.values(), ids=DAMAGE)

@@ -157,11 +157,10 @@ def test_netrc_and_a_proxy_are_used(project):
     given(project, "a", env={"no_proxy": None, "GPUENV_INDEX_URL": "http://127.0.0.1:1/simple"}).succeeded()
 
 
-def test_an_editable_is_a_copy_and_says_so(project):
+def test_an_editable_may_have_extras_a_marker_and_a_comment(project):
     write_source(project.folder / "my code", "mine")
     result = given(project, "-e ./my code[dev] ; os_name == 'posix' # why", "lock")
     assert "mine" in result.pins
-    assert "as a copy" in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from kit.wheels import wheel
 from project_harness import commit, message, module, on, repairs, run, write
 
 README = {"README.md": "```\npython train.py --epochs 3\n```", "requirements.txt": "base"}
@@ -189,3 +190,21 @@ def test_the_code_of_a_project_below_the_top_is_followed_into_its_packages(shelf
     files = {"a/requirements.txt": "", "a/own/cli.py": "import own.part", "a/own/part.py": "import absent"}
     write(shelf, files | {"README.md": "python own/cli.py", "b/setup.py": ""})
     run(shelf, "build").failed(1, "a/own/part.py:1 imports absent")
+
+
+def test_a_package_may_import_the_project_which_is_not_run(shelf):
+    shelf.index.add(module("plugin", "import own"), **on("2020-01-01"))
+    files = {"requirements.txt": "plugin", "own/__init__.py": "raise SystemExit('it was run')"}
+    assert "plugin" in build(shelf, "from plugin import anything", files).pins
+
+
+def test_the_parts_of_a_package_without_an_init_are_not_all_imported(shelf):
+    shelf.index.add(wheel("my-app", "1", {"my_app/api.py": "", "my_app/rare/__init__.py": "import absent"}))
+    shelf.build("packages: [my-app]", "--certify", "loaded").succeeded()
+
+
+def test_an_import_that_downloads_is_a_warning(shelf):
+    source = "import socket\ntry: raise socket.gaierror()\nexcept OSError as error: raise RuntimeError(error)"
+    shelf.index.add(module("eager", source), **on("2020-01-01"))
+    result = build(shelf, "import eager", {"requirements.txt": "eager"}).succeeded()
+    assert "importing eager downloads" in message(result, "needs-network")

@@ -76,7 +76,7 @@ def verdict(python, checkout, log, driver=""):
     found = json.loads(done.stdout.splitlines()[-1]) if done.returncode == 0 else {"faults": ["a crash"]}
     if found["faults"]:
         return False, found["faults"][0][:140]
-    return True, "".join(f"; {script} needs its weights even for --help" for script in found["waiting"])
+    return True, "".join(f"; {each} waits for a download" for each in dict.fromkeys(found["waiting"]))
 
 
 def with_gpuenv(checkout, log):

@@ -3,7 +3,7 @@
     PYTHON repository_check.py
 
 It runs in the checkout, on the environment's Python, which may be 3.6. It prints one line of JSON: the
-commands that it found, what they lack, and those whose `--help` waits for a download.
+commands that it found, what they lack, and what waits for a download.
 """
 
 import ast
@@ -14,6 +14,7 @@ import re
 import subprocess
 import sys
 import types
+import urllib.error
 from pathlib import Path
 
 RUNS = re.compile(r"\b(?:python[\d.]*|torchrun|deepspeed|accelerate launch)((?:[ \t]+[^\s`;&|]+)+)")
@@ -114,7 +115,7 @@ def member(holder, name):
 
 class Walk:
     def __init__(self):
-        self.seen, self.faults = set(), []
+        self.seen, self.faults, self.waiting = set(), [], []
 
     def own_files(self, dotted, roots):
         for root in roots:
@@ -129,6 +130,9 @@ class Walk:
     def attempt(self, path, line, what, action, *arguments):
         try:
             return action(*arguments)
+        except urllib.error.URLError:
+            self.waiting.append("import " + what.split(".")[0])
+            return None
         except Exception as error:
             self.faults.append(f"{path}:{line}: {what}: {type(error).__name__}: {error}".splitlines()[0])
             return None
@@ -181,6 +185,7 @@ def help_fault(script, waiting):
     if not PARSERS.search(script.read_text(errors="replace")):
         return []
     ways = [[str(script)], ["-m", ".".join(script.with_suffix("").parts[script.parts[0] == "src" :])]]
+    endings = []
     for way in ways[: 1 + (len(script.parts) > 1)]:
         try:
             line = [sys.executable, "-B", *way, "--help"]
@@ -189,10 +194,11 @@ def help_fault(script, waiting):
             return [f"{script} --help: did not end"]
         if done.returncode == 0:
             return []
-        if re.match(WANTS_A_DOWNLOAD, done.stdout.decode(errors="replace").strip().splitlines()[-1]):
-            waiting.append(str(script))
+        endings.append(done.stdout.decode(errors="replace").strip().splitlines()[-1])
+        if re.match(WANTS_A_DOWNLOAD, endings[-1]):
+            waiting.append(f"{script} --help")
             return []
-    return [f"{script} --help: {done.stdout.decode(errors='replace').strip().splitlines()[-1]}"]
+    return [f"{script} --help: {endings[0]}"]
 
 
 def main():
@@ -208,7 +214,7 @@ def main():
     walk.faults += [] if entries else ["there is no code to check"]
     for entry in entries:
         walk.read(entry, [entry.parent, *ROOTS] if entry.name != "__init__.py" else ROOTS, entry in scripts)
-    faults, waiting = walk.faults, []
+    faults, waiting = walk.faults, walk.waiting
     for script in [] if faults else scripts:
         faults += help_fault(script, waiting)
     print("\n" + json.dumps({"entries": list(map(str, entries)), "faults": faults, "waiting": waiting}))

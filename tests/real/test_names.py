@@ -56,5 +56,5 @@ def test_a_conda_package_has_its_library_or_program(kind, name, tmp_path):
     result = gpuenv("build", {"system": PYTHON[kind][name]}, tmp_path, "--certify", "linked")
     assert result.status == 0, result.findings("error")
     assert list(
-        Path(result.report["prefix"]).glob(f"bin/{name}" if kind == "programs" else f"lib/lib{name}*.so*")
+        Path(result.report["prefix"]).glob(f"bin/{name}" if kind == "programs" else f"lib/lib{name}*")
     )

@@ -13,6 +13,9 @@ struct Requirement {
     std::string url = {}; ///< or a path; without credentials
     Marker marker = {};
     std::string credentials = {};
+    // How a recipe asks for it.
+    std::string group = {};
+    bool is_editable = false;
 
     static Requirement parse(std::string_view text);
     /// For published metadata; see Specifiers::parse_published.
