@@ -247,7 +247,8 @@ def main(task: str, *arguments: str) -> None:
         report("error", place + describe(error))
         # What raised the error comes before what was merely asked for on the way.
         asked, evidence.lacks[:] = evidence.lacks[:], []
-        evidence.note_error(error)
+        for each in (error, *evidence.caught):
+            evidence.note_error(each)
         evidence.lacks.extend(lack for lack in asked if lack not in evidence.lacks)
         report("frame", "\n".join(evidence.traceback_of(error)))
         sys.exit(1)

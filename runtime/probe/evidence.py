@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 # Each is a kind, a name, the file of the module that lacks it, and the file that asked for it.
 lacks: "list[tuple[str, str, str, str]]" = []
+# What watched calls raised. The code that catches it may fail later, and not say why.
+caught: "list[OSError]" = []
 
 
 def file_of(module_name: str) -> str:
@@ -108,7 +110,11 @@ def watch(owner: object, name: str, see: "Callable[..., None]") -> None:
     def watched(*arguments: object, **named: object) -> object:
         if arguments:
             see(*arguments)
-        return original(*arguments, **named)
+        try:
+            return original(*arguments, **named)
+        except OSError as error:
+            caught.append(error)
+            raise
 
     setattr(owner, name, watched)
 

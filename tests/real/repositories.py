@@ -111,7 +111,7 @@ def uv_arguments(checkout):
         lines = []
         for item in yaml.safe_load(file.read_text())["dependencies"]:
             if isinstance(item, dict):
-                lines += item["pip"]
+                lines += [line.replace("-e git+", "git+") for line in item["pip"]]  # uv refuses the first
                 continue
             name, bound = re.match(r"([\w.-]+)\s*(.*)", item.split("::")[-1]).groups()
             if name := FROM_CONDA.get(name, name):
@@ -135,8 +135,8 @@ def uv_arguments(checkout):
 
 
 def with_uv(checkout, log):
-    # uv runs on Python 3.8 and later.
-    python = max(python_named_in(checkout), "3.8", key=lambda version: int(version[2:]))
+    # uv runs on Python 3.6 and later.
+    python = max(python_named_in(checkout), "3.6", key=lambda version: int(version[2:]))
     base = gpuenv("build", {"python": python}, checkout.parent / "base", "--certify", "linked", "-q").python
     venv = checkout.parent / "venv"
     subprocess.run([UV, "venv", "-q", "--seed", "--python", base, venv], check=True)

@@ -106,6 +106,10 @@ class Unguarded(ast.NodeVisitor):
             self.visit(inner)
 
 
+def is_third_party(module):
+    return "site-packages" in str(vars(module).get("__file__") or vars(module).get("__path__"))
+
+
 def member(holder, name):
     try:
         return getattr(holder, name)
@@ -176,7 +180,7 @@ class Walk:
         for first, names, line in found.chains:
             holder = bound.get(first)
             for name in names:
-                if isinstance(holder, types.ModuleType) and holder.__name__ not in ("os", "sys"):
+                if isinstance(holder, types.ModuleType) and is_third_party(holder):
                     holder = self.attempt(path, line, ".".join([first, *names]), member, holder, name)
 
 

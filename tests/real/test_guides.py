@@ -7,7 +7,9 @@ import pytest
 from guides import Reader
 
 
-@pytest.mark.parametrize("guide", ["first-environment.md", "failing-environment.md", "run-a-repository.md"])
+@pytest.mark.parametrize(
+    "guide", ["first-environment.md", "failing-environment.md", "run-a-repository.md", "develop-a-project.md"]
+)
 def test_a_guide_can_be_followed(folder, guide):
     Reader(folder).follow(guide)
 

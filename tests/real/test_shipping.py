@@ -48,6 +48,22 @@ def test_on_a_debian_base_the_probe_reaches_loaded(folder, podman):
     assert podman.run(image, "dpkg", "--verify", "libc6") == ""
 
 
+def test_apt_and_a_step_make_an_image_that_podman_runs(folder, podman):
+    lists = [str(path) for path in Path("/etc/apt").glob("sources.list*/debian.sources")]
+    run("mmdebstrap", "--variant=apt", "--include=ca-certificates", "bookworm", folder / "debian.tar", *lists)
+    write_base(folder / "debian", (folder / "debian.tar").read_bytes())
+    step = "useradd -m app && python -c 'print([7])' | jq '.[0]' > /seven && rm /etc/issue"
+    settings = {"base": "./debian", "apt": ["jq", "cron"], "run": [step], "user": "app", "expose": 8000}
+    result = gpuenv("build", {"python": "3.12", "image": settings}, folder, "--image", "steps.tar")
+    assert result.status == 0, result.findings("error")
+    script = (
+        "whoami; cat /seven; stat -c %U /home/app; stat -c '%G %a' /usr/bin/crontab; test ! -e /etc/issue"
+    )
+    image = podman.load(folder / "steps.tar")
+    assert podman.run(image, "sh", "-c", script) == "app\n7\napp\ncrontab 2755\n"
+    assert podman.run(image, "dpkg", "--verify", "jq", "cron") == ""
+
+
 def test_with_gcc_an_image_compiles_against_pythons_headers(folder, podman):
     assert gpuenv("build", {"python": "3.10", "system": ["gcc"]}, folder, "--image", "gcc.tar").status == 0
     script = (
