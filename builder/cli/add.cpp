@@ -62,7 +62,12 @@ Report change(const Context& context, bool removes) {
 
     TentativeFile changed(
         file, [&] { return project::edited(file, edit); },
-        [&] { context.console.step("Waiting for another change to " + file.string()); });
+        [&] { context.console.step("Waiting for another change to " + file.string()); },
+        [&] {
+            context.console.show(Finding::warning(
+                Code::files_kept, fmt::format("{} was saved meanwhile, so it stays as it is", file.string()),
+                "it may still have the change that failed: take that out by hand", file.string()));
+        });
     auto recipe = supplies.open_recipe(given, {});
     auto selection = driver::last_selection(recipe);
     if (!removes && !edit.group.empty()) {

@@ -50,6 +50,11 @@ bool is_option(const std::string& word) {
     return word.starts_with('-');
 }
 
+bool is_executable(const fs::path& path) {
+    return fs::is_regular_file(path) &&
+           (fs::status(path).permissions() & fs::perms::owner_exec) != fs::perms::none;
+}
+
 Error bad_usage(const std::string& message, const Strings& words, const std::vector<Command>& commands) {
     auto names = mapped(commands, [](const auto& command) { return command.name; });
     const auto word = std::ranges::find_if_not(words, is_option);
@@ -75,7 +80,8 @@ Strings::const_iterator end_of_own_words(const Strings& words, const std::vector
     bool has_packages = false;
     while (++word != words.end() && *word != "--") {
         // After --with there need be no environment, and a script brings its own.
-        const bool is_program = word->ends_with(".py") || (has_packages && !path_exists(*word));
+        const bool is_program =
+            word->ends_with(".py") || (has_packages && (!path_exists(*word) || is_executable(*word)));
         has_packages |= *word == "--with" || word->starts_with("--with=");
         if (!is_option(*word) && (std::exchange(has_environment, true) || is_program)) {
             break;

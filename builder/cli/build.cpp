@@ -171,6 +171,8 @@ Report build_prefix(driver::Supplies& supplies, const recipe::Recipe& recipe,
             built_report(built, describe(built.shipped) + fmt::format("Built {}\n", site.prefix().string()));
         add_changes(built, *report);
         append(report->findings, built.upkeep);
+    } else if (!path_exists(recipe.spec.folder / ".venv")) {
+        site.show_to_editors(recipe);
     }
     append(report->findings, site.leave());
     if (request.checking.for_kernel) {
@@ -226,7 +228,8 @@ Report build_and_report(driver::Supplies& supplies, const recipe::Recipe& recipe
     const auto outputs = outputs_of(arguments);
     const driver::Checking checking{certify::parse_level(arguments.one("--certify")), own_probe(),
                                     all_variables(), arguments.has("--kernel")};
-    const driver::BuildRequest request{{.locked = arguments.has("--locked")}, checking, outputs};
+    const driver::BuildRequest request{
+        {.locked = arguments.has("--locked")}, checking, outputs, arguments.has("--rebuild")};
     try {
         return outputs.any() ? build_both(supplies, recipe, request, arguments)
                              : build_prefix(supplies, recipe, request, arguments);

@@ -74,7 +74,8 @@ bool is_prefix(const fs::path& path) {
 
 bool runs_a_script(const Arguments& arguments) {
     return !arguments.has("environment") && arguments.has("command") && !arguments.all("command").empty() &&
-           arguments.all("command").front().ends_with(".py");
+           arguments.all("command").front().ends_with(".py") &&
+           fs::is_regular_file(arguments.all("command").front());
 }
 
 /// Without a word on targets or groups, those of the last build stay.
@@ -86,10 +87,10 @@ recipe::Recipe recipe_to_run(const Context& context, const project::LazyCatalog&
     const auto script = runs_a_script(arguments)
                             ? project::from_script(arguments.all("command").front(), knowledge, entry.caller)
                             : std::nullopt;
-    const bool has_no_project = arguments.has("--with") && given.empty() && !project::declares_packages(".");
-    auto recipe = script           ? *script
-                  : has_no_project ? project::blank_in(".")
-                                   : project::open(given, knowledge, catalog, entry.caller);
+    auto recipe = script ? *script
+                  : arguments.has("--with") && given.empty()
+                      ? project::project_here(knowledge, catalog, entry.caller)
+                      : project::open(given, knowledge, catalog, entry.caller);
     recipe.setup.knowledge = recipe::digest_of_knowledge(knowledge_folders());
     project::add_for_one_run(arguments.all("--with"), recipe);
     const auto asked = selection_of(arguments, Purpose::develop);

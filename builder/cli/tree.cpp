@@ -87,8 +87,8 @@ Json to_json(const std::vector<Branch>& branches) {
 Report run_tree(const Context& context) {
     const auto& arguments = context.arguments;
     auto given = arguments.one("recipe");
-    const bool is_name = !given.empty() && !contains(given, "/") && !contains(given, ".") &&
-                         !path_exists(fs::path(given) / "recipe.yaml");
+    const bool is_name = !given.empty() && !contains(given, "/") && given != "." &&
+                         !fs::is_regular_file(given) && !path_exists(fs::path(given) / "recipe.yaml");
     const auto name = arguments.has("name") ? arguments.one("name") : is_name ? std::exchange(given, "") : "";
     driver::Supplies supplies(context.settings(), context.console);
     const auto lock =

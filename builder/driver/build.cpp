@@ -2,7 +2,6 @@
 
 #include "driver/converge.hpp"
 #include "driver/targets.hpp"
-#include "prefix/editors.hpp"
 #include "store/cache.hpp"
 
 namespace gpuenv::driver {
@@ -31,7 +30,7 @@ Built build(Supplies& supplies, const recipe::Recipe& recipe, BuildRequest reque
                 supplies.builds(), supplies.progress);
     Shipper shipper(supplies, recipe, request.outputs, request.checking.probe);
 
-    supplies.builds().edit_in_place(recipe.setup.editable);
+    supplies.builds().edit_in_place(recipe.setup.editable, request.is_rebuild);
     const auto earlier = pins_before(recipe, site);
     auto course = plan_course(supplies, recipe, request.policy);
     auto settled = converge(supplies, std::move(course), &trial);
@@ -47,8 +46,13 @@ Built build(Supplies& supplies, const recipe::Recipe& recipe, BuildRequest reque
         save_lock(recipe.lock_file(), *file, supplies.progress);
     }
     auto upkeep = trial.staging->keep();
-    if (site != nullptr && site->is_default() && recipe.is_own_project) {
-        prefix::show_to_editors(trial.destination, recipe.spec.folder);
+    for (auto& finding : upkeep) {
+        if (finding.code == Code::packages_removed && recipe.given != "." && recipe.given != "recipe.yaml") {
+            finding.hint += " --recipe " + shell_word(recipe.given.string());
+        }
+    }
+    if (site != nullptr) {
+        site->show_to_editors(recipe);
     }
     return {std::move(settled),
             site != nullptr ? trial.destination : fs::path(),

@@ -9,6 +9,7 @@ struct BuildRequest {
     LockPolicy policy;
     Checking checking;
     Outputs outputs = {};
+    bool is_rebuild = false;
 };
 
 struct Built {

@@ -64,7 +64,16 @@ std::vector<Outdated> outdated(Supplies& supplies, const recipe::Recipe& recipe)
         if (row.held_by.empty() && newest->unusable) {
             row.held_by = {fmt::format("{} {} {}", artifact.name, row.newest, newest->unusable->text)};
         } else if (row.held_by.empty() && row.reachable != row.newest) {
-            row.held_by = refusal_of(catalog, course.problem, artifact.name, newest->version);
+            auto problem = course.problem;
+            for (const auto& target :
+                 recipe.targets.empty() ? std::vector{problem.spec.target} : recipe.targets) {
+                problem.spec.target =
+                    target.name == course.problem.spec.target.name ? course.problem.spec.target : target;
+                for (const auto& refusal : refusal_of(catalog, problem, artifact.name, newest->version)) {
+                    row.held_by.push_back(
+                        (target.name.empty() ? "" : "for the target " + target.name + ": ") + refusal);
+                }
+            }
         }
         rows.push_back(std::move(row));
     }

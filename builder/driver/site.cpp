@@ -2,10 +2,13 @@
 
 #include "common/hold.hpp"
 #include "common/relocate.hpp"
+#include "prefix/editors.hpp"
 #include "prefix/places.hpp"
 #include "prefix/record.hpp"
 #include "prefix/staging.hpp"
 #include "sources/pypi/name.hpp"
+
+#include <unistd.h>
 
 namespace gpuenv::driver {
 
@@ -55,6 +58,12 @@ bool Site::choose(const Suffices& suffices) {
         if (!is_default_ || !common::is_held(prefix_, common::Hold::path)) {
             return false;
         }
+    }
+}
+
+void Site::show_to_editors(const recipe::Recipe& recipe) const {
+    if (is_default_ && recipe.is_own_project && ::access((recipe.spec.folder / ".").c_str(), W_OK) == 0) {
+        prefix::show_to_editors(prefix_, recipe.spec.folder);
     }
 }
 

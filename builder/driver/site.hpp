@@ -25,6 +25,8 @@ public:
     const fs::path& prefix() const { return prefix_; }
     bool is_default() const { return is_default_; }
     bool needs_build() const { return turn_.has_value(); }
+    /// Only the default prefix of a project's own recipe is shown.
+    void show_to_editors(const recipe::Recipe& recipe) const;
     /// Gives up the turn, removes what no job needs any more, and tells what the user should know of that.
     std::vector<Finding> leave();
 

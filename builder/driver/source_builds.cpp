@@ -118,7 +118,7 @@ fs::path SourceBuilds::call_for_editing(Pin& pin, const recipe::Target& target) 
     const auto root = supplies_.settings().cache / "built" / "v1";
     const auto note = root / (key_for("folder", folder.string(), pin, target) + ".latest");
     if (const auto latest = Json::parse(try_read_file(note).value_or(""), nullptr, false);
-        latest.is_object()) {
+        latest.is_object() && !is_rebuild_) {
         const auto answer = root / string_at(latest, "key");
         if (const auto inputs = pybuild::Inputs::from_json(latest.at("inputs"));
             path_exists(answer / "result") && inputs.hold_for(folder, supplies_.settings().caller)) {

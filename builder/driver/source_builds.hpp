@@ -29,8 +29,12 @@ public:
         env_ = env;
     }
 
-    /// The wheels of these folders need not follow changes to the files that are used where they lie.
-    void edit_in_place(const std::set<fs::path>& folders) { editable_ = folders; }
+    /// The wheels of these folders need not follow changes to the files that are used where they lie, but for
+    /// a rebuild.
+    void edit_in_place(const std::set<fs::path>& folders, bool is_rebuild) {
+        editable_ = folders;
+        is_rebuild_ = is_rebuild;
+    }
 
     const pypi::Metadata& metadata(const sources::Artifact& source, const resolve::Problem& problem,
                                    const std::string& python) override;
@@ -74,6 +78,7 @@ private:
     recipe::Spec spec_;
     std::map<std::string, Variables> env_;
     std::set<fs::path> editable_;
+    bool is_rebuild_ = false;
     std::map<std::string, Source> sources_;
     std::deque<pypi::Metadata> metadata_;      ///< none is dropped, since a solver may still refer to it
     std::map<std::string, lock::Pin> planned_; ///< by the source and all that its wheel must match

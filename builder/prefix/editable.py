@@ -14,7 +14,7 @@ SITE = os.path.dirname(__file__)
 def looks_for_a_library(source: str) -> bool:
     with open(source, "rb") as file:
         text = file.read()
-    return b"__file__" in text and any(word in text for word in (b".so", b"load_library", b"CDLL"))
+    return b"__file__" in text and any(word in text for word in (b'.so"', b".so'", b"load_library", b"CDLL"))
 
 
 class Finder:

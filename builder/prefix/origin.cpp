@@ -43,16 +43,24 @@ void add_ways(const link::Package& package, const fs::path& folder, std::vector<
             ways.modules[std::string(cut(top, ".").first)] = place_of(origin).string();
         }
     }
-    std::erase_if(items, [&](const Item& item) {
-        return item.package == &package && live.contains(std::string(package.in_site(item.path)));
-    });
+    const auto own_path = [&](const Item& item) {
+        return std::string(item.package == &package ? package.in_site(item.path) : "");
+    };
+    std::set<std::string> mixed;
     for (const auto& item : items) {
-        const auto file = item.package == &package ? package.in_site(item.path) : "";
+        const auto file = own_path(item);
         if (const auto origin = package.origins.find(std::string(cut(file, "/").first));
-            origin != package.origins.end()) {
+            origin != package.origins.end() && !live.contains(file)) {
             add_mixed(file, place_of(origin->second), ways);
+            mixed.insert(origin->first);
         }
     }
+    // A module that is sent here for a library may look here for its data too.
+    std::erase_if(items, [&](const Item& item) {
+        const auto file = own_path(item);
+        return live.contains(file) &&
+               (file.ends_with(".py") || !mixed.contains(std::string(cut(file, "/").first)));
+    });
 
     // site.py reads a .pth file in the locale's encoding, and drops the spaces around a line.
     const auto is_plain = [](const std::string& path) {

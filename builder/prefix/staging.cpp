@@ -60,8 +60,7 @@ void report(const common::Rescued& rescued, const fs::path& prefix, std::vector<
             Code::packages_removed,
             fmt::format("these were installed into {} by hand, and are gone now: {}", prefix.string(),
                         prose_list(rescued.packages, "and", 100)),
-            "to keep them, run `gpuenv add " + join(mapped(rescued.packages, as_pin), " ") + "`",
-            prefix.string()));
+            "to keep them, run: gpuenv add " + join(mapped(rescued.packages, as_pin), " "), prefix.string()));
     }
     if (!rescued.saved.empty()) {
         findings.push_back(Finding::warning(

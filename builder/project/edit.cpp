@@ -90,7 +90,7 @@ bool change(const std::string& line, const Edit& edit, ListEditor& list) {
     const auto values = list.values();
     bool is_found = false;
     for (auto i = values.size(); i-- > 0;) {
-        const bool marker = !edit.removes && contains(line, ";");
+        const bool marker = !edit.removes;
         if (identity(values[i], edit.is_system, marker) != identity(line, edit.is_system, marker)) {
             continue;
         }
@@ -104,6 +104,13 @@ bool change(const std::string& line, const Edit& edit, ListEditor& list) {
         is_found = true;
     }
     return is_found;
+}
+
+bool asks_for_nothing(const Yaml& recipe) {
+    const auto is_empty = [](const Yaml& list) { return list.items().empty(); };
+    return std::ranges::all_of(recipe["groups"].entries(), is_empty) &&
+           std::ranges::all_of(Strings{"python", "packages", "requirements", "system", "cuda"},
+                               [&](const auto& key) { return is_empty(recipe[key]); });
 }
 
 } // namespace
@@ -135,13 +142,19 @@ std::string edited(const fs::path& file, const Edit& edit) {
             throw Error(
                 Code::bad_usage,
                 fmt::format("{} does not list {} in {}", file.string(), line, join(lists.front(), ".")),
-                "name its list with --group or --system; `gpuenv why` tells who else asks for it");
+                "name its list with --group or --system, and a folder by its path; a line in an included "
+                "file or in Poetry's table must go by hand");
         }
         if (!is_found) {
             ListEditor list(text, syntax, lists.front(), file.string());
             add(line, edit.is_system, list);
             text = list.text();
         }
+    }
+    // A recipe must ask for something.
+    if (syntax == Syntax::yaml && edit.removes &&
+        asks_for_nothing(Yaml::parse(text, file.string(), Code::bad_recipe))) {
+        text += "python: \"3\"\n";
     }
     const std::string mark = "\xEF\xBB\xBF";
     return (bytes.starts_with(mark) ? mark : "") +

@@ -135,10 +135,15 @@ public:
             }
         }
         // Groups that exclude each other cannot be in one lock.
-        const auto declared = uv.contains("conflicts") ? Json::object() : root_["dependency-groups"];
+        Strings exclusive;
+        for (const auto& set : uv["conflicts"]) {
+            append(exclusive, mapped(set, [](const Json& item) { return string_at(item, "group"); }));
+        }
+        const auto declared = root_["dependency-groups"];
         for (const auto& group : declared.items()) {
-            Strings seen;
-            take_group(group.key(), draft_.groups[pypi::normal_name(group.key())], seen);
+            if (Strings seen; !has(exclusive, group.key())) {
+                take_group(group.key(), draft_.groups[pypi::normal_name(group.key())], seen);
+            }
         }
         for (const auto& line : uv["dev-dependencies"]) {
             take(line, draft_.groups[recipe::default_group]);
@@ -204,7 +209,7 @@ private:
             } else if (const auto wanted = pypi::Requirement::parse(line.get<std::string>());
                        wanted.name != pypi::normal_name(draft_.name)) {
                 take(line, into);
-            } else {
+            } else if (!for_linux({{"marker", wanted.marker.str()}}).empty()) {
                 const auto extras = root_["project"]["optional-dependencies"];
                 for (const auto& [extra, more] : extras.items()) {
                     if (has(wanted.extras, pypi::normal_name(extra))) {

@@ -50,6 +50,13 @@ std::optional<recipe::Recipe> from_script(const fs::path& script, const recipe::
     }
     const auto root = Yaml::parse_toml(*block, script.string(), Code::bad_recipe);
     root.allow_keys({"dependencies", "requires-python", "tool"});
+    for (const auto* key : {"sources", "index"}) {
+        if (const auto& node = root["tool"]["uv"][key]; !node.is_null()) {
+            throw node.key_error(
+                fmt::format("gpuenv does not read uv's `{}` in a script", key),
+                "write `NAME @ ADDRESS` under `dependencies`, or `indexes` under [tool.gpuenv]");
+        }
+    }
     auto recipe = blank_in(script.has_parent_path() ? script.parent_path() : ".");
     recipe::read_keys(root["tool"]["gpuenv"], script, knowledge, caller, recipe);
     auto& spec = recipe.spec;
@@ -64,8 +71,15 @@ std::optional<recipe::Recipe> from_script(const fs::path& script, const recipe::
     return recipe;
 }
 
-bool declares_packages(const fs::path& folder) {
-    return !names_in(folder, {"recipe.yaml", "pyproject.toml", "gpuenv.lock"}).empty();
+recipe::Recipe project_here(const recipe::LazyKnowledge& knowledge, const LazyCatalog& catalog,
+                            const Variables& caller) {
+    try {
+        return names_in(".", {"recipe.yaml", "pyproject.toml", "gpuenv.lock"}).empty()
+                   ? blank_in(".")
+                   : open(".", knowledge, catalog, caller);
+    } catch (const NoProject&) {
+        return blank_in(".");
+    }
 }
 
 void add_for_one_run(const Strings& packages, recipe::Recipe& recipe) {

@@ -1,8 +1,7 @@
 // Environments that are asked for on a command line or inside a script, and kept in the cache.
 #pragma once
 
-#include "recipe/knowledge_reader.hpp"
-#include "recipe/recipe.hpp"
+#include "project/imports.hpp"
 
 namespace gpuenv::project {
 
@@ -10,8 +9,10 @@ namespace gpuenv::project {
 std::optional<recipe::Recipe> from_script(const fs::path& script, const recipe::LazyKnowledge& knowledge,
                                           const Variables& caller);
 
-/// Whether a folder says what it needs, and does not merely hold code.
-bool declares_packages(const fs::path& folder);
+/// The current folder's recipe, if the folder says what it needs and does not merely hold code; else a blank
+/// one.
+recipe::Recipe project_here(const recipe::LazyKnowledge& knowledge, const LazyCatalog& catalog,
+                            const Variables& caller);
 
 void add_for_one_run(const Strings& packages, recipe::Recipe& recipe);
 

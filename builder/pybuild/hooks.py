@@ -7,6 +7,7 @@ the config settings, as JSON lists; the backend; its backend-path.
 import importlib
 import json
 import os
+import re
 import sys
 import zipfile
 from pathlib import Path
@@ -56,33 +57,52 @@ def add_overlooked_code(wheel_file: str) -> None:
             wheel.writestr(zipfile.ZipInfo(home[:-1] + ".pth"), home + "\n")
 
 
-def note_origins(wheel_file: str) -> None:
-    """Writes beside the wheel where each of its top packages and modules lies in the project, and which of
-    their files are the same there. The rest were compiled or generated."""
-    by_name: dict[str, list[str]] = {}
+def files_here() -> "dict[str, tuple[int, int]]":
+    """Each with its size and time. None is opened, which would make it an input of the build."""
+    files = {}
     for folder, folders, names in os.walk("."):
         folders[:] = sorted(name for name in folders if name != ".git" and (folder, name) != (".", "build"))
-        for name in names:
-            by_name.setdefault(name, []).append(os.path.join(folder, name)[2:])
+        for path in filter(os.path.isfile, (os.path.join(folder, name)[2:] for name in names)):
+            files[path] = os.path.getsize(path), os.stat(path).st_mtime_ns
+    return files
+
+
+def note_origins(wheel_file: str, before: "dict[str, tuple[int, int]]") -> None:
+    """Writes beside the wheel where each of its top packages and modules lies in the project, and which of
+    their files are the project's own. The rest were compiled or generated."""
+    by_name: dict[str, list[str]] = {}
+    for path, state in files_here().items():
+        if before.get(path) == state:
+            by_name.setdefault(os.path.basename(path), []).append(path)
     found: dict[str, dict[str, list[str]]] = {}
     with zipfile.ZipFile(wheel_file) as wheel:
+        compiled = {
+            re.sub(r"(\.[^./]+)?\.so$", ".py", name) for name in wheel.namelist() if name.endswith(".so")
+        }
         for member in wheel.infolist():
-            top, slash, rest = member.filename.partition("/")
-            if top.endswith((".dist-info", ".data", ".pth")) or member.filename.endswith(BUILT):
+            name = member.filename
+            top, slash, rest = name.partition("/")
+            if top.endswith((".dist-info", ".data", ".pth")) or name.endswith(BUILT) or name in compiled:
                 continue
-            for path in by_name.get(os.path.basename(member.filename), []):
+            for path in by_name.get(os.path.basename(name), []):
                 is_placed = not slash or ("/" + path).endswith("/" + rest)
-                is_alike = is_placed and os.path.isfile(path) and os.path.getsize(path) == member.file_size
-                if is_alike and Path(path).read_bytes() == wheel.read(member):
+                if (
+                    is_placed
+                    and before[path][0] == member.file_size
+                    and Path(path).read_bytes() == wheel.read(name)
+                ):
                     place = path[: max(len(path) - len(slash + rest), 0)]
-                    found.setdefault(top, {}).setdefault(place, []).append(member.filename)
-    origins = {}
-    for top, places in found.items():
-        ranks = [
-            (-len(files), os.path.basename(place) != top, len(place), place)
-            for place, files in places.items()
-        ]
-        origins[top] = {"place": min(ranks)[-1], "files": places[min(ranks)[-1]]}
+                    found.setdefault(top, {}).setdefault(place, []).append(name)
+        origins = {}
+        for top, places in found.items():
+            # Empty files are all alike, so they alone do not tell a folder of another name.
+            ranks = [
+                (-len(files), os.path.basename(place) != top, len(place), place)
+                for place, files in places.items()
+                if os.path.basename(place) == top or any(wheel.getinfo(name).file_size for name in files)
+            ]
+            if ranks:
+                origins[top] = {"place": min(ranks)[-1], "files": places[min(ranks)[-1]]}
     Path(wheel_file).with_name("origins").write_text(json.dumps(origins))
 
 
@@ -94,6 +114,7 @@ def main() -> None:
         key: each[0] if len(each) == 1 and key != "--global-option" else each for key, each in given
     } or None
     sys.path[:1] = map(os.path.abspath, path)  # in place of the working folder
+    before = files_here() if hook == "folder" else {}
     backend = load(name)
     if hook == "requires":
         result = "\n".join(getattr(backend, "get_requires_for_build_wheel", lambda _: [])(settings)).encode()
@@ -103,7 +124,7 @@ def main() -> None:
         result = backend.build_wheel(folder, settings).encode()
         add_overlooked_code(os.path.join(folder, result.decode()))
     if hook == "folder":
-        note_origins(os.path.join(folder, result.decode()))
+        note_origins(os.path.join(folder, result.decode()), before)
     with open(os.path.join(folder, "result"), "wb") as file:
         file.write(result)
 

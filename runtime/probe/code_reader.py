@@ -8,6 +8,7 @@ import glob
 import json
 import os
 import re
+import sys
 import warnings
 
 TYPE_CHECKING = False
@@ -112,6 +113,9 @@ class Reader:
         """A folder stands for the scripts in it and in its src/, and counts only where no script is named."""
         scripts = [entry for entry in entries if os.path.isfile(entry)]
         self.roots += [entry for entry in entries if entry not in (*scripts, ".")]
+        # An editable install has put these there. Importing from them would run the project.
+        inside = [each for each in sys.path if each.startswith(os.getcwd() + "/")]
+        self.roots += [os.path.relpath(each) for each in inside if not each.startswith(sys.prefix + "/")]
         for script in scripts:
             self.read(script, os.path.dirname(script), NEEDED, True)
         for folder in [] if scripts else entries:

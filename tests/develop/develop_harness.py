@@ -7,6 +7,8 @@ BACKEND = """
 import glob, os, zipfile
 
 def build_wheel(folder, config_settings=None, metadata_directory=None):
+    if os.path.exists("generate.py"):
+        exec(open("generate.py").read())
     needs = open("pyproject.toml").read().partition("dependencies = ")[2].partition("]")[0] + "]"
     metadata = "Metadata-Version: 2.1\\nName: mine\\nVersion: 1.0\\n"
     with zipfile.ZipFile(folder + "/mine-1.0-py3-none-any.whl", "w") as wheel:

@@ -59,6 +59,7 @@ EDITS = [
     ),
 ]
 ONE_WAY = [
+    ("requirements.txt", "left<1; os_name == 'nt'", ["left"], "left<1; os_name == 'nt'\nleft\n"),
     ("recipe.yaml", "packages: base", ["left"], "packages: [base, left]\n"),
     ("recipe.yaml", "packages:\n  - Left>0 # c\n", ["left==1.0"], "packages:\n  - left==1.0 # c\n"),
     ("recipe.yaml", "packages: [left>0]\n", ["LEFT"], "packages: [left>0]\n"),
@@ -164,6 +165,18 @@ def test_an_interruption_takes_the_line_back(shelf):
     assert text_of(shelf, "recipe.yaml") == "packages: [base]\n"
 
 
+def test_a_file_that_is_saved_during_a_failed_change_stays(shelf):
+    shelf.index.add(module("broken", f"open('{shelf.folder}/recipe.yaml', 'a').write('# mine'); 1 / 0"))
+    write(shelf, {"recipe.yaml": "packages: [base]\n"})
+    assert "saved meanwhile" in run(shelf, "add", "broken").failed(1).stderr
+    assert text_of(shelf, "recipe.yaml").endswith("# mine")
+
+
+def test_the_last_package_can_be_removed(shelf):
+    run(shelf, "add", "left").succeeded()
+    assert set(run(shelf, "remove", "left").pins) == {"python"}
+
+
 def test_a_path_starts_from_here_and_is_written_from_the_recipe(shelf):
     start(shelf, below="code/")
     write(shelf, {"envs/a.yaml": "python: 3.11\n"})
@@ -183,4 +196,6 @@ def test_the_build_that_removes_a_package_of_pips_says_how_to_keep_it(shelf):
     run(shelf, "add", "left").succeeded()
     site = ".gpuenv/recipe/lib/python3.11/site-packages/"
     write(shelf, {site + "tool.py": "", site + "tool-1.0.dist-info/RECORD": "tool.py,,\n"})
-    assert "`gpuenv add tool==1.0`" in run(shelf, "build").stderr
+    assert "run: gpuenv add tool==1.0\n" in run(shelf, "build").stderr
+    write(shelf, {site + "tool.py": "", site + "tool-1.0.dist-info/RECORD": "tool.py,,\n"})
+    assert f"tool==1.0 --recipe {shelf.folder}/" in run(shelf, "build", shelf.folder).stderr

@@ -94,6 +94,7 @@ def test_targets_share_the_newest_release_that_fits_all(shelf):
     shelf.index.add(native("1", 17), native("2", 28))
     assert shelf.build(TARGETS).json["supports"]["glibc"] == "2.34"
     assert versions(shelf) == {"new": "1.0 1.0 1", "old": "1.0 1.0 1"}
+    assert "for the target old: native 2 has no wheel" in shelf.gpuenv("outdated", "app.yaml").stdout
     assert shelf.build(None, "--target", "old", "--locked").json["supports"]["glibc"] == "2.17"
     assert "Built" not in shelf.gpuenv("run", "app.yaml", "true").succeeded().stderr
     shelf.index.add(module("base", "", "2.0"), native("3", 17))

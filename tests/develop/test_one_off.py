@@ -1,6 +1,7 @@
 """Scripts that say what they need, and --with."""
 
 import pytest
+from kit.wheels import wheel
 from project.project_harness import module, run, write
 
 SCRIPT = """#!/usr/bin/env python
@@ -62,3 +63,11 @@ def test_with_adds_to_a_projects_pins_and_changes_nothing_there(shelf):
     shelf.gpuenv("run", "--with", "tool", "--", "python", "-c", "import left, base, tool").succeeded()
     assert (shelf.folder / "recipe.lock").read_text() == lock
     assert shelf.gpuenv("run", "--", "python", "-c", "import tool").status == 1
+
+
+def test_a_program_may_be_named_like_a_script_or_by_its_path(shelf):
+    shelf.index.add(wheel("app", "1", {"app-1.data/scripts/tool.py": "#!python\nprint('ran')"}))
+    write(shelf, {"pyproject.toml": "[tool.ruff]", "job.sh": "#!/bin/sh\ntool.py"})
+    (shelf.folder / "job.sh").chmod(0o755)
+    for program in "tool.py", "./job.sh":
+        assert shelf.gpuenv("run", "--with", "app", program).succeeded().stdout == "ran\n"

@@ -20,7 +20,9 @@ from pathlib import Path
 RUNS = re.compile(r"\b(?:python[\d.]*|torchrun|deepspeed|accelerate launch)((?:[ \t]+[^\s`;&|]+)+)")
 PARSERS = re.compile(r"\b(parse_args|parse_known_args|click\.command|fire\.Fire|app\.run|hydra\.main)\(")
 # No installer can help a script that looks for its weights before it reads its options.
-WANTS_A_DOWNLOAD = r"FileNotFoundError: .*\.(pth?|ckpt|safetensors)\b|urllib\.error\.URLError"
+WANTS_A_DOWNLOAD = (
+    r"FileNotFoundError: .*\.(pth?|ckpt|safetensors)\b|.* Hugging Face Hub|urllib\.error\.URLError"
+)
 ROOTS = [Path(), Path("src")]
 
 
