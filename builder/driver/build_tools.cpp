@@ -164,6 +164,14 @@ std::vector<Pin> choose_compilers(Supplies& supplies, const Destination& destina
         return {};
     }
 
+    // Its headers stopped including <cstdint>, which much older code counts on.
+    constexpr Timestamp gcc_13 = 1682467200; // 2023-04-26
+    const auto uploaded = resolve::uploaded(supplies.catalog(), pin.artifact);
+    if (const auto date = uploaded ? uploaded : outer.leaning.date;
+        date && date < gcc_13 &&
+        std::ranges::any_of(specs, [](const auto& each) { return each.starts_with("gxx<"); })) {
+        specs.emplace_back("gxx <13");
+    }
     const auto python =
         std::ranges::find(pin.built_with, "python", [](const Pin& each) { return each.artifact.name; });
     for (const auto& [first_without, more] : building.before_python) {

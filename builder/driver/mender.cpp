@@ -12,6 +12,10 @@ constexpr int most_advised = 2;
 /// How many names that are used only inside the project's functions are looked for in other releases.
 constexpr std::size_t most_names = 3;
 
+/// No other release cures these.
+const Strings asks_for_a_gpu{"*no device*detected*", "*no nvidia driver*", "*no cuda gpus*",
+                             "*0 active drivers*", "*cuda is not available*"};
+
 std::string failure_of(const certify::Check& check) {
     constexpr std::size_t width = 200;
     if (check.status == certify::Status::passed) {
@@ -306,6 +310,12 @@ std::optional<std::vector<lock::Repair>> Mender::after(Settled& settled,
         auto granted = grant_wishes(settled, failure->certificate);
         ++rounds_;
         return granted.empty() ? throw NotCertified(*failure) : granted;
+    }
+    if (const auto& driver = failure->certificate.host.driver;
+        (!driver || driver->version.empty()) && any_glob_matches(asks_for_a_gpu, lower(failed->detail))) {
+        refuse(*failure, *failed, {"it wants a GPU even to be imported, and this machine has no driver"},
+               "build on a machine that has a GPU; or build with `--certify linked`, and run `gpuenv "
+               "certify` there");
     }
     if (course_.is_frozen) {
         refuse(*failure, *failed, {"--locked forbids a repair"},

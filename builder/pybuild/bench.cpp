@@ -40,6 +40,13 @@ Bench::Bench(const Tree& tree, const fs::path& cache, const Variables& caller,
     if (path_exists(tree.root / ".git")) {
         request.binds.push_back({tree.root / ".git", tree.root / ".git", false});
     }
+    // A clone may borrow its objects from another, and a build may ask git for the version.
+    const auto objects = tree.root / ".git/objects";
+    for (const auto& line : words(try_read_file(objects / "info/alternates").value_or(""), "\n")) {
+        if (const auto lender = full_path(objects / line); fs::is_directory(lender)) {
+            request.files.push_back(lender);
+        }
+    }
     sandbox_.emplace(request);
 }
 

@@ -101,7 +101,8 @@ def look_up(use: "code_reader.Use") -> None:
     __import__(use.module)
     holder = sys.modules[use.module]
     for name in use.names:
-        if not isinstance(holder, type(sys)):
+        # A module with a made-up file is a registry, which fills while the program runs.
+        if not isinstance(holder, type(sys)) or not os.path.isabs(getattr(type(holder), "__file__", "/")):
             return
         if not hasattr(holder, name):
             dotted = f"{holder.__name__}.{name}"

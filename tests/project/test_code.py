@@ -208,3 +208,17 @@ def test_an_import_that_downloads_is_a_warning(shelf):
     shelf.index.add(module("eager", source), **on("2020-01-01"))
     result = build(shelf, "import eager", {"requirements.txt": "eager"}).succeeded()
     assert "importing eager downloads" in message(result, "needs-network")
+
+
+def test_a_package_that_wants_a_gpu_at_once_is_refused_with_no_experiment(shelf):
+    source = "import base; raise RuntimeError('Found no NVIDIA driver on your system.')"
+    shelf.index.add(module("eager", source, requires=["base"]), **on("2020-01-01"))
+    result = build(shelf, "", {"requirements.txt": "eager"}).failed(1, "wants a GPU", "--certify linked")
+    assert "Trying" not in result.stderr
+
+
+def test_a_registry_that_fills_later_is_not_searched(shelf):
+    source = "import types\nclass Ops(types.ModuleType): __file__ = '_ops.py'\nops = Ops('ops')"
+    shelf.index.add(module("frame", source), **on("2020-01-01"))
+    result = build(shelf, "import frame\nframe.ops.later", {"requirements.txt": "frame"}).succeeded()
+    assert "code-unmet" not in result.stdout

@@ -120,7 +120,12 @@ def uv_arguments(checkout):
         arguments = ["-r", "from-conda.txt"]
     is_project = any((checkout / name).exists() for name in ("setup.py", "pyproject.toml"))
     if is_project and (not arguments or re.search(r"install (-e )?\.|setup\.py (develop|install)", readme)):
-        arguments.append(".")
+        arguments += ["-e", "."]
+    if (
+        "uv sync" in readme
+        and "\ndev = [" in (checkout / "pyproject.toml").read_text().partition("[dependency-groups]")[2]
+    ):
+        arguments += ["--group", "dev"]
     if (checkout / "uv.lock").exists():
         locked = tomllib.loads((checkout / "uv.lock").read_text())["package"]
         names = [package["name"] for package in locked]

@@ -21,7 +21,7 @@ RUNS = re.compile(r"\b(?:python[\d.]*|torchrun|deepspeed|accelerate launch)((?:[
 PARSERS = re.compile(r"\b(parse_args|parse_known_args|click\.command|fire\.Fire|app\.run|hydra\.main)\(")
 # No installer can help a script that looks for its weights before it reads its options.
 WANTS_A_DOWNLOAD = (
-    r"FileNotFoundError: .*\.(pth?|ckpt|safetensors)\b|.* Hugging Face Hub|urllib\.error\.URLError"
+    r"FileNotFoundError: .*\.(pth?|ckpt)\b|.*(URLError|Hugging Face Hub|[Ii]nternet connection)"
 )
 ROOTS = [Path(), Path("src")]
 

@@ -54,6 +54,14 @@ def test_cuda_reaches_a_source_that_only_includes_its_headers(compilers):
     )
 
 
+@pytest.mark.parametrize(("day", "version"), [("2020-01-01", "2.17"), ("2024-01-01", "13.3")])
+def test_an_old_source_gets_a_compiler_that_is_not_too_strict(compilers, day, version):
+    compilers.channel.add(conda.package("gxx", "13.3"))
+    compilers.index.add(source_archive("app", "1.0", files={"app.cpp": ""}), uploaded=f"{day}T10:00:00Z")
+    compilers.lock("packages: [app]").succeeded()
+    assert f"gxx-{version}-" in compilers.lock_file.read_text()
+
+
 def test_a_repair_does_not_compile_the_package_again(compilers):
     compilers.index.add(
         source_archive("app", "1.0", module="import six", files={"app.c": ""}),
