@@ -23,10 +23,17 @@ system:
     libOpenCL.so.1: ocl-icd
     libOpenGL.so.0: libopengl
     libSM.so.6: xorg-libsm
-    libX11.so.6: xorg-libx11
     libX11-xcb.so.1: xorg-libx11
+    libX11.so.6: xorg-libx11
+    libXcomposite.so.1: xorg-libxcomposite
+    libXcursor.so.1: xorg-libxcursor
+    libXdamage.so.1: xorg-libxdamage
     libXext.so.6: xorg-libxext
+    libXfixes.so.3: xorg-libxfixes
+    libXi.so.6: xorg-libxi
+    libXrandr.so.2: xorg-libxrandr
     libXrender.so.1: xorg-libxrender
+    libXtst.so.6: xorg-libxtst
     libaio.so.1: libaio
     libasound.so.2: alsa-lib
     libatomic.so.1: libgcc-ng
@@ -45,7 +52,13 @@ system:
     libgomp.so.1: libgomp
     libgthread-2.0.so.0: libglib
     liblzma.so.5: xz
+    libnspr4.so: nspr
+    libnss3.so: nss
+    libnssutil3.so: nss
     libnuma.so.1: libnuma
+    libplc4.so: nspr
+    libplds4.so: nspr
+    libsmime3.so: nss
     libsndfile.so.1: libsndfile
     libstdc++.so.6: libstdcxx-ng
     libuuid.so.1: libuuid

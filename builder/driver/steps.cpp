@@ -26,7 +26,8 @@ std::string title_of(const recipe::Step& step) {
 Variables secrets_of(const recipe::Step& step, const Variables& caller) {
     Variables secrets;
     for (const auto& name : step.secrets) {
-        if ((secrets[name] = value_of(caller, name)).empty()) {
+        secrets[name] = value_of(caller, name);
+        if (secrets[name].empty()) {
             throw Error(Code::bad_setting,
                         fmt::format("the step at {} needs the secret {}, which is not set", step.where, name),
                         fmt::format("export {} before the build", name));
