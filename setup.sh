@@ -26,8 +26,8 @@ packages="bubblewrap ca-certificates cmake g++ ninja-build pkg-config python3-pi
 libcli11-dev libcurl4-openssl-dev libfmt-dev libisal-dev liblzma-dev libsimdjson-dev libssl-dev libtomlplusplus-dev
 libyaml-cpp-dev libzstd-dev nlohmann-json3-dev"
 if $testing; then
-    packages="$packages apache2-utils binutils catch2 docker-registry elfutils fish git lld mandoc mold podman python3 python3-venv
-runc skopeo strace umoci xz-utils zsh"
+    packages="$packages apache2-utils binutils catch2 docker-registry elfutils fish git lld mandoc mold munge patchelf podman
+python3 python3-venv runc skopeo slurm-client slurmctld slurmd strace umoci xz-utils zsh"
 fi
 
 installed() { [ "$(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -c '^installed')" -gt 0 ]; }

@@ -5,7 +5,7 @@ sources:
   wheel: the release lists of NVIDIA's projects on the Python index
   conda: conda-forge's repodata
   redist: NVIDIA's manifests; labels of cuDNN after 9.14 follow the versions of its wheels
-  for-gpus: the cuDNN that came out with the first CUDA for each architecture; it only orders the choices
+  for-gpus: the cuDNN that came out with the first CUDA for each architecture; the general kernels of earlier ones lack PTX
   oldest-gpus: conda-forge/cudnn-feedstock issue 124, as quoted in Quansight/open-gpu-server issue 69
   faults: pytorch/pytorch issue 88038, "CUFFT_INTERNAL_ERROR on RTX 4090"
 

@@ -1,5 +1,6 @@
 sources:
   network: the manuals of curl and OpenSSL; the settings of Requests, huggingface_hub and git
+  gpu: the variables of the CUDA programming guide, and the frameworks' guides to their allocators
   scheduler: the output variables of sbatch and srun; those of torchrun, PBS, LSF, Grid Engine, Open MPI and PMIx
   threads: the settings of OpenMP, MKL, OpenBLAS, NumExpr, Numba, Rayon and TensorFlow
 
@@ -12,6 +13,9 @@ sandbox:
     http_proxy, https_proxy, ftp_proxy, all_proxy, no_proxy, HTTP_PROXY, HTTPS_PROXY, FTP_PROXY, ALL_PROXY, NO_PROXY,
     HF_ENDPOINT, HF_HUB_OFFLINE, HF_DATASETS_OFFLINE, TRANSFORMERS_OFFLINE, HF_HUB_*_TIMEOUT, HF_HUB_DISABLE_*,
     NCCL_*, TORCH_NCCL_*, GLOO_*, UCX_*, FI_*,
+    # The GPU
+    CUDA_LAUNCH_BLOCKING, CUDA_MODULE_LOADING, CUDA_DEVICE_MAX_CONNECTIONS, CUDA_CACHE_MAXSIZE, CUDA_CACHE_DISABLE,
+    CUBLAS_WORKSPACE_CONFIG, NVIDIA_TF32_OVERRIDE, PYTORCH_*ALLOC_CONF, XLA_PYTHON_CLIENT_*, TF_FORCE_GPU_ALLOW_GROWTH,
     # Schedulers and launchers
     SLURM_*, SLURMD_NODENAME, PBS_*, LSB_*, SGE_*, JOB_ID, NSLOTS, JOB_COMPLETION_INDEX, OMPI_*, PMI_*, PMIX_*,
     RANK, LOCAL_RANK, NODE_RANK, GROUP_RANK, ROLE_*, WORLD_SIZE, LOCAL_WORLD_SIZE, GROUP_WORLD_SIZE, MASTER_ADDR,

@@ -19,9 +19,11 @@ std::optional<std::string> excuse(const Check& check, const Certificate& certifi
     for (std::size_t i = 0; i < certificate.host.gpus.size(); ++i) {
         const auto& gpu = certificate.host.gpus[i];
         const auto arch = recipe::parse_arch(gpu.capability).value_or(0);
-        const bool wanted = target.gpus.empty()
-                                ? check.code != Code::no_kernel && (!support.gpus || has(*support.gpus, arch))
-                                : std::ranges::count(target.gpus, arch, &recipe::Gpu::arch) != 0;
+        const bool wanted =
+            target.gpus.empty()
+                ? check.code != Code::no_kernel &&
+                      (support.gpus.empty() || has(support.fitting({elf::Fit::native, elf::Fit::jit}), arch))
+                : std::ranges::count(target.gpus, arch, &recipe::Gpu::arch) != 0;
         if (!wanted && check.gpu.value_or(i) == i) {
             return fmt::format("this host's {} is not a GPU that the environment is for",
                                recipe::Gpu{gpu.name, arch}.str());

@@ -2,6 +2,8 @@
 
 #include "support/json.hpp"
 
+#include <sstream>
+
 namespace gpuenv::certify {
 namespace {
 
@@ -18,14 +20,17 @@ Level level_at(const Json& json) {
     return parse_level(string_at(json, "level")).value_or(Level::linked);
 }
 
-Certificate read_certificate(const std::string& text) {
-    const auto json = Json::parse(text);
+Certificate certificate_from(const Json& json) {
     check_format("the probe's certificate", json.at("format"), 1);
     const auto& host = json.at("host");
     Certificate certificate;
-    certificate.text = text;
+    certificate.text = to_text(json);
     certificate.ok = json.at("ok");
     certificate.level = level_at(json);
+    certificate.lock = string_at(json, "lock");
+    certificate.host.name = string_at(host, "name");
+    const auto& changes = json.at("changes");
+    certificate.changes = {changes.at("added"), changes.at("changed"), changes.at("removed")};
     certificate.host.driver.emplace().version = string_at(host.at("driver"), "version");
     for (const auto& gpu : host.at("gpus")) {
         certificate.host.gpus.push_back(
@@ -65,19 +70,33 @@ Strings probe_command(const fs::path& prefix, std::optional<Level> level) {
     return command;
 }
 
+std::optional<Certificate> find_certificate(const std::string& text) {
+    const auto lines = "\n" + text;
+    const auto start = lines.find("\n{");
+    if (start == std::string::npos) {
+        return std::nullopt;
+    }
+    try {
+        Json json;
+        std::istringstream(lines.substr(start)) >> json; // which stops at the object's end
+        return certificate_from(json.contains("certificate") ? json.at("certificate") : json);
+    } catch (const Json::exception&) {
+        return std::nullopt;
+    }
+}
+
 Certificate run_probe(const Launch& launch) {
     const auto finished = run_to_end(launch);
-    try {
-        return read_certificate(finished.output);
-    } catch (const Json::exception&) {
-        Certificate none;
-        none.findings.push_back(Finding::error(
-            Code::probe_failed,
-            std::string(trim(fmt::format("the probe ended with status {} and gave no certificate\n{}",
-                                         finished.status, finished.errors))),
-            "build the prefix again, on a file system that lets programs run", launch.arguments.front()));
-        return none;
+    if (auto certificate = find_certificate(finished.output)) {
+        return std::move(*certificate);
     }
+    Certificate none;
+    none.findings.push_back(Finding::error(
+        Code::probe_failed,
+        std::string(trim(fmt::format("the probe ended with status {} and gave no certificate\n{}",
+                                     finished.status, finished.errors))),
+        "build the prefix again, on a file system that lets programs run", launch.arguments.front()));
+    return none;
 }
 
 } // namespace gpuenv::certify

@@ -20,6 +20,9 @@ struct Certificate : probe::Certificate {
 /// The command that has a prefix's own probe answer in JSON.
 Strings probe_command(const fs::path& prefix, std::optional<Level> level);
 
+/// In the output of the probe or of `gpuenv --json`, which a log may have put other lines around.
+std::optional<Certificate> find_certificate(const std::string& text);
+
 /// A probe that crashed or could not start gives a failed certificate that says so.
 Certificate run_probe(const Launch& launch);
 

@@ -92,17 +92,24 @@ Json compiled_modules(const link::Environment& environment, const link::Linked& 
     return list;
 }
 
+/// The last of `checks` that fits the package's release; null when none does.
+template <class Check>
+const Check* check_for(const link::Package& package, const std::vector<Check>& checks) {
+    const auto& artifact = package.pin.artifact;
+    const auto version =
+        package.is(Ecosystem::pypi) ? pypi::Version::try_parse(artifact.version) : std::nullopt;
+    const auto last = std::find_if(checks.rbegin(), checks.rend(), [&](const Check& each) {
+        return version && any_glob_matches(each.names, artifact.name) &&
+               each.versions.contains(version->base());
+    });
+    return last == checks.rend() ? nullptr : &*last;
+}
+
 void add_first_uses(const link::Environment& environment, Json& plan) {
     plan["lazy"] = plan["first_uses"] = Json::array();
     for (const auto& package : environment.packages) {
         const auto& artifact = package.pin.artifact;
-        const auto version =
-            package.is(Ecosystem::pypi) ? pypi::Version::try_parse(artifact.version) : std::nullopt;
-        const recipe::FirstUse* use = nullptr;
-        for (const auto& each : environment.knowledge.first_uses) {
-            use = version && has(each.names, artifact.name) && each.versions.contains(version->base()) ? &each
-                                                                                                       : use;
-        }
+        const auto* use = check_for(package, environment.knowledge.first_uses);
         if (use != nullptr && !use->lazy.empty()) {
             plan["lazy"].push_back({{"package", artifact.name}, {"names", use->lazy}});
         }
@@ -110,6 +117,35 @@ void add_first_uses(const link::Environment& environment, Json& plan) {
             plan["first_uses"].push_back({{"package", artifact.name}, {"python", use->script}});
         }
     }
+}
+
+/// The target's, or else one that every release of CUDA from 10 to 13 can compile for.
+Strings gpus_to_compile_for(const recipe::Target& target) {
+    Strings archs;
+    for (const auto& gpu : target.gpus) {
+        add_once(archs, std::to_string(gpu.arch));
+    }
+    return archs.empty() ? Strings{"75"} : archs;
+}
+
+Json compile_checks(const link::Environment& environment) {
+    const auto is_there = [&](const std::string& part) {
+        return std::ranges::any_of(environment.packages,
+                                   [&](const auto& package) { return has(package.pin.provides, part); }) ||
+               environment.tree.open("bin/" + part) != nullptr;
+    };
+    Json list = Json::array();
+    for (const auto& package : environment.packages) {
+        const auto* check = check_for(package, environment.knowledge.compile_checks);
+        if (check != nullptr && std::ranges::all_of(check->with, is_there)) {
+            list.push_back(
+                {{"package", package.pin.artifact.name},
+                 {"python", check->script},
+                 {"gpus", gpus_to_compile_for(environment.lock.target)},
+                 {"optional", check->optional || (!package.pin.is_direct() && !is_framework(package))}});
+        }
+    }
+    return list;
 }
 
 /// What a stand-in for the driver must have.
@@ -199,6 +235,9 @@ std::string plan_text(const link::Environment& environment, const link::Linked& 
     plan["driver_symbols"] = driver_symbols(environment);
     plan["compiled"] = compiled_modules(environment, linked);
     add_first_uses(environment, plan);
+    plan["compile_checks"] = compile_checks(environment);
+    plan["gpus"] = mapped(environment.lock.target.gpus,
+                          [](const auto& gpu) { return fmt::format("{}.{}", gpu.arch / 10, gpu.arch % 10); });
     plan["loaded_checks"] = Json::array();
     plan["gpu_checks"] = Json::array();
     for (const auto& package : environment.packages) {
@@ -212,6 +251,7 @@ std::string plan_text(const link::Environment& environment, const link::Linked& 
             add("gpu_checks", package.facts.gpu_check);
         }
         add("loaded_checks", package.facts.loaded_check);
+        plan["env"].update(Json(package.facts.check_env));
     }
     if (!setup.check_code.empty() && environment.interpreter() != nullptr) {
         plan["code"] = setup.check_code;

@@ -15,7 +15,8 @@ void declare(CLI::App& app, const Option& option) {
         return;
     }
     auto* added = app.add_option(option.name)->description(option.help)->option_text(option.value_name);
-    if (option.takes == Option::Takes::many || option.takes == Option::Takes::rest) {
+    if (option.takes == Option::Takes::many || option.takes == Option::Takes::others ||
+        option.takes == Option::Takes::rest) {
         added->expected(0, CLI::detail::expected_max_vector_size)->allow_extra_args()->take_all();
     } else if (option.takes == Option::Takes::repeated) {
         added->take_all();
@@ -53,6 +54,39 @@ bool is_option(const std::string& word) {
 bool is_executable(const fs::path& path) {
     return fs::is_regular_file(path) &&
            (fs::status(path).permissions() & fs::perms::owner_exec) != fs::perms::none;
+}
+
+/// Takes an option of the kind `others` out of `words`, with the words that are its own.
+Arguments take_others(Strings& words, const std::vector<Command>& commands) {
+    const auto name = std::ranges::find_if_not(words, is_option);
+    const auto command =
+        name == words.end() ? commands.end() : std::ranges::find(commands, *name, &Command::name);
+    if (command == commands.end()) {
+        return {};
+    }
+    const auto& options = command->options;
+    const auto option = std::ranges::find(options, Option::Takes::others, &Option::takes);
+    const auto start = option == options.end() ? words.end() : std::ranges::find(words, option->name);
+    if (start == words.end()) {
+        return {};
+    }
+    Strings own(words.begin(), start);
+    Strings others;
+    for (auto word = start + 1; word != words.end(); ++word) {
+        const auto known = std::ranges::find(options, cut(*word, "=").first, &Option::name);
+        if (!is_option(*word) || (known == options.end() && *word != "--json" && *word != "--help")) {
+            others.push_back(*word);
+            continue;
+        }
+        own.push_back(*word);
+        if (known != options.end() && known->name == *word && known->takes_next_word() &&
+            word + 1 != words.end()) {
+            own.push_back(*++word);
+        }
+    }
+    std::erase(others, "--");
+    words = own;
+    return {{{option->name, others}}};
 }
 
 Error bad_usage(const std::string& message, const Strings& words, const std::vector<Command>& commands) {
@@ -95,7 +129,7 @@ Strings::const_iterator end_of_own_words(const Strings& words, const std::vector
     return word;
 }
 
-Invocation parse_arguments(const Strings& words, const std::vector<Command>& commands,
+Invocation parse_arguments(Strings words, const std::vector<Command>& commands,
                            const std::vector<Option>& common) {
     CLI::App app(program_summary + ".", "gpuenv");
     app.set_version_flag("--version", "gpuenv " GPUENV_VERSION);
@@ -113,9 +147,10 @@ Invocation parse_arguments(const Strings& words, const std::vector<Command>& com
     }
 
     Invocation invocation;
+    invocation.arguments = take_others(words, commands);
     const auto rest = end_of_own_words(words, commands);
     try {
-        app.parse(Strings(std::make_reverse_iterator(rest), words.rend()));
+        app.parse(Strings(std::make_reverse_iterator(rest), words.crend()));
     } catch (const CLI::CallForHelp&) {
         invocation.text = app.help();
         return invocation;
@@ -131,7 +166,7 @@ Invocation parse_arguments(const Strings& words, const std::vector<Command>& com
     collect(*chosen, invocation.arguments);
     if (rest != words.end()) {
         invocation.arguments.given[rest_of(*invocation.command)->name] = {*rest == "--" ? rest + 1 : rest,
-                                                                          words.end()};
+                                                                          words.cend()};
     }
     return invocation;
 }

@@ -14,7 +14,7 @@ struct Invocation {
 Strings::const_iterator end_of_own_words(const Strings& words, const std::vector<Command>& commands);
 
 /// `words` is the command line without the program's name. Every command also takes `common`.
-Invocation parse_arguments(const Strings& words, const std::vector<Command>& commands,
+Invocation parse_arguments(Strings words, const std::vector<Command>& commands,
                            const std::vector<Option>& common);
 
 } // namespace gpuenv::cli

@@ -26,8 +26,13 @@ std::string certificate_summary(const std::optional<certify::Certificate>& certi
         }
     }
     if (certificate->level == Level::gpu) {
-        for (const auto& gpu : certificate->host.gpus) {
-            lines.push_back("right answers on " + gpu.name);
+        const auto& gpus = certificate->host.gpus;
+        for (const auto i : certificate->tried_gpus()) {
+            lines.push_back("right answers on " + gpus.at(i).name);
+        }
+        if (const auto others = gpus.size() - certificate->tried_gpus().size(); others > 0) {
+            lines.push_back(fmt::format("{} other GPU{} not tried; `--certify gpu` tries all", others,
+                                        others == 1 ? " was" : "s were"));
         }
     } else {
         lines.push_back("the GPU was not tried: " + stopped_because);

@@ -10,8 +10,8 @@ namespace gpuenv::cli {
 struct Option {
     /// `optional` is for a positional argument; `attached` is a flag that may end in `=VALUE`; `repeated`
     /// takes one value each time it is given; `rest` is another program's name and all that follows it,
-    /// untouched.
-    enum class Takes { nothing, attached, one, optional, many, repeated, rest };
+    /// untouched; `others` is every later word but the command's own long options.
+    enum class Takes { nothing, attached, one, optional, many, repeated, rest, others };
 
     std::string name; ///< "--locked", or "recipe" for a positional argument
     std::string help;

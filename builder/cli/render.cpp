@@ -9,6 +9,35 @@ Strings arch_names(const std::vector<unsigned>& archs) {
     return mapped(archs, [](const auto& arch) { return recipe::Gpu{"", arch}.str(); });
 }
 
+std::string describe_gpus(const link::Support& support) {
+    Strings lines;
+    const auto add = [&](elf::Fit fit, const std::string& ending) {
+        if (const auto archs = support.fitting({fit}); !archs.empty()) {
+            lines.push_back(join(arch_names(archs), " ") + ending);
+        }
+    };
+    add(elf::Fit::native, "");
+    add(elf::Fit::jit, support.jit_driver.empty()
+                           ? " through PTX"
+                           : fmt::format(" through PTX, with driver {} or newer", support.jit_driver.str()));
+    add(elf::Fit::partial, " in part");
+    return lines.empty() ? "none suits every package" : join(lines, "\n             ");
+}
+
+Json support_fields(const link::Support& support, const Dotted& glibc) {
+    const auto version = [](const Dotted& known) { return known.empty() ? Json() : Json(known.str()); };
+    const auto gpus = [&](std::initializer_list<elf::Fit> fits) {
+        return support.gpus.empty() ? Json() : Json(arch_names(support.fitting(fits)));
+    };
+    return {{"glibc", glibc.str()},
+            {"driver", version(support.driver)},
+            {"gpus", gpus({elf::Fit::native, elf::Fit::jit})},
+            {"native", gpus({elf::Fit::native})},
+            {"jit", gpus({elf::Fit::jit})},
+            {"jit_driver", version(support.jit_driver)},
+            {"partial", gpus({elf::Fit::partial})}};
+}
+
 } // namespace
 
 std::string describe_contents(const lock::Lock& lock) {
@@ -94,16 +123,13 @@ Report settled_report(const driver::Settled& settled) {
     if (!support.driver.empty()) {
         text += fmt::format(", driver {} or newer", support.driver.str());
     }
-    if (support.gpus) {
-        text += "\n  GPUs:      " +
-                (support.gpus->empty() ? "none suits every package" : join(arch_names(*support.gpus), " "));
+    if (!support.gpus.empty()) {
+        text += "\n  GPUs:      " + describe_gpus(support);
     }
     return {text + "\n",
             [lock, support](Json& json) {
                 json["level"] = "linked";
-                json["supports"] = {{"glibc", lock.target.glibc.str()},
-                                    {"driver", support.driver.empty() ? Json() : Json(support.driver.str())},
-                                    {"gpus", support.gpus ? Json(arch_names(*support.gpus)) : Json()}};
+                json["supports"] = support_fields(support, lock.target.glibc);
                 add_lock_fields(lock, json);
             },
             settled.findings};

@@ -1,5 +1,6 @@
 #include "doctor/installed.hpp"
 
+#include "common/loader_cache.hpp"
 #include "doctor/records.hpp"
 #include "resolve/library_slot.hpp"
 
@@ -95,9 +96,7 @@ Installed::Installed(const Place& given_place, const recipe::Knowledge& knowledg
         }
     }
     for (const auto& path : cached_libraries()) {
-        if (!contains(path, "i386") && !contains(path, "lib32")) {
-            cached_.emplace(base_name(path), path);
-        }
+        cached_.emplace(base_name(path), path);
     }
 
     auto records = read_records(place);

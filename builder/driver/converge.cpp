@@ -3,6 +3,7 @@
 #include "certify/plan.hpp"
 #include "driver/direct.hpp"
 #include "driver/mender.hpp"
+#include "resolve/cpu_builds.hpp"
 
 namespace gpuenv::driver {
 namespace {
@@ -72,8 +73,30 @@ bool add_lessons(lock::Lessons& known, const lock::Lessons& found, const Lock& l
     for (const auto& clash : found.clashes) {
         progress.step(fmt::format("Cannot link: {}", clash.finding.headline()));
     }
+    for (const auto& release : found.jit_only) {
+        if (known.jit_only.insert(release).second) {
+            progress.detail(fmt::format("{} {} has only PTX for a GPU of the target", release.first.name,
+                                        release.second));
+            news = true;
+        }
+    }
     append(known.clashes, found.clashes);
     return news || !found.clashes.empty();
+}
+
+/// Whether libraries that a package needs from one release of CUDA are of several.
+bool mixes_releases(const link::Environment& environment) {
+    return std::ranges::any_of(environment.packages, [&](const link::Package& package) {
+        std::set<Dotted> releases;
+        for (const auto& library : package.facts.same_release) {
+            for (const auto& pin : environment.lock.pins) {
+                if (has(pin.provides, library) && pin.cuda[0] == package.facts.cuda[0]) {
+                    releases.insert(pin.cuda);
+                }
+            }
+        }
+        return releases.size() > 1;
+    });
 }
 
 void note_unused_cuda(const recipe::CudaChoice& cuda, Settled& settled) {
@@ -192,6 +215,7 @@ private:
         }
         note_unused_cuda(course_.problem.spec.cuda, settled);
         const auto& pinned = settled.environment->lock;
+        append(settled.findings, resolve::cpu_builds(pinned, course_.problem.spec, supplies_.knowledge()));
         for (std::size_t i = 0; i < pinned.repairs.size(); ++i) {
             settled.findings.push_back(
                 pinned.repairs[i].finding(i < course_.old_repairs ? Severity::note : Severity::warning));
@@ -232,9 +256,9 @@ private:
         const auto& target = course_.locked->target;
         settled.environment->lock.target = target;
         settled.from_lock = true;
-        const bool asks_more = course_.locked_glibc != target.glibc || !verdict.lessons.needs.empty();
-        return !verdict.passed() && asks_more && !course_.is_frozen ? std::optional(LockFallsShort())
-                                                                    : std::nullopt;
+        const bool falls_short = !verdict.lessons.needs.empty() || mixes_releases(*settled.environment) ||
+                                 (!verdict.passed() && course_.locked_glibc != target.glibc);
+        return falls_short && !course_.is_frozen ? std::optional(LockFallsShort()) : std::nullopt;
     }
 
     std::optional<Lesson> inspect(const Settled& settled) {

@@ -1,5 +1,6 @@
 #include "driver/passes.hpp"
 
+#include "resolve/cpu_builds.hpp"
 #include "resolve/history.hpp"
 
 namespace gpuenv::driver {
@@ -114,6 +115,7 @@ resolve::Resolution preview(Supplies& supplies, const recipe::Recipe& recipe, Lo
     auto course = plan_course(supplies, recipe, policy);
     auto resolution = choose_pins(supplies, course);
     resolution.lock = resolution.lock.with_groups(recipe.spec.chosen_groups);
+    append(resolution.findings, resolve::cpu_builds(resolution.lock, recipe.spec, supplies.knowledge()));
     append(resolution.findings, recipe.remarks);
     return resolution;
 }

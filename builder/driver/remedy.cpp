@@ -109,14 +109,15 @@ certify::Certificate probe_installed(const doctor::Installed& installed, const f
                  {"provided", Json::array()},
                  {"cuda_patterns", Json::array()},
                  {"loaded_checks", Json::array()},
-                 {"env", {{"PYTHONDONTWRITEBYTECODE", "1"}}}});
+                 {"compile_checks", Json::array()}});
     const TempFolder prefix(fs::temp_directory_path(), "gpuenv-doctor-");
     replace_file(prefix.path() / ".gpuenv/probe.json", to_text(plan));
     write_new_file(prefix.path() / "python",
                    fmt::format("#!/bin/sh\nexec {} \"$@\"\n", shell_quote(place.interpreter.string())), 0755);
-    return certify::run_probe({{probe.string(), "--prefix", prefix.path().string(), "--json", "--skip-files"},
-                               caller,
-                               prefix.path()});
+    return certify::run_probe(
+        {{probe.string(), "--prefix", prefix.path().string(), "--json", "--skip-files", "--one-gpu"},
+         caller,
+         prefix.path()});
 }
 
 project::Draft nearest_recipe(const doctor::Installed& installed, const doctor::Diagnosis& diagnosis,

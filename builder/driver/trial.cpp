@@ -87,6 +87,9 @@ certify::Certificate Trial::probe(const sandbox::Sandbox& sandbox, std::optional
                                   const Strings& more) const {
     auto command = certify::probe_command(destination, level);
     append(command, {"--output", "/dev/null"});
+    if (!level) {
+        command.emplace_back("--one-gpu"); // the server may be shared
+    }
     append(command, more);
     return certify::run_probe(sandbox.launch(command));
 }

@@ -28,17 +28,15 @@ sandbox::Request sandbox_for(const fs::path& prefix, const prefix::Record& recor
     return request;
 }
 
-certify::Certificate certify_here(const fs::path& prefix, std::optional<certify::Level> level,
-                                  std::optional<std::uint64_t> seconds_a_check, const Variables& caller) {
+Launch probe_of(const fs::path& prefix, std::optional<certify::Level> level, const Strings& more,
+                const Variables& caller) {
     const auto record = prefix::read_record(prefix);
     const auto root = fs::canonical(prefix);
     prefix::require_in_place(root, record); // an older probe cannot tell
     auto command = certify::probe_command(root, level);
-    if (seconds_a_check) {
-        append(command, {"--timeout", std::to_string(*seconds_a_check)});
-    }
+    append(command, more);
     const auto folder = recipe_folder(root, record);
-    return certify::run_probe({command, caller, path_exists(folder) ? folder : fs::path()});
+    return {command, caller, path_exists(folder) ? folder : fs::path()};
 }
 
 } // namespace gpuenv::driver

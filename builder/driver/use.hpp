@@ -16,8 +16,8 @@ common::Activation activation_of(const fs::path& prefix, const prefix::Record& r
 sandbox::Request sandbox_for(const fs::path& prefix, const prefix::Record& record, const fs::path& folder,
                              const Variables& caller);
 
-/// Runs the prefix's probe in the caller's own environment, where a host's CUDA can interfere.
-certify::Certificate certify_here(const fs::path& prefix, std::optional<certify::Level> level,
-                                  std::optional<std::uint64_t> seconds_a_check, const Variables& caller);
+/// What runs the prefix's probe in the caller's own environment, where a host's CUDA can interfere.
+Launch probe_of(const fs::path& prefix, std::optional<certify::Level> level, const Strings& more,
+                const Variables& caller);
 
 } // namespace gpuenv::driver

@@ -161,7 +161,12 @@ private:
         });
         const auto lock = at_fault ? proven_lock_for(changed) : lock_for(changed);
         const auto* pin = lock ? lock->find(Ecosystem::pypi, requirement.name) : nullptr;
-        return pin != nullptr ? pypi::Version::try_parse(pin->artifact.version) : std::nullopt;
+        const auto version = pin != nullptr ? pypi::Version::try_parse(pin->artifact.version) : std::nullopt;
+        // A release from before GPU support fits every target, and is no way out.
+        const auto is_for_cpu = [&](const pypi::Version& release) {
+            return !supplies_.knowledge().facts(requirement.name, release).gpu_build.empty();
+        };
+        return version && is_for_cpu(*version) && !is_for_cpu(pinned) ? std::nullopt : version;
     }
 
     void other_release(std::size_t line) {

@@ -39,22 +39,36 @@ Header read_header(const File& file, std::uint64_t offset) {
     return read_at<Header>(file.read_at(offset, sizeof(Header)), 0);
 }
 
-void list_entries(const File& file, std::uint64_t at, std::uint64_t end, Kernels& kernels) {
+std::uint64_t unpacked_size(const File& file, std::uint64_t at, const EntryHeader& entry) {
+    constexpr std::uint64_t field = 56;
+    return std::max(entry.payload_size, entry.header_size < field + sizeof(std::uint64_t)
+                                            ? 0
+                                            : read_header<std::uint64_t>(file, at + field));
+}
+
+void list_container(const File& file, std::uint64_t at, std::uint64_t end, Kernels& kernels) {
+    KernelTargets targets;
+    Containers own{1, end - at};
     while (at + sizeof(EntryHeader) <= end) {
         const auto entry = read_header<EntryHeader>(file, at);
-        if (entry.header_size < sizeof entry || entry.payload_size > end - at) {
-            return;
+        if (entry.header_size < sizeof entry || entry.header_size > end - at ||
+            entry.payload_size > end - at) {
+            break;
         }
         if (entry.kind == kind_ptx || entry.kind == kind_cubin) {
-            kernels.targets.insert({entry.kind == kind_ptx, entry.arch,
-                                    (entry.flags & flag_one_gpu) != 0      ? 'a'
-                                    : (entry.flags & flag_one_family) != 0 ? 'f'
-                                                                           : '\0'});
+            targets.insert({entry.kind == kind_ptx, entry.arch,
+                            (entry.flags & flag_one_gpu) != 0      ? 'a'
+                            : (entry.flags & flag_one_family) != 0 ? 'f'
+                                                                   : '\0'});
         }
         if (entry.kind == kind_ptx) {
-            kernels.ptx_isa = std::max(kernels.ptx_isa, Dotted{entry.major, entry.minor});
+            own.ptx_isa = std::max(own.ptx_isa, Dotted{entry.major, entry.minor});
+            own.ptx_bytes = std::max(own.ptx_bytes, unpacked_size(file, at, entry));
         }
         at += entry.header_size + entry.payload_size;
+    }
+    if (!targets.empty()) {
+        kernels.containers[targets] += own;
     }
 }
 
@@ -85,9 +99,29 @@ bool KernelTarget::runs_on(unsigned gpu_arch) const {
     return gpu_arch >= arch && ((ptx && suffix == 0) || gpu_arch / 10 == arch / 10);
 }
 
+Containers& Containers::operator+=(const Containers& more) {
+    return *this = {count + more.count, bytes + more.bytes, ptx_bytes + more.ptx_bytes,
+                    std::max(ptx_isa, more.ptx_isa)};
+}
+
+KernelTargets Kernels::targets() const {
+    KernelTargets all;
+    for (const auto& [targets, sum] : containers) {
+        all.insert(targets.begin(), targets.end());
+    }
+    return all;
+}
+
+Containers Kernels::total() const {
+    Containers all;
+    for (const auto& [targets, sum] : containers) {
+        all += sum;
+    }
+    return all;
+}
+
 void list_kernels(const File& file, std::uint64_t offset, std::uint64_t size, Kernels& kernels) {
     const auto end = std::min(file.size(), offset + size);
-    kernels.bytes += size;
     while (offset < end && end - offset >= sizeof(ContainerHeader)) {
         const auto container = read_header<ContainerHeader>(file, offset);
         if (container.magic == 0) {
@@ -99,7 +133,7 @@ void list_kernels(const File& file, std::uint64_t offset, std::uint64_t size, Ke
             return;
         }
         offset += container.header_size;
-        list_entries(file, offset, std::min(end, offset + container.entries_size), kernels);
+        list_container(file, std::min(end, offset), std::min(end, offset + container.entries_size), kernels);
         offset += container.entries_size;
     }
 }

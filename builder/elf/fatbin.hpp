@@ -5,6 +5,7 @@
 #include "support/dotted.hpp"
 #include "support/files.hpp"
 
+#include <map>
 #include <set>
 
 namespace gpuenv::elf {
@@ -23,10 +24,24 @@ struct KernelTarget {
     auto operator<=>(const KernelTarget&) const = default;
 };
 
-struct Kernels {
-    std::set<KernelTarget> targets;
-    Dotted ptx_isa; ///< the newest among the PTX entries
+using KernelTargets = std::set<KernelTarget>;
+
+/// The sum of a file's containers that have the same targets.
+struct Containers {
+    std::uint64_t count = 0;
     std::uint64_t bytes = 0;
+    std::uint64_t ptx_bytes = 0; ///< unpacked, and of one target a container
+    Dotted ptx_isa = {};         ///< the newest among the PTX entries
+
+    Containers& operator+=(const Containers& more);
+};
+
+struct Kernels {
+    /// The driver loads a container at a time, and takes from each the entry that suits the GPU.
+    std::map<KernelTargets, Containers> containers;
+
+    KernelTargets targets() const;
+    Containers total() const;
 };
 
 /// Adds the section at `offset` to `kernels`. Reading stops at anything that is not a container.

@@ -36,7 +36,7 @@ Variables variables_from(const Description& description, const Json& inherited) 
     }
     const auto library_path = std::exchange(variables["LD_LIBRARY_PATH"], "");
     variables["NVIDIA_VISIBLE_DEVICES"] = "all";
-    variables.emplace("NVIDIA_DRIVER_CAPABILITIES", "compute,utility");
+    variables.emplace("NVIDIA_DRIVER_CAPABILITIES", "compute,utility,video");
     if (!description.cuda.empty()) {
         variables["NVIDIA_REQUIRE_CUDA"] = "cuda>=" + description.cuda.str();
     }

@@ -16,7 +16,10 @@ public:
         for (const auto& package : environment_.packages) {
             for (const auto& need : lock::needs_of(package.facts, cuda_)) {
                 if (!is_provided(need)) {
-                    verdict_.require(package, need, nullptr);
+                    // A lock without one that only some features open is still good for the rest.
+                    verdict_.require(package, need, nullptr,
+                                     cuda_.libraries.at(need.library).on_demand ? Severity::warning
+                                                                                : Severity::error);
                 }
             }
             for (const auto* binary : package.binaries) {

@@ -2,6 +2,16 @@
 
 namespace gpuenv::link {
 
+std::vector<unsigned> Support::fitting(std::initializer_list<elf::Fit> fits) const {
+    std::vector<unsigned> found;
+    for (const auto& [arch, fit] : gpus) {
+        if (has(fits, fit)) {
+            found.push_back(arch);
+        }
+    }
+    return found;
+}
+
 std::vector<Finding> Verdict::findings(Severity least) const {
     std::vector<Finding> all;
     for (const auto& charge : charges) {
@@ -30,13 +40,12 @@ void Verdict::report(const Package& package, Finding finding, const Package* par
     charges.push_back({std::move(finding), &package, partner});
 }
 
-void Verdict::require(const Package& package, const lock::Need& need, const Node* user) {
+void Verdict::require(const Package& package, const lock::Need& need, const Node* user, Severity severity) {
     add_once(lessons.needs[lock::release_of(package.pin.artifact)], need);
-    charges.push_back({Finding::error(Code::missing_library,
-                                      fmt::format("{} needs {}, which no package provides", package.title(),
-                                                  need.soname.empty() ? need.library : need.soname),
-                                      "run `gpuenv lock RECIPE --upgrade` to add its provider",
-                                      user != nullptr ? user->path : ""),
+    charges.push_back({{severity, Code::missing_library,
+                        fmt::format("{} needs {}, which no package provides", package.title(),
+                                    need.soname.empty() ? need.library : need.soname),
+                        user != nullptr ? user->path : "", "run `gpuenv lock RECIPE` to add its provider"},
                        &package});
 }
 

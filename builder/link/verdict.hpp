@@ -1,5 +1,6 @@
 #pragma once
 
+#include "elf/coverage.hpp"
 #include "link/survey.hpp"
 #include "recipe/recipe.hpp"
 
@@ -7,8 +8,13 @@ namespace gpuenv::link {
 
 /// What an environment can run on.
 struct Support {
-    Dotted driver;                             ///< the oldest; empty for an environment without CUDA
-    std::optional<std::vector<unsigned>> gpus; ///< architectures; absent when it has no GPU code
+    Dotted driver; ///< the oldest; empty for an environment without CUDA
+    /// The worst fit among its packages for each architecture; empty when it has no GPU code.
+    std::map<unsigned, elf::Fit> gpus;
+    Dotted jit_driver; ///< the oldest that compiles the PTX for those that fit by it; empty when unknown
+
+    /// The architectures that fit in one of these ways.
+    std::vector<unsigned> fitting(std::initializer_list<elf::Fit> fits) const;
 };
 
 /// The outcome of the `linked` checks.
@@ -23,8 +29,9 @@ struct Verdict {
     bool passed() const { return findings(Severity::error).empty(); }
     /// Adds a finding whose message begins with the package's title. An error also rules the release out.
     void report(const Package& package, Finding finding, const Package* partner = nullptr);
-    /// Notes a library that the package lacks, which is an error unless a provider is then added.
-    void require(const Package& package, const lock::Need& need, const Node* user);
+    /// Notes a library that the package lacks. The finding stands unless a provider is then added.
+    void require(const Package& package, const lock::Need& need, const Node* user,
+                 Severity severity = Severity::error);
 };
 
 // The checks. Each has a file of its own.

@@ -44,6 +44,8 @@ struct Lessons {
     std::vector<Clash> clashes;
     /// NVIDIA libraries that a chosen wheel carries under their own sonames, so that all use that copy.
     std::vector<Need> bundled;
+    /// Those that run on a GPU of the target only through PTX, so that others are worth a look.
+    std::set<Release> jit_only;
 };
 
 } // namespace gpuenv::lock

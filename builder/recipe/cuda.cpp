@@ -32,6 +32,19 @@ auto places(const Library& library) {
 
 } // namespace
 
+bool Library::has_kernels(const Dotted& version, unsigned arch) const {
+    const auto newer = for_gpus.upper_bound(arch);
+    const auto later = oldest_gpus.upper_bound(version);
+    return (newer == for_gpus.begin() || version >= std::prev(newer)->second) &&
+           (later == oldest_gpus.begin() || arch >= std::prev(later)->second);
+}
+
+Dotted Cuda::driver_for_ptx(const Dotted& isa) const {
+    const auto first =
+        std::ranges::find_if(releases, [&](const auto& entry) { return entry.second.ptx_isa >= isa; });
+    return first == releases.end() ? Dotted() : first->second.driver;
+}
+
 std::string Build::slot() const {
     if (library->single) {
         return library->title;

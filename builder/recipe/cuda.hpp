@@ -47,6 +47,9 @@ struct Library {
     bool single = false;    ///< two major versions cannot share an environment
     bool on_demand = false; ///< users work without it, so only a hard link brings it
     bool linux_only = false;
+
+    /// By `for_gpus` and `oldest_gpus`.
+    bool has_kernels(const Dotted& version, unsigned arch) const;
 };
 
 /// A range of one library's versions, for one CUDA, from one place. The solver chooses among these.
@@ -86,6 +89,8 @@ public:
     /// The newest release that is not newer than `version`, in the same major; null when none is.
     const CudaRelease* release(const Dotted& version) const;
     const CudaRelease* newest_for_driver(const Dotted& driver) const;
+    /// The oldest that compiles PTX of this version; empty when that is not known.
+    Dotted driver_for_ptx(const Dotted& isa) const;
     /// The first release whose cubins run on the GPU; with `exactly`, the first that can name it.
     Dotted first_for_gpu(unsigned arch, bool exactly) const;
     /// The library that a file named like `soname` belongs to, whatever its version; or null.

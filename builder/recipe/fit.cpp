@@ -1,5 +1,7 @@
 #include "recipe/fit.hpp"
 
+#include "elf/coverage.hpp"
+
 namespace gpuenv::recipe {
 namespace {
 
@@ -10,6 +12,17 @@ Objection off_the_pin(const CudaChoice& choice, const std::string& evidence) {
 
 Objection no_kernel(const Gpu& gpu, const std::string& evidence) {
     return {fmt::format("has no kernel for {}\n{}", gpu.str(), evidence), Code::no_kernel};
+}
+
+/// Why a version of the library has no kernels for the GPU.
+std::string gpus_of(const Library& library, const Dotted& version, const Gpu& gpu) {
+    for (const auto& [since, oldest] : library.oldest_gpus) {
+        if (version >= since && gpu.arch < oldest) {
+            return fmt::format("{} starts at sm_{} from version {} on", library.title, oldest, since.str());
+        }
+    }
+    return fmt::format("{} has kernels for that GPU from version {} on", library.title,
+                       std::prev(library.for_gpus.upper_bound(gpu.arch))->second.str());
 }
 
 /// The runtime library and NVIDIA's own packaging define a release. Wheels of other libraries are
@@ -30,7 +43,7 @@ bool fits_the_pin(const Build& build, const Dotted& pin, const Cuda& cuda) {
 
 } // namespace
 
-std::string describe_kernels(const std::set<elf::KernelTarget>& kernels) {
+std::string describe_kernels(const elf::KernelTargets& kernels) {
     auto names = mapped(kernels, [](const auto& kernel) { return kernel.str(); });
     return prose_list(names, "and", names.size());
 }
@@ -56,6 +69,19 @@ std::optional<Objection> target_objection(const Dotted& built_for, const std::st
     return std::nullopt;
 }
 
+std::optional<Objection> ptx_objection(const Dotted& isa, const Gpu& gpu, const Target& target,
+                                       const Cuda& cuda) {
+    const auto needed = isa.empty() ? Dotted() : cuda.driver_for_ptx(isa);
+    if (needed.empty() || !target.driver_older_than(needed)) {
+        return std::nullopt;
+    }
+    return Objection{
+        fmt::format(
+            "has only PTX for {}, too new for driver {}\nit is PTX {}, which needs driver {} or newer",
+            gpu.str(), target.driver.str(), isa.str(), needed.str()),
+        Code::ptx_too_new};
+}
+
 std::optional<Objection> package_objection(const PackageFacts& facts, const CudaChoice& choice,
                                            const Target& target, const Cuda& cuda) {
     const auto& pin = choice.version;
@@ -64,10 +90,13 @@ std::optional<Objection> package_objection(const PackageFacts& facts, const Cuda
         return off_the_pin(choice, "it is built for CUDA " + facts.cuda.str());
     }
     for (const auto& gpu : target.gpus) {
-        if (!facts.kernels.empty() && std::ranges::none_of(facts.kernels, [&](const auto& kernel) {
-                return kernel.runs_on(gpu.arch);
-            })) {
+        const auto fit = facts.kernels.empty() ? elf::Fit::native : elf::fit_of(facts.kernels, gpu.arch);
+        if (fit == elf::Fit::none) {
             return no_kernel(gpu, "it has kernels for " + describe_kernels(facts.kernels));
+        }
+        if (auto objection =
+                fit == elf::Fit::jit ? ptx_objection(facts.ptx, gpu, target, cuda) : std::nullopt) {
+            return objection;
         }
     }
     return target_objection(facts.cuda, "it", target, cuda);
@@ -94,12 +123,10 @@ std::optional<Objection> build_objection(const Build& build, std::string_view ve
     if (!library.tools.empty()) {
         return std::nullopt;
     }
-    for (const auto& [version, oldest] : library.oldest_gpus) {
-        for (const auto& gpu : spec.target.gpus) {
-            if (build.from >= version && gpu.arch < oldest) {
-                return no_kernel(gpu, fmt::format("it {} {}, and {} starts at sm_{} from version {} on", verb,
-                                                  what, library.title, oldest, version.str()));
-            }
+    for (const auto& gpu : spec.target.gpus) {
+        if (!library.has_kernels(build.from, gpu.arch)) {
+            return no_kernel(gpu,
+                             fmt::format("it {} {}, and {}", verb, what, gpus_of(library, build.from, gpu)));
         }
     }
     return target_objection(build.cuda,

@@ -22,7 +22,11 @@ std::optional<Objection> build_objection(const Build& build, std::string_view ve
 std::optional<Objection> target_objection(const Dotted& built_for, const std::string& subject,
                                           const Target& target, const Cuda& cuda);
 
+/// For code that the target's driver would have to compile for `gpu`.
+std::optional<Objection> ptx_objection(const Dotted& isa, const Gpu& gpu, const Target& target,
+                                       const Cuda& cuda);
+
 /// "sm_50, sm_60 and compute_90"
-std::string describe_kernels(const std::set<elf::KernelTarget>& kernels);
+std::string describe_kernels(const elf::KernelTargets& kernels);
 
 } // namespace gpuenv::recipe

@@ -46,9 +46,11 @@ struct PackageFacts {
     Dotted cudnn;
     Dotted python_below; ///< guides the choice of a Python that the recipe leaves open
     std::vector<Dotted> other_cudas;
-    std::set<elf::KernelTarget> kernels;
+    elf::KernelTargets kernels;
+    Dotted ptx; ///< the version of the PTX among those
     Strings opens;
     Strings opens_with_cuda; ///< only when the recipe has `cuda`, and of that release
+    Strings same_release;    ///< libraries that it cannot take from different releases of CUDA
     Strings loads;
     Strings optional;
     Strings
@@ -66,9 +68,12 @@ struct PackageFacts {
     std::optional<Family> family;
     std::optional<BuildInfo> build_info;
     std::map<std::string, std::string> env;
+    std::map<std::string, std::string> check_env; ///< keeps its checks from taking a whole GPU
     std::optional<Strings> imports;
     std::string loaded_check;
     std::string gpu_check;
+    std::string gpu_build;         ///< for one that runs on the CPU alone: what to ask for in its place
+    Strings gpu_through;           ///< patterns of the archives that give it a GPU after all
     std::string compiles_for;      ///< the feature for which it runs a C compiler
     bool preloads = false;         ///< its Python code finds and opens NVIDIA's wheels
     bool source_downloads = false; ///< its source archive only fetches a wheel from elsewhere
@@ -144,6 +149,15 @@ struct FirstUse {
     std::string script;
 };
 
+/// What shows, without a GPU, that some releases of a package can compile kernels for one.
+struct CompileCheck {
+    Strings names;
+    pypi::Specifiers versions;
+    Strings with;          ///< the parts of CUDA that the environment must have for this to apply
+    bool optional = false; ///< the package is often used without it
+    std::string script;
+};
+
 struct Knowledge {
     Cuda cuda;
     GpuNames gpus;
@@ -155,7 +169,8 @@ struct Knowledge {
     CondaNames conda;
     PythonNames python;
     ProjectNames projects;
-    std::vector<FirstUse> first_uses; ///< of those that fit a release, the last counts
+    std::vector<FirstUse> first_uses;         ///< of those that fit a release, the last counts
+    std::vector<CompileCheck> compile_checks; ///< the same
     /// Patterns of the sonames that every host has from glibc, and from its driver.
     Strings glibc_libraries;
     Strings driver_libraries;

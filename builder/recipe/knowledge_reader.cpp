@@ -212,6 +212,14 @@ FirstUse read_first_use(const Yaml& node) {
             node["lazy"].texts(), node["python"].text_or("")};
 }
 
+CompileCheck read_compile_check(const Yaml& node) {
+    node.allow_keys({"names", "versions", "with", "optional", "python"});
+    return {mapped(node.require("names").texts(), pypi::normal_name),
+            node["versions"].maybe(pypi::Specifiers::parse).value_or(pypi::Specifiers()),
+            node["with"].texts(), !node["optional"].is_null() && node["optional"].flag(),
+            node.require("python").text()};
+}
+
 /// Sections are read across all files in turn, so that a file may use what a later one defines.
 void read_files(const std::vector<Yaml>& files, Knowledge& knowledge) {
     for (const auto& file : files) {
@@ -236,6 +244,7 @@ void read_files(const std::vector<Yaml>& files, Knowledge& knowledge) {
         read_python_names(file["python"], knowledge.python);
         read_project_names(file["projects"], knowledge.projects);
         append(knowledge.first_uses, mapped<FirstUse>(file["first-use"].items(), read_first_use));
+        append(knowledge.compile_checks, mapped<CompileCheck>(file["compile"].items(), read_compile_check));
     }
     for (const auto& file : files) {
         for (const auto& entry : file["hosts"].entries()) {
@@ -314,7 +323,8 @@ std::unique_ptr<Knowledge> load_knowledge(const std::vector<fs::path>& folders) 
     for (const auto& [name, text] : all_files(folders)) {
         const auto& file = files.emplace_back(Yaml::parse(text, name, Code::bad_knowledge));
         file.allow_keys({"sources", "cuda", "libraries", "gpus", "hosts", "indexes", "system", "faults",
-                         "packages", "building", "conda", "sandbox", "python", "first-use", "projects"});
+                         "packages", "building", "conda", "sandbox", "python", "first-use", "compile",
+                         "projects"});
         // `sources` says where each fact comes from; the built-in files must have it.
         (files.size() <= built_in ? file.require("sources") : file["sources"]).entries();
     }

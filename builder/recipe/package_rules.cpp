@@ -28,6 +28,7 @@ std::string key_of(const Yaml& node, const Map& map) {
 
 const std::map<std::string, Strings PackageFacts::*> list_keys{
     {"loads", &PackageFacts::loads},
+    {"gpu-through", &PackageFacts::gpu_through},
     {"embeds", &PackageFacts::embeds},
     {"optional", &PackageFacts::optional},
     {"unbound", &PackageFacts::unbound},
@@ -38,12 +39,14 @@ const std::map<std::string, std::string PackageFacts::*> text_keys{
     {"refuse", &PackageFacts::refusal},
     {"hint", &PackageFacts::hint},
     {"compiles-for", &PackageFacts::compiles_for},
+    {"gpu-build", &PackageFacts::gpu_build},
     {"loaded-check", &PackageFacts::loaded_check},
     {"gpu-check", &PackageFacts::gpu_check}};
 
 const std::map<std::string, Dotted PackageFacts::*> version_keys{
     {"cuda", &PackageFacts::cuda},
     {"cudnn", &PackageFacts::cudnn},
+    {"ptx", &PackageFacts::ptx},
     {"python-below", &PackageFacts::python_below}};
 const std::map<std::string, bool PackageFacts::*> flag_keys{
     {"preloads", &PackageFacts::preloads},
@@ -54,14 +57,19 @@ const std::map<std::string, std::vector<pypi::Requirement> PackageFacts::*> requ
     {"requires", &PackageFacts::undeclared},
     {"wants", &PackageFacts::wants},
     {"loosens", &PackageFacts::loosens}};
+const std::map<std::string, Strings PackageFacts::*> library_keys{
+    {"opens", &PackageFacts::opens},
+    {"opens-with-cuda", &PackageFacts::opens_with_cuda},
+    {"same-release", &PackageFacts::same_release}};
 
 Strings fact_keys(Strings keys) {
-    append(keys, {"other-cudas", "kernels", "opens", "imports", "env", "couples", "one-of", "family",
-                  "build-info", "opens-with-cuda"});
+    append(keys, {"other-cudas", "kernels", "imports", "env", "check-env", "couples", "one-of", "family",
+                  "build-info"});
     const auto add = [&](const auto& table) {
         append(keys, mapped(table, [](const auto& entry) { return entry.first; }));
     };
     add(list_keys);
+    add(library_keys);
     add(text_keys);
     add(version_keys);
     add(flag_keys);
@@ -104,7 +112,7 @@ Setting read_setting(const Yaml& node, const Knowledge& knowledge) {
         return set(&PackageFacts::other_cudas, each<std::vector<Dotted>>(node, Dotted::parse));
     }
     if (key == "kernels") {
-        return set(&PackageFacts::kernels, each<std::set<elf::KernelTarget>>(node, elf::KernelTarget::parse));
+        return set(&PackageFacts::kernels, each<elf::KernelTargets>(node, elf::KernelTarget::parse));
     }
     if (requirement_keys.contains(key)) {
         return set(requirement_keys.at(key),
@@ -116,17 +124,17 @@ Setting read_setting(const Yaml& node, const Knowledge& knowledge) {
     if (key == "imports") {
         return set(&PackageFacts::imports, node.texts());
     }
-    if (key == "opens" || key == "opens-with-cuda") {
+    if (library_keys.contains(key)) {
         auto libraries =
             mapped(node.items(), [&](const auto& item) { return key_of(item, knowledge.cuda.libraries); });
-        return set(key == "opens" ? &PackageFacts::opens : &PackageFacts::opens_with_cuda, libraries);
+        return set(library_keys.at(key), libraries);
     }
-    if (key == "env") {
+    if (key == "env" || key == "check-env") {
         std::map<std::string, std::string> env;
         for (const auto& entry : node.entries()) {
             env[entry.key()] = entry.text();
         }
-        return set(&PackageFacts::env, env);
+        return set(key == "env" ? &PackageFacts::env : &PackageFacts::check_env, env);
     }
     return read_record(node, knowledge);
 }

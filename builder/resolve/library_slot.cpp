@@ -226,11 +226,8 @@ bool LibrarySlot::suits_the_gpus(const Build& build) const {
             })) {
             return false;
         }
-        if (library.versions.empty()) {
-            return build.cuda >= knowledge.cuda.first_for_gpu(gpu.arch, build.sonames.empty());
-        }
-        const auto newer = library.for_gpus.upper_bound(gpu.arch);
-        return newer == library.for_gpus.begin() || build.from >= std::prev(newer)->second;
+        return !library.versions.empty() ||
+               build.cuda >= knowledge.cuda.first_for_gpu(gpu.arch, build.sonames.empty());
     });
 }
 

@@ -1,8 +1,10 @@
 #include "resolve/python_package.hpp"
 
+#include "elf/coverage.hpp"
 #include "resolve/conda_package.hpp"
 #include "resolve/library_slot.hpp"
 #include "resolve/requirement_rules.hpp"
+#include "resolve/same_release.hpp"
 
 namespace gpuenv::resolve {
 namespace {
@@ -89,7 +91,40 @@ std::vector<std::size_t> PythonPackage::by_preference(const CandidateSet& allowe
     };
     auto order = allowed.members();
     std::ranges::stable_sort(order, {}, key);
+    const auto* preferred = problem.spec.leaning.find(project_);
+    const bool is_free =
+        !problem.near.contains(project_) && (preferred == nullptr || !preferred->specifiers.exact());
+    if (is_free && order.front() != kept && is_native(order.front()) == false) {
+        std::ranges::stable_partition(order, [&](std::size_t i) { return may_be_native(i); });
+    }
     return order;
+}
+
+std::optional<bool> PythonPackage::is_native(std::size_t candidate) const {
+    const auto& problem = universe_.problem;
+    const auto& gpus = problem.spec.target.gpus;
+    const auto& version = releases_[candidate].version;
+    if (problem.lessons.jit_only.contains({{project_, Ecosystem::pypi}, version.str()})) {
+        return false;
+    }
+    const auto kernels =
+        gpus.empty() ? elf::KernelTargets() : universe_.catalog.knowledge.facts(project_, version).kernels;
+    if (kernels.empty()) {
+        return std::nullopt;
+    }
+    return std::ranges::all_of(
+        gpus, [&](const auto& gpu) { return elf::fit_of(kernels, gpu.arch) == elf::Fit::native; });
+}
+
+bool PythonPackage::may_be_native(std::size_t candidate) const {
+    // Each look at a release that recipes/ does not know is a download.
+    constexpr std::ptrdiff_t most_looks = 3;
+    const auto looks = std::ranges::count_if(universe_.problem.lessons.jit_only, [&](const auto& release) {
+        return release.first.name == project_;
+    });
+    const auto& release = releases_[candidate];
+    return !release.unusable && !release.is_last_resort && !release.is_source() &&
+           is_native(candidate).value_or(looks > 0 && looks < most_looks);
 }
 
 std::size_t PythonPackage::choose(const CandidateSet& allowed) {
@@ -282,13 +317,14 @@ std::vector<Rule> PythonPackage::rules(std::size_t candidate) {
                universe_.learned(*this, candidate, {{project_, Ecosystem::pypi}, release.version.str()}));
         if (const auto refusal = std::ranges::find(result, nullptr, &Rule::other); refusal != result.end()) {
             if (facts.known && !is_provider() &&
-                has(std::array{Code::cuda_version, Code::driver_too_old, Code::no_kernel},
+                has(std::array{Code::cuda_version, Code::driver_too_old, Code::no_kernel, Code::ptx_too_new},
                     refusal->reason.code)) {
                 universe_.unfit.emplace(project_, describe(when) + " " + refusal->reason.text);
             }
             return {*refusal};
         }
         append(result, companion_rules(candidate, facts));
+        append(result, same_release_rules(universe_, when, facts));
         auto undeclared = facts.undeclared;
         std::ranges::copy_if(facts.wants, std::back_inserter(undeclared),
                              [&](const auto& wanted) { return !universe_.releases.of(wanted.name).empty(); });

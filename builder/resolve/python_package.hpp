@@ -31,6 +31,10 @@ public:
 
 private:
     std::vector<std::size_t> by_preference(const CandidateSet& allowed) const;
+    /// Whether it has machine code for all the target's GPUs, where that is known without a download.
+    std::optional<bool> is_native(std::size_t candidate) const;
+    /// Whether it is worth trying in place of a release that has only PTX.
+    bool may_be_native(std::size_t candidate) const;
     std::vector<const recipe::Build*> builds_of(std::size_t candidate) const;
     /// With the CUDA that the release's own requirements point to, where recipes/ does not say.
     recipe::PackageFacts facts_of(std::size_t candidate) const;

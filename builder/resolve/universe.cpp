@@ -4,6 +4,7 @@
 #include "resolve/library_slot.hpp"
 #include "resolve/python_package.hpp"
 #include "resolve/requirement_rules.hpp"
+#include "resolve/same_release.hpp"
 
 namespace gpuenv::resolve {
 namespace {
@@ -84,6 +85,11 @@ LibrarySlot& Universe::slot(const std::string& name) {
     return find_or_make<LibrarySlot>("slot " + name, name);
 }
 
+SameRelease& Universe::same_release(const Strings& libraries, unsigned cuda_major) {
+    return find_or_make<SameRelease>(fmt::format("release {} {}", cuda_major, join(libraries, " ")),
+                                     libraries, cuda_major);
+}
+
 std::vector<Rule> Universe::rules(std::size_t /*candidate*/) {
     const auto& spec = problem.spec;
     const auto when = only(0);
@@ -132,7 +138,7 @@ std::vector<Rule> Universe::rules(std::size_t /*candidate*/) {
 std::vector<Rule> Universe::learned(Package& owner, std::size_t candidate, const lock::Release& release,
                                     const std::string& file) {
     const auto when = owner.only(candidate);
-    const auto& [all_needs, clashes, bundled] = problem.lessons;
+    const auto& [all_needs, clashes, bundled, jit_only] = problem.lessons;
     std::vector<Rule> result;
     for (const auto& need : all_needs.contains(release) ? all_needs.at(release) : std::vector<Need>()) {
         append(result,

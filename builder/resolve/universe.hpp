@@ -10,6 +10,7 @@ namespace gpuenv::resolve {
 class CondaPackage;
 class LibrarySlot;
 class PythonPackage;
+class SameRelease;
 
 /// A solver's package that ends up in a lock.
 class Node : public Package {
@@ -22,7 +23,7 @@ public:
 
 /// The order of decisions. A slot comes after the packages that may pin its provider, and before
 /// a provider that nothing but slots and other providers asks for.
-enum Tier { upgraded = -1, ordinary, single_slot, slot, undeclared_provider };
+enum Tier { upgraded = -1, ordinary, single_slot, slot, matched_release, undeclared_provider };
 
 /// Every package of one solve, made when first named. The recipe is its root.
 class Universe final : public Package {
@@ -39,6 +40,7 @@ public:
     PythonPackage& python(const std::string& name, const std::string& extra = {});
     CondaPackage& conda(const std::string& name);
     LibrarySlot& slot(const std::string& name);
+    SameRelease& same_release(const Strings& libraries, unsigned cuda_major);
 
     /// The rules for what inspection has taught about a release. `file` tells conda's builds apart.
     std::vector<Rule> learned(Package& owner, std::size_t candidate, const lock::Release& release,

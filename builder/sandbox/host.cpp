@@ -1,15 +1,16 @@
 #include "sandbox/host.hpp"
 
 #include "common/activation.hpp"
+#include "common/loader_cache.hpp"
 #include "common/relative_path.hpp"
 #include "platform/platform.hpp"
-
-#include <set>
+#include "sandbox/devices.hpp"
 
 namespace gpuenv::sandbox {
 namespace {
 
-constexpr std::string_view driver_soname = "libcuda.so.1";
+const Strings driver_programs{"nvidia-smi", "nvidia-debugdump", "nvidia-cuda-mps-control",
+                              "nvidia-cuda-mps-server"};
 
 fs::path first_with_driver(const Strings& folders) {
     for (const auto& folder : folders) {
@@ -21,20 +22,52 @@ fs::path first_with_driver(const Strings& folders) {
     return {};
 }
 
-fs::path driver_folder(const Variables& caller, const Strings& cached) {
+Driver find_driver(const Variables& caller, const Strings& cached, const LibraryNames& names) {
+    Driver driver;
     Strings known;
     for (const auto& path : cached) {
         if (base_name(path) == driver_soname) {
             known.emplace_back(dir_name(path));
         }
+        if (base_name(path) == driver_soname || base_name(path) == driver_link_name) {
+            driver.listed_in.emplace(dir_name(path));
+        }
     }
     auto folders = split(value_of(caller, "LD_LIBRARY_PATH"), ':');
     append(folders, known);
     append(folders, split(common::driver_folders(caller), ':'));
-    const auto folder = first_with_driver(folders);
-    const bool unaided =
-        folder == first_with_driver(known) && in_base_system(real_path(folder / driver_soname));
-    return unaided ? fs::path() : folder;
+    driver.folder = first_with_driver(folders);
+    if (driver.folder.empty()) {
+        return {};
+    }
+    driver.is_found_unaided =
+        driver.folder == first_with_driver(known) && in_base_system(real_path(driver.folder / driver_soname));
+    driver.files =
+        children_of(driver.folder, driver.is_found_unaided ? Strings{"libcuda.so*"} : names.driver);
+    // A forward-compatible driver has only some of the libraries, and takes the rest from the installed one.
+    for (const auto& path : driver.is_found_unaided ? Strings() : cached) {
+        if (any_glob_matches(names.driver, base_name(path)) &&
+            !path_exists(driver.folder / base_name(path)) && !in_base_system(real_path(path)) &&
+            !contains(path, "/stubs/")) {
+            driver.files.emplace_back(path);
+        }
+    }
+    std::erase_if(driver.files, [](const fs::path& file) { return real_path(file).empty(); });
+    for (const auto& name : driver_programs) {
+        if (const auto program = find_program(name, value_of(caller, "PATH"))) {
+            driver.files.push_back(*program);
+        }
+    }
+    return driver;
+}
+
+std::vector<fs::path> driver_services(const Variables& caller) {
+    const auto pipes = value_of(caller, "CUDA_MPS_PIPE_DIRECTORY");
+    std::vector<fs::path> found{"/var/run/nvidia-persistenced/socket", "/var/run/nvidia-fabricmanager/socket",
+                                "/var/run/nvidia-topologyd",
+                                pipes.starts_with('/') ? pipes : "/tmp/nvidia-mps"};
+    std::erase_if(found, [](const fs::path& path) { return real_path(path).relative_path().empty(); });
+    return found;
 }
 
 std::vector<fs::path> toolkit_files(const Strings& cached, const LibraryNames& names) {
@@ -66,15 +99,6 @@ std::vector<fs::path> toolkit_files(const Strings& cached, const LibraryNames& n
     return files;
 }
 
-/// The driver makes this node on first use, through a setuid helper that cannot work inside.
-void make_memory_device(const Variables& caller) {
-    if (path_exists("/proc/driver/nvidia") && !path_exists("/dev/nvidia-uvm")) {
-        if (const auto helper = find_program("nvidia-modprobe", value_of(caller, "PATH"))) {
-            run_to_end({{helper->string(), "-u", "-c=0"}});
-        }
-    }
-}
-
 } // namespace
 
 fs::path real_path(const fs::path& path) {
@@ -88,20 +112,9 @@ bool in_base_system(const fs::path& path) {
 }
 
 Host survey_host(const Variables& caller, const LibraryNames& names) {
-    make_memory_device(caller);
     const auto cached = cached_libraries();
-    Host host{driver_folder(caller, cached),
-              {},
-              children_of("/dev", {"nvidia*", "dxg", "dri", "gdrdrv", "infiniband"}),
-              toolkit_files(cached, names)};
-    if (!host.driver_folder.empty()) {
-        host.driver_files = children_of(host.driver_folder, names.driver);
-        std::erase_if(host.driver_files, [](const fs::path& file) { return real_path(file).empty(); });
-        if (const auto monitor = find_program("nvidia-smi", value_of(caller, "PATH"))) {
-            host.driver_files.push_back(*monitor);
-        }
-    }
-    return host;
+    return {find_driver(caller, cached, names), prepare_devices(caller), driver_services(caller),
+            toolkit_files(cached, names)};
 }
 
 } // namespace gpuenv::sandbox

@@ -3,6 +3,8 @@
 
 #include "common/process.hpp"
 
+#include <set>
+
 namespace gpuenv::sandbox {
 
 /// Patterns of file names.
@@ -11,12 +13,22 @@ struct LibraryNames {
     Strings driver;
 };
 
+constexpr std::string_view driver_soname = "libcuda.so.1";
+/// What `-lcuda` needs. Containers and some distributions lack it.
+constexpr std::string_view driver_link_name = "libcuda.so";
+
+struct Driver {
+    fs::path folder;               ///< where the caller's programs find it; empty when there is none
+    bool is_found_unaided = false; ///< by the loader, in the base system
+    std::vector<fs::path> files;   ///< its libraries and programs
+    /// The folders in which the loader's cache lists a driver. JIT compilers read that list.
+    std::set<fs::path> listed_in;
+};
+
 struct Host {
-    /// Where the caller's programs find libcuda.so.1. Empty when there is none, or when the loader
-    /// finds it in the base system unaided.
-    fs::path driver_folder;
-    std::vector<fs::path> driver_files; ///< those of `driver_folder`, and nvidia-smi
+    Driver driver;
     std::vector<fs::path> devices;
+    std::vector<fs::path> services; ///< the sockets and pipes of the driver's daemons, MPS among them
     /// Files and folders within the base system that hold a CUDA toolkit.
     std::vector<fs::path> toolkit;
 };

@@ -44,11 +44,13 @@ bool shows_the_host(const Mounts& mounts, const fs::path& path) {
 }
 
 Mounts base_system(const Host& host) {
-    Mounts mounts{{"/proc", {Kind::proc}},
-                  {"/dev", {Kind::dev}},
-                  {"/dev/shm", {Kind::scratch}},
-                  {"/tmp", {Kind::scratch}},
-                  {"/var/tmp", {Kind::folder}}};
+    Mounts mounts{
+        {"/proc", {Kind::proc}},
+        {"/dev", {Kind::dev}},
+        // Ranks that a scheduler starts one by one meet here, and so do the clients of MPS.
+        {"/dev/shm", path_exists("/dev/shm") ? Mount{Kind::bind, "/dev/shm"} : Mount{Kind::scratch}},
+        {"/tmp", {Kind::scratch}},
+        {"/var/tmp", {Kind::folder}}};
     std::error_code ignored;
     for (const auto& folder : base_folders) {
         if (fs::is_symlink(folder, ignored)) {
@@ -81,11 +83,34 @@ void add_devices(Mounts& mounts, const Request& request, const Host& host) {
             mounts["/dev/console"] = {Kind::device, terminal};
         }
     }
-    for (const auto& file : host.driver_files) {
+    for (const auto& service : request.devices ? host.services : std::vector<fs::path>()) {
+        mounts[service] = {Kind::bind, service};
+    }
+}
+
+void add_driver(Mounts& mounts, const Driver& driver) {
+    if (driver.folder.empty()) {
+        return;
+    }
+    for (const auto& file : driver.files) {
         // Links stay links, since the driver's version is in the name that they lead to.
         const auto real = fs::canonical(file);
         mounts[driver_inside / file.filename()] = {Kind::link, real.filename()};
         mounts[driver_inside / real.filename()] = {Kind::read_only, real};
+    }
+    mounts[fs::path(driver_inside) / driver_link_name] = {Kind::link, driver_soname};
+}
+
+/// Where the loader's cache says that the driver is, and the sandbox shows nothing else, it is the driver.
+void honour_loader_cache(Mounts& mounts, const Driver& driver) {
+    for (const auto& folder : driver.listed_in) {
+        const auto above = mount_of(mounts, folder);
+        if (above == mounts.end() || above->second.kind == Kind::empty ||
+            above->second.kind == Kind::scratch) {
+            for (const auto name : {driver_soname, driver_link_name}) {
+                mounts[folder / name] = {Kind::link, fs::path(driver_inside) / name};
+            }
+        }
     }
 }
 
@@ -161,6 +186,7 @@ void fence_scratch(Mounts& mounts, const Request& request) {
 Strings mount_options(const Request& request, const Host& host) {
     auto mounts = base_system(host);
     add_devices(mounts, request, host);
+    add_driver(mounts, host.driver);
     for (const auto& file : request.files) {
         add_bind(mounts, {file, file, false});
     }
@@ -177,6 +203,7 @@ Strings mount_options(const Request& request, const Host& host) {
     }
     add_links(mounts, request);
     mirror_into_home(mounts, request);
+    honour_loader_cache(mounts, host.driver);
     fence_scratch(mounts, request);
 
     Strings options;

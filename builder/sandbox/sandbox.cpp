@@ -20,6 +20,7 @@ const Strings kept_variables{"HOME",
                              "LC_*",
                              "CUDA_VISIBLE_DEVICES",
                              "CUDA_DEVICE_ORDER",
+                             "CUDA_MPS_*",
                              "GPUENV_DRIVER_DIRS"};
 
 void extend(std::string& search_path, const std::string& folder) {
@@ -40,9 +41,12 @@ Variables variables_inside(const Request& request, const Host& host, bool isolat
         }
     }
     variables = request.activation.applied_to(variables, request.variables);
-    if (!host.driver_folder.empty()) {
-        const auto driver = isolated ? driver_inside : host.driver_folder.string();
-        extend(variables["LD_LIBRARY_PATH"], driver);
+    if (!host.driver.folder.empty()) {
+        const auto driver = isolated ? driver_inside : host.driver.folder.string();
+        if (!host.driver.is_found_unaided) {
+            extend(variables["LD_LIBRARY_PATH"], driver);
+        }
+        extend(variables["LIBRARY_PATH"], driver);
         extend(variables["PATH"], driver);
     }
     return variables;

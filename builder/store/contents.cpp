@@ -11,7 +11,14 @@ namespace {
 
 Json to_json(const Binary& binary) {
     const auto& facts = binary.facts;
-    auto kernels = mapped(facts.kernels.targets, [](const auto& target) { return target.str(); });
+    Json containers = Json::array();
+    for (const auto& [targets, sum] : facts.kernels.containers) {
+        containers.push_back({{"targets", mapped(targets, &elf::KernelTarget::str)},
+                              {"count", sum.count},
+                              {"bytes", sum.bytes},
+                              {"ptx_bytes", sum.ptx_bytes},
+                              {"ptx_isa", sum.ptx_isa.str()}});
+    }
     return {{"program", facts.program},
             {"soname", facts.soname},
             {"needed", facts.needed},
@@ -23,12 +30,31 @@ Json to_json(const Binary& binary) {
             {"calls_dlopen", facts.calls_dlopen},
             {"mentions", facts.mentions},
             {"must_open", facts.must_open},
-            {"kernels", kernels},
-            {"ptx_isa", facts.kernels.ptx_isa.str()},
-            {"kernel_bytes", facts.kernels.bytes}};
+            {"containers", containers},
+            // Earlier releases that share the store read these.
+            {"kernels", mapped(facts.kernels.targets(), &elf::KernelTarget::str)},
+            {"ptx_isa", facts.kernels.total().ptx_isa.str()},
+            {"kernel_bytes", facts.kernels.total().bytes}};
 }
 
-Binary binary_from(const Json& json) {
+elf::Kernels kernels_from(const Json& json, const fs::path& file) {
+    // An earlier release kept only the sum of all containers.
+    if (!json.contains("containers") && !json.at("kernels").empty()) {
+        return elf::inspect(file).value_or(elf::Facts()).kernels;
+    }
+    elf::Kernels kernels;
+    for (const auto& each : json.value("containers", Json::array())) {
+        elf::KernelTargets targets;
+        for (const auto& target : each.at("targets")) {
+            targets.insert(elf::KernelTarget::parse(target.get<std::string>()));
+        }
+        kernels.containers[targets] = {each.at("count"), each.at("bytes"), each.at("ptx_bytes"),
+                                       Dotted::leading(string_at(each, "ptx_isa"))};
+    }
+    return kernels;
+}
+
+Binary binary_from(const Json& json, const fs::path& file) {
     Binary binary;
     auto& facts = binary.facts;
     json.at("program").get_to(facts.program);
@@ -42,11 +68,7 @@ Binary binary_from(const Json& json) {
     json.at("calls_dlopen").get_to(facts.calls_dlopen);
     json.at("mentions").get_to(facts.mentions);
     json.at("must_open").get_to(facts.must_open);
-    for (const auto& target : json.at("kernels")) {
-        facts.kernels.targets.insert(elf::KernelTarget::parse(target.get<std::string>()));
-    }
-    facts.kernels.ptx_isa = Dotted::leading(string_at(json, "ptx_isa"));
-    json.at("kernel_bytes").get_to(facts.kernels.bytes);
+    facts.kernels = kernels_from(json, file);
     return binary;
 }
 
@@ -78,7 +100,8 @@ Contents from_manifest(std::string_view text, fs::path root) {
     Contents contents{unpacked, Sha256::parse(string_at(json, "sha256")),
                       json.at("size").get<std::uint64_t>()};
     for (const auto& entry : json.at("binaries")) {
-        contents.binaries.emplace(entry.at(0).get<std::string>(), binary_from(entry.at(1)));
+        const auto path = entry.at(0).get<std::string>();
+        contents.binaries.emplace(path, binary_from(entry.at(1), contents.root / path));
     }
     while (lines.size() > 3) {
         const auto [line, rest] = cut(lines.substr(3), "\n");

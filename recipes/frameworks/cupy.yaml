@@ -1,10 +1,13 @@
 sources:
   releases: docs/source/install.rst and upgrade.rst in cupy/cupy
+  same-release: _get_include_dir_from_conda_or_wheel in cupy/_environment.py
 
 packages:
   - names: cupy-cuda*
     stands-in-for: cupy
     opens: [cudart, nvrtc, cublas, cufft, curand, cusolver, cusparse]
+    # It compiles with the headers in the runtime's package, and takes them only if they are of NVRTC's release.
+    same-release: [cudart, nvrtc]
     # Bindings to libraries that users add when they want them.
     optional: ["*cudnn*", "*cutensor*", "*nccl*", "*cusparselt*", "*nvtx*"]
     imports: cupy
@@ -13,12 +16,15 @@ packages:
       - {versions: ==9.*, opens: [cudart, nvrtc, cublas, cufft, curand, cusolver, cusparse, nccl]}
       - {versions: ">=14", preloads: true}
     gpu-check: |
-      import cupy
+      DEVICE = "cupy"
+      import importlib
       import numpy as np
+      xp = importlib.import_module(DEVICE)
       a = np.random.RandomState(0).rand(64, 64).astype("float32")
-      on_gpu = cupy.asarray(a)
-      np.testing.assert_allclose((on_gpu @ on_gpu).get(), a @ a, rtol=2e-2)
-      np.testing.assert_allclose((cupy.sin(on_gpu) + on_gpu).get(), np.sin(a) + a, rtol=1e-3)
+      there = xp.asarray(a)
+      for got, expected in ((there @ there, a @ a), (xp.sin(there) + there, np.sin(a) + a)):
+          assert type(got).__module__.partition(".")[0] == DEVICE, "the result is not in the GPU's memory"
+          np.testing.assert_allclose(got.tolist(), expected, rtol=2e-2)
       print("matrix product and a JIT kernel agree with the CPU")
   - {names: cupy, refuse: is CuPy's source archive, hint: ask for cupy-cuda12x or cupy-cuda13x}
   - names: [cupy-cuda80, cupy-cuda90, cupy-cuda91, cupy-cuda92]

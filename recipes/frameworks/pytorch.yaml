@@ -22,8 +22,9 @@ packages:
     conda-names: pytorch
     imports: torch
     gpu-check: |
+      DEVICE = "cuda"
       import torch
-      assert torch.cuda.is_available(), "PyTorch sees no GPU and would run on the CPU"
+      assert DEVICE == "cpu" or torch.cuda.is_available(), "PyTorch sees no GPU and would run on the CPU"
       torch.manual_seed(0)
       a, images, filters = torch.rand(64, 64), torch.rand(2, 3, 8, 8), torch.rand(4, 3, 3, 3)
       def compute(device):
@@ -31,10 +32,11 @@ packages:
           y = torch.nn.functional.conv2d(x, w, padding=1)
           y.sum().backward()
           return a.to(device) @ a.to(device), y.detach(), x.grad, w.grad
-      for got, expected in zip(compute("cuda"), compute("cpu")):
-          assert got.is_cuda and torch.allclose(got.cpu(), expected, rtol=2e-2), "the GPU's result differs from the CPU's"
+      for got, expected in zip(compute(DEVICE), compute("cpu")):
+          assert got.device.type == DEVICE, "PyTorch fell back to the CPU"
+          assert torch.allclose(got.cpu(), expected, rtol=2e-2), "the GPU's result differs from the CPU's"
       # Since 1.11 this operator's kernel is compiled by NVRTC on first use.
-      assert torch.allclose(torch.erfinv(a.cuda() / 2).cpu(), torch.erfinv(a / 2), atol=1e-4), "a compiled kernel gave a wrong result"
+      assert torch.allclose(torch.erfinv(a.to(DEVICE) / 2).cpu(), torch.erfinv(a / 2), atol=1e-4), "a compiled kernel gave a wrong result"
       print("matrix product, convolution and a JIT kernel agree with the CPU")
     releases:
       - versions: <1.1

@@ -15,6 +15,10 @@ constexpr auto cures = std::to_array<Cure>({
     {Code::bad_arguments, "see `gpuenv-probe --help`"},
     {Code::bad_output, "name another file, or remove that one"},
     {Code::bad_plan, "run the probe in the prefix's own bin/, name the prefix with --prefix, or rebuild it"},
+    {Code::cannot_compile,
+     "a guess: if the output above names the GPU, a release for a later CUDA may know it"},
+    {Code::cpu_only, "ask for a framework's GPU build; `gpuenv-probe --system` checks the host alone"},
+    {Code::gpu_busy, "run `gpuenv certify` when a GPU is free, or choose one with CUDA_VISIBLE_DEVICES"},
     {Code::check_failed, "a guess: if the output above names a package, another release of it may work"},
     {Code::driver_failed, "run `nvidia-smi` and read `dmesg`; a machine with NVSwitch also needs its fabric "
                           "manager running"},
@@ -104,6 +108,16 @@ void Certificate::add(Finding finding) {
 
 bool Certificate::has_failures() const {
     return std::ranges::find(checks, Status::failed, &Check::status) != checks.end();
+}
+
+std::set<std::size_t> Certificate::tried_gpus() const {
+    std::set<std::size_t> tried;
+    for (const Check& check : checks) {
+        if (check.gpu && check.status == Status::passed) {
+            tried.insert(*check.gpu);
+        }
+    }
+    return tried;
 }
 
 std::string to_string(Level level) {

@@ -3,6 +3,7 @@
 #include "common/files.hpp"
 
 #include <map>
+#include <set>
 
 namespace gpuenv::probe {
 
@@ -59,6 +60,7 @@ struct Gpu {
     std::uint64_t memory_bytes = 0;
     /// The value of CUDA_VISIBLE_DEVICES that leaves only this GPU.
     std::string selector;
+    std::optional<std::uint64_t> free_bytes = {};
 };
 
 struct Driver {
@@ -78,6 +80,7 @@ struct Host {
     std::string glibc;
     std::optional<Driver> driver;
     std::vector<Gpu> gpus;
+    std::string name = {};
 };
 
 struct Changes {
@@ -112,6 +115,8 @@ struct Certificate {
     /// Fills in the usual cure, and drops a repeat.
     void add(Finding finding);
     [[nodiscard]] bool has_failures() const;
+    /// The indices of the GPUs on which a check has passed.
+    [[nodiscard]] std::set<std::size_t> tried_gpus() const;
 };
 
 std::string to_string(Level level);

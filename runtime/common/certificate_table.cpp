@@ -25,8 +25,14 @@ std::string render_verdict(const Certificate& certificate) {
     if (!certificate.ok) {
         return "Not certified: reached only level " + to_string(certificate.level) + ".\n";
     }
-    return "Certified at level " + to_string(certificate.level) +
-           (certificate.level == Level::gpu ? ".\n" : ". The GPU was not tried.\n");
+    if (certificate.level != Level::gpu) {
+        return "Certified at level " + to_string(certificate.level) + ". The GPU was not tried.\n";
+    }
+    const auto tried = certificate.tried_gpus();
+    return tried.size() == 1 && certificate.host.gpus.size() > 1
+               ? fmt::format("Certified at level gpu, on GPU {}. The others were not tried.\n",
+                             *tried.begin())
+               : "Certified at level gpu.\n";
 }
 
 std::string render_finding(const Finding& finding) {

@@ -9,7 +9,8 @@
 // clang-format off
 #define GPUENV_ENVIRONMENT_CODES \
     build_failed, bundled_driver, bytecode_failed, cannot_run, check_failed, checksum_computed, conflict, \
-    cpu_build, cuda_unused, cuda_version, cxx_abi, damaged_cache, damaged_prefix, drift_repaired, \
+    cannot_compile, cpu_build, cpu_only, gpu_busy, jit_only, no_answer, odd_node, \
+    cuda_unused, cuda_version, cxx_abi, damaged_cache, damaged_prefix, drift_repaired, \
     driver_failed, driver_incomplete, driver_mismatch, driver_off_path, driver_too_old, duplicate_library, \
     executable_stack, false_link, file_conflict, files_changed, files_kept, files_saved, files_unknown, \
     foreign_host, from_host, glibc_too_old, gpu_not_tried, held_back, host_library, import_failed, \
@@ -23,7 +24,7 @@
     two_ecosystems, undeclared_added, undefined_symbol, unknown_extra, unknown_package, unknown_version, \
     unmet_requirement, unsupported, wrong_result, yanked
 #define GPUENV_INPUT_CODES \
-    bad_arguments, bad_base, bad_environment, bad_image, bad_knowledge, bad_lock, bad_output, bad_plan, \
+    bad_arguments, bad_base, bad_certificate, bad_environment, bad_image, bad_knowledge, bad_lock, bad_output, bad_plan, \
     bad_prefix, bad_recipe, bad_setting, bad_source, bad_syntax, bad_usage, newer_format, no_ipykernel, \
     no_probe, not_saved, prefix_in_use, stale_lock
 #define GPUENV_TRANSFER_CODES \

@@ -240,18 +240,6 @@ bool is_real_folder(const fs::path& path) {
 }
 
 /// Every format of the loader's cache keeps its paths as C strings.
-Strings cached_libraries() {
-    Strings paths;
-    const auto cache = try_read_file("/etc/ld.so.cache").value_or("");
-    const std::string_view start("\0/", 2);
-    for (auto at = cache.find(start); at != std::string::npos; at = cache.find(start, at + 1)) {
-        if (const std::string_view path = cache.c_str() + at + 1; contains(path, ".so")) {
-            paths.emplace_back(path);
-        }
-    }
-    return paths;
-}
-
 Strings names_in(const fs::path& folder, const Strings& patterns) {
     Strings names;
     const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);

@@ -117,8 +117,6 @@ bool path_exists(const fs::path& path);
 bool is_real_folder(const fs::path& path);
 /// The names in a folder that are like one of `patterns`, sorted; none when it cannot be read.
 Strings names_in(const fs::path& folder, const Strings& patterns = {"*"});
-/// The paths in ld.so.cache, in its order.
-Strings cached_libraries();
 /// Whether `path` is `folder` or lies below it, going by their names alone.
 bool is_within(const fs::path& path, const fs::path& folder);
 /// Absolute, and with every link followed as far as the path exists.

@@ -26,8 +26,8 @@ Json describe(const Host& host) {
                         {"memory_bytes", gpu.memory_bytes},
                         {"selector", gpu.selector}});
     }
-    return {{"os", host.os},       {"kernel", host.kernel}, {"machine", host.machine},
-            {"glibc", host.glibc}, {"driver", driver},      {"gpus", gpus}};
+    return {{"name", host.name},   {"os", host.os},    {"kernel", host.kernel}, {"machine", host.machine},
+            {"glibc", host.glibc}, {"driver", driver}, {"gpus", gpus}};
 }
 
 Json describe(const std::vector<Lack>& lacks) {

@@ -72,6 +72,12 @@ void explain(Check& check, std::uint64_t cuda_major, const Driver& driver) {
     } else if (any_glob_matches({"*no kernel image is available*", "*CUDA_ERROR_NO_BINARY_FOR_GPU*"},
                                 check.detail)) {
         check.conclude(Status::failed, Code::no_kernel, check.detail);
+    } else if (any_glob_matches(
+                   {"*out of memory*", "*_OUT_OF_MEMORY*", "*_ALLOC_FAILED*", "*OOM when allocating*"},
+                   check.detail)) {
+        check.conclude(Status::failed, Code::out_of_memory, check.detail);
+    } else if (contains(check.detail, "busy or unavailable")) {
+        check.conclude(Status::failed, Code::gpu_busy, check.detail);
     }
 }
 
@@ -86,19 +92,26 @@ Check attempt(Step step, Runner& runner, const Host& host) {
 
 } // namespace
 
-void check_gpu_level(const Plan& plan, Runner& runner, Certificate& certificate) {
+bool check_gpu_level(const Plan& plan, const std::vector<std::size_t>& gpus, bool may_yield, Runner& runner,
+                     Certificate& certificate) {
     const std::vector<Step> steps = gpu_steps(plan, runner);
     bool any_hung = false;
+    bool yielded = false;
     const auto run = [&](Step step, bool hung) {
         if (hung) {
             step.check.conclude(Status::not_run, Code::timeout, "the PTX kernel did not return");
-        } else {
+        } else if (!yielded) {
             step.check = attempt(step, runner, certificate.host);
+            yielded =
+                may_yield && (step.check.code == Code::out_of_memory || step.check.code == Code::gpu_busy);
+        }
+        if (yielded) {
+            step.check.conclude(Status::not_run, Code::gpu_busy, "not tried: the GPU is busy");
         }
         certificate.add(step.check);
         return step.check;
     };
-    for (std::size_t gpu = 0; gpu < certificate.host.gpus.size(); ++gpu) {
+    for (const std::size_t gpu : gpus) {
         // A GPU that hangs on the plainest kernel would take the full time limit for every other check too.
         bool hung = false;
         for (Step step : steps) {
@@ -115,6 +128,7 @@ void check_gpu_level(const Plan& plan, Runner& runner, Certificate& certificate)
             run(step, any_hung);
         }
     }
+    return !yielded;
 }
 
 void skip_gpu_level(const Plan& plan, const Runner& runner, const std::string& reason,

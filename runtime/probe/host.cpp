@@ -46,6 +46,7 @@ Host describe_host() {
     utsname system{};
     uname(&system);
     Host host{system.sysname, system.release, system.machine, gnu_get_libc_version()};
+    host.name = system.nodename;
     for (const std::string& line : words(try_read_file("/etc/os-release").value_or(""), "\n")) {
         if (const auto name = after(line, "PRETTY_NAME=")) {
             host.os = join(words(*name, "\""), "");
@@ -102,7 +103,8 @@ Check start_driver(Runner& runner, Certificate& certificate) {
         gpus.push_back({fields.size() > 2 ? fields[2] : "", fields.at(0),
                         parse_number(fields.at(1)).value_or(0),
                         gpus.size() < visible.size() ? std::string(trim(visible[gpus.size()]))
-                                                     : std::to_string(gpus.size())});
+                                                     : std::to_string(gpus.size()),
+                        parse_number(report.lines("free").at(gpus.size()))});
     }
     check.detail =
         (driver.version.empty() ? driver.path : driver.version) + ", for CUDA up to " + driver.cuda_release();

@@ -108,6 +108,22 @@ void try_code(Runner& runner, Check& check, const Strings& entries, Certificate&
     }
 }
 
+void try_compiler(Runner& runner, Check& check, const PlannedCompile& planned, Certificate& certificate) {
+    Job job = runner.script(planned.script);
+    job.failure_code = Code::cannot_compile;
+    job.command.variables["GPUENV_PROBE_GPUS"] = join(planned.gpus, " ");
+    job.command.variables["CUDA_VISIBLE_DEVICES"] = "";
+    bypass_compile_cache(job);
+    runner.run(check, job);
+    if (planned.optional && check.status == Status::failed) {
+        Finding finding = check.finding();
+        finding.severity = Severity::warning;
+        certificate.add(finding);
+        check.status = Status::not_run;
+        check.detail = "it cannot, which matters only to code that asks it to";
+    }
+}
+
 class LoadedLevel {
 public:
     LoadedLevel(const Plan& plan, const std::string& only, Runner& runner, Certificate& certificate)
@@ -140,6 +156,11 @@ public:
         for (const PlannedScript& script : plan_.loaded_checks) {
             make({Level::loaded, "framework", "check " + script.package, script.package},
                  [&](Check& check) { runner_.run(check, runner_.script(script)); });
+        }
+        for (const PlannedCompile& planned : plan_.compile_checks) {
+            const std::string& package = planned.script.package;
+            go_deeper({Level::loaded, "compile", "compile with " + package, package},
+                      [&](Check& check) { try_compiler(runner_, check, planned, certificate_); });
         }
         if (!plan_.code.empty()) {
             make({Level::loaded, "code", "the project's code"},

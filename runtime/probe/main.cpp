@@ -1,4 +1,5 @@
 #include "common/error.hpp"
+#include "probe/gpu_trial.hpp"
 #include "probe/host.hpp"
 #include "probe/levels.hpp"
 #include "probe/options.hpp"
@@ -21,32 +22,6 @@ Certificate blank_certificate() {
     certificate.host = describe_host();
     certificate.time = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)));
     return certificate;
-}
-
-/// Starts the driver if the GPU is to be tried, and returns the reason when it will not be.
-std::optional<std::string> gpu_obstacle(const Options& options, Check driver, Runner& runner,
-                                        Certificate& certificate) {
-    if (certificate.has_failures()) {
-        return "level loaded failed";
-    }
-    if (options.certify == Level::loaded) {
-        return "stopped at level loaded, as asked";
-    }
-    if (driver.status == Status::passed) {
-        driver = start_driver(runner, certificate);
-    }
-    // A machine without a GPU is not a broken one; a driver that is there and fails is.
-    if (!options.certify && (driver.code == Code::no_driver || driver.code == Code::stub_driver ||
-                             driver.code == Code::no_device)) {
-        driver.status = Status::not_run;
-        certificate.add(Finding{driver.code == Code::stub_driver ? Severity::warning : Severity::note,
-                                driver.code, driver.detail, driver.file});
-    }
-    certificate.add(driver);
-    if (driver.status == Status::passed) {
-        return std::nullopt;
-    }
-    return driver.code == Code::no_device ? "no GPU is visible" : "there is no working driver";
 }
 
 Certificate certify(const Plan& plan, const Options& options) {
@@ -80,7 +55,7 @@ Certificate certify(const Plan& plan, const Options& options) {
         return certificate;
     }
     Runner runner(plan, inventory, options, certificate);
-    const Check driver = locate_driver(runner, certificate);
+    GpuTrial gpu_trial(plan, options, runner, certificate);
     check_loaded_level(plan, options.only, runner, certificate);
     if (!options.only.empty()) {
         if (certificate.checks.empty()) {
@@ -90,15 +65,8 @@ Certificate certify(const Plan& plan, const Options& options) {
         return certificate;
     }
     certificate.level = certificate.has_failures() ? Level::linked : Level::loaded;
-
-    if (const auto obstacle = gpu_obstacle(options, driver, runner, certificate)) {
-        skip_gpu_level(plan, runner, *obstacle, certificate);
-        certificate.add(Finding::note(
-            Code::gpu_not_tried, "the GPU was not tried: " + *obstacle,
-            certificate.has_failures() ? "mend the errors above, then run the probe again" : ""));
-    } else {
-        check_gpu_level(plan, runner, certificate);
-        certificate.level = certificate.has_failures() ? Level::loaded : Level::gpu;
+    if (gpu_trial.run()) {
+        certificate.level = Level::gpu;
     }
     certificate.ok = !certificate.has_failures();
     return certificate;

@@ -56,7 +56,8 @@ std::set<fs::path> executable_files(const Strings& maps) {
 }
 
 std::optional<fs::path> temporary_parent(const Variables& environment) {
-    for (const std::string& parent : Strings{value_of(environment, "TMPDIR"), "/tmp", "/dev/shm"}) {
+    for (const std::string& parent :
+         Strings{value_of(environment, "TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"}) {
         if (std::error_code ignored; parent.starts_with('/') && fs::is_directory(parent, ignored) &&
                                      access(parent.c_str(), W_OK | X_OK) == 0) {
             return full_path(parent);

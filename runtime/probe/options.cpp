@@ -48,6 +48,8 @@ Options parse_options(const Strings& arguments) {
             options.only = value();
         } else if (argument == "--cache-bytecode") {
             options.cache_bytecode = true;
+        } else if (argument == "--one-gpu") {
+            options.one_gpu = true;
         } else if (argument == "--system") {
             options.system = true;
         } else if (argument == "--json") {
@@ -73,6 +75,7 @@ Checks that this environment loads its own libraries and computes right answers 
 
   --certify LEVEL       linked, loaded or gpu: the level that must be reached, and where to stop
                         (default: as far as this machine allows)
+  --one-gpu             try only one GPU that has room, as on a shared server
   --prefix DIR          the environment (default: the one this program is in)
   --system              check the host's own CUDA libraries instead
   --json                print the certificate in place of the table

@@ -15,6 +15,7 @@ struct Options {
     std::chrono::seconds timeout{300};
     std::string only; ///< the name of the one check to make
     bool cache_bytecode = false;
+    bool one_gpu = false;
     bool system = false;
     bool json = false;
     bool skip_files = false;

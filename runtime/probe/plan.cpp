@@ -94,6 +94,12 @@ Plan parse_plan(const Json& root, const fs::path& prefix) {
     plan.first_uses = read_scripts(root, "first_uses");
     plan.loaded_checks = read_scripts(root, "loaded_checks");
     plan.gpu_checks = read_scripts(root, "gpu_checks");
+    plan.gpus = field<Strings>(root, "gpus");
+    for (const Json& entry : field<Json::array_t>(root, "compile_checks")) {
+        plan.compile_checks.push_back({{required(entry, "package"), required(entry, "python")},
+                                       field<Strings>(entry, "gpus"),
+                                       field<bool>(entry, "optional")});
+    }
     for (const Json& entry : field<Json::array_t>(root, "imports")) {
         plan.imports.push_back(
             {required(entry, "module"), field<std::string>(entry, "package"), field<bool>(entry, "native")});
@@ -105,9 +111,9 @@ Plan parse_plan(const Json& root, const fs::path& prefix) {
         plan.provided.push_back(library.soname);
         plan.libraries.push_back(std::move(library));
     }
-    if (!plan.python &&
-        !(plan.imports.empty() && plan.loaded_checks.empty() && plan.gpu_checks.empty() &&
-          plan.compiled.empty() && plan.lazy.empty() && plan.first_uses.empty() && plan.code.empty())) {
+    if (!plan.python && !(plan.imports.empty() && plan.loaded_checks.empty() && plan.gpu_checks.empty() &&
+                          plan.compiled.empty() && plan.lazy.empty() && plan.first_uses.empty() &&
+                          plan.code.empty() && plan.compile_checks.empty())) {
         throw std::invalid_argument("it has Python checks, but 'python' is null");
     }
     return plan;

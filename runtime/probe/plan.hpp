@@ -27,6 +27,12 @@ struct PlannedScript {
     std::string python;
 };
 
+struct PlannedCompile {
+    PlannedScript script;
+    Strings gpus;          ///< architectures, such as "86"
+    bool optional = false; ///< its failure is a warning
+};
+
 /// Names of one package that importing its top module does not reach.
 struct PlannedNames {
     std::string package;
@@ -51,7 +57,9 @@ struct Plan {
     std::vector<PlannedNames> lazy;
     std::vector<PlannedScript> first_uses;
     std::vector<PlannedScript> loaded_checks;
+    std::vector<PlannedCompile> compile_checks;
     std::vector<PlannedScript> gpu_checks;
+    Strings gpus; ///< the capabilities of the target's, such as "8.6"
     Strings code; ///< the project's scripts and folders, from the working folder
     Strings run;
 

@@ -3,7 +3,7 @@
 //   error   why it failed                 code    the failure's code, where the child can tell
 //   lack    a kind, a name and two files, between tabs     frame   a file of the error's traceback
 //   remark  a part that failed, in a check that passed
-//   map     a line of its maps file       path, cuda, gpu: facts about the driver
+//   map     a line of its maps file       path, cuda, gpu, free: facts about the driver
 #pragma once
 
 #include "probe/process.hpp"

@@ -58,8 +58,17 @@ Runner::Runner(const Plan& plan, const Inventory& inventory, const Options& opti
     if (!plan.code.empty()) {
         environment_["GPUENV_PROBE_PROJECT"] = "1";
     }
-    if (const auto parent = options.cache_bytecode ? temporary_parent(environment_) : std::nullopt) {
-        environment_["GPUENV_PROBE_BYTECODE"] = bytecode_.emplace(*parent, "gpuenv-bytecode").path();
+    const auto parent = temporary_parent(environment_);
+    if (!parent) {
+        return;
+    }
+    const fs::path& scratch = scratch_.emplace(*parent, "gpuenv-checks").path();
+    if (options.cache_bytecode) {
+        environment_["GPUENV_PROBE_BYTECODE"] = scratch / "bytecode";
+    }
+    // A container with a read-only root has only /dev/shm, where compilers do not look.
+    if (*parent != full_path("/tmp")) {
+        environment_["TMPDIR"] = *parent;
     }
 }
 
@@ -72,6 +81,11 @@ Job Runner::python(const Strings& task) const {
 Job Runner::script(const PlannedScript& script) const {
     Job job = python({"script", script.python});
     job.must_finish = false;
+    // JIT compilers keep their caches in the home folder, which may be read-only, or hold an earlier answer.
+    if (scratch_) {
+        job.command.variables["HOME"] = scratch_->path();
+        job.command.variables.erase("XDG_CACHE_HOME");
+    }
     return job;
 }
 

@@ -56,7 +56,7 @@ private:
     fs::path program_;
     Variables environment_;
     Origins origins_;
-    std::optional<TempFolder> bytecode_;
+    std::optional<TempFolder> scratch_;
 };
 
 } // namespace gpuenv::probe

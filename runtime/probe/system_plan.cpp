@@ -1,3 +1,4 @@
+#include "common/loader_cache.hpp"
 #include "probe/mappings.hpp"
 #include "probe/plan.hpp"
 #include "probe/process.hpp"

@@ -17,6 +17,11 @@ void perform(const Strings& task) {
         cuda::report_driver(task.at(1));
     } else if (verb == "devices") {
         cuda::report_devices();
+    } else if (verb == "room") {
+        std::size_t free = 0;
+        std::size_t total = 0;
+        cuda::Device().driver().call(cuda::cu::free_memory, &free, &total);
+        send_report("free", std::to_string(free));
     } else if (verb == "kernel") {
         send_report("detail", cuda::run_embedded_kernel());
     } else if (verb == "open") {

@@ -1,6 +1,7 @@
 // The probe as its own child. Only a worker ever opens the driver or a CUDA library. Its tasks:
 //   locate TARGET                open the driver's library
 //   devices                      start the driver and list its GPUs
+//   room                         take a context, and tell how much memory is left
 //   open NAME TARGET ENGINE...   open a library and its lazily loaded parts
 //   kernel                       run the embedded PTX
 //   compute NAME TARGET          run a library's workload

@@ -178,3 +178,48 @@ def test_a_probe_that_is_too_new_for_the_target_is_a_warning(project, glibc, war
         shutil.copy(GPUENV, project.home), "build", "app.yaml", "--json", "--certify", "linked"
     )
     assert codes(result.succeeded(), "warning") == warnings
+
+
+def test_a_plain_build_takes_one_gpu_with_room_and_level_gpu_takes_all(cuda_project, with_driver):
+    server = recipe("app", env={"FAKE_GPUS": "3", "FAKE_FREE": "0,4000"})
+    cuda_project.write(server)
+    said = cuda_project.gpuenv("build", "app.yaml", env=with_driver).succeeded().stdout
+    assert [line.strip() for line in said.splitlines() if "right answers" in line] == [
+        "right answers on Fake GPU 1"
+    ]
+    assert "2 other GPUs were not tried" in said
+    build(cuda_project, None, "--certify", "gpu", env=with_driver).failed(1, "on GPU 0", code="out-of-memory")
+
+    cuda_project.write(recipe("app", env={"FAKE_GPUS": "3", "FAKE_FREE": "0"}))
+    said = cuda_project.gpuenv("build", "app.yaml", env=with_driver).succeeded().stdout
+    assert "the GPU was not tried: every GPU is busy" in said
+
+
+def test_an_environment_that_cannot_use_a_gpu_is_never_certified_for_one(project, with_driver):
+    project.index.add(module("onnxruntime", version="1.20.0"))
+    build(project, recipe("onnxruntime"), "--certify", "gpu", env=with_driver).failed(1, code="cpu-only")
+    build(project, env=with_driver).succeeded()
+    assert (
+        project.gpuenv("certify", project.prefix, "--json", env=with_driver).succeeded().json["level"]
+        == "loaded"
+    )
+
+
+@pytest.mark.parametrize(("wanted", "status", "severity"), [("kernels", 1, "error"), ("user", 0, "warning")])
+def test_a_compiler_is_tried_for_the_targets_gpus_and_fails_a_build_that_names_it(
+    project, wanted, status, severity
+):
+    project.index.add(module("kernels"), module("user", requires=["kernels"]))
+    script = "from os import environ as e; assert e['FRUGAL'] and '90' not in e['GPUENV_PROBE_GPUS'].split()"
+    knowledge = {
+        "compile": [{"names": "kernels", "python": script}],
+        "packages": [{"names": "kernels", "check-env": {"FRUGAL": "1"}}],
+    }
+    (project.home / "facts.yaml").write_text(json.dumps(knowledge))
+    env = {"GPUENV_RECIPES": project.home}
+    assert (
+        statuses(build(project, recipe(wanted, target={"gpus": ["T4"]}), env=env))["compile with kernels"]
+        == "passed"
+    )
+    result = build(project, recipe(wanted, target={"gpus": ["T4", "H100"]}), env=env)
+    assert (result.status, codes(result, severity)) == (status, ["cannot-compile"])

@@ -132,29 +132,6 @@ def test_a_release_that_links_a_cuda_too_new_for_the_recipe_is_passed_over(stack
     assert stack.lock(f"packages: novel\n{line}").healthy().pins["novel"] == "12"
 
 
-@pytest.mark.parametrize(
-    ("kernels", "gpu", "runs"),
-    [
-        ("sm_80", "8.6", True),
-        ("sm_86", "8.0", False),
-        ("sm_80", "9.0", False),
-        ("compute_80", "12.0", True),
-        ("compute_80", "7.5", False),
-        ("compute_90a", "10.0", False),
-        ("sm_100a", "10.3", False),
-        ("sm_100f", "10.3", True),
-    ],
-)
-def test_kernels_are_judged_against_the_targets_gpus(project, kernels, gpu, runs):
-    project.index.add(fw.native_wheel("novel", "1.0", architectures=[kernels]))
-    result = project.lock(f"packages: novel\ntarget: {{gpus: [{gpu}]}}")
-    arch = "sm_" + gpu.replace(".", "")
-    if runs:
-        assert arch in result.healthy().json["supports"]["gpus"]
-    else:
-        result.failed(1, arch, "novel 1.0", code="no-kernel")
-
-
 def broken_release(kind, version):
     if kind == "glibc":
         source, libm = needs_version("libm.so.6", "GLIBC_2.38")

@@ -74,7 +74,7 @@ void elf_file(std::string_view bytes) {
 void fatbin(std::string_view bytes) {
     elf::Kernels kernels;
     elf::list_kernels(File::open(on_disk(bytes)), 0, bytes.size(), kernels);
-    for (const auto& target : kernels.targets) {
+    for (const auto& target : kernels.targets()) {
         expect(unrefused([&] { return elf::KernelTarget::parse(target.str()); }) == target,
                "a kernel's name reads back");
     }

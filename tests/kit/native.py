@@ -34,12 +34,17 @@ void* PyInit_NAME(void) { return PyModule_Create2(&kit_definition, 3); }
 
 
 def fatbin(architectures) -> bytes:
-    """One container with an empty kernel for each name: "sm_75", "sm_90a", "sm_100f", "compute_80"."""
+    """One container with an empty kernel for each name: "sm_75", "sm_90a", "sm_100f", "compute_80".
+
+    PTX is of version 7.0, or as in "compute_80@8.7". A list of lists gives a container for each.
+    """
+    if not isinstance(architectures[0], str):
+        return b"".join(map(fatbin, architectures))
     entries = b""
     for name in architectures:
-        kind, number, suffix = re.fullmatch(r"(sm|compute)_(\d+)([af]?)", name).groups()
+        kind, number, suffix, isa = re.fullmatch(r"(sm|compute)_(\d+)([af]?)@?(.*)", name).groups()
         flags = {"": 0, "a": 0x100000, "f": 0x200000}[suffix] | 0x11
-        code, minor, major = (2, 7, 1) if kind == "sm" else (1, 0, 7)
+        code, major, minor = (2, 1, 7) if kind == "sm" else (1, *map(int, (isa or "7.0").split(".")))
         header = struct.pack("<HHIQ8xHHI8xQ16x", code, 0x0101, 64, 8, minor, major, int(number), flags)
         entries += header + bytes(8)
     return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries

@@ -12,7 +12,7 @@ Json facts(const Json& request) {
         return nullptr;
     }
     Strings kernels;
-    for (const auto& target : found->kernels.targets) {
+    for (const auto& target : found->kernels.targets()) {
         kernels.push_back(target.str());
     }
     return {{"program", found->program},
@@ -24,7 +24,7 @@ Json facts(const Json& request) {
             {"mentions", found->mentions},
             {"must_open", found->must_open},
             {"kernels", kernels},
-            {"ptx_isa", found->kernels.ptx_isa.str()}};
+            {"ptx_isa", found->kernels.total().ptx_isa.str()}};
 }
 
 /// `defined` has those of the request's `NAME` or `NAME@VERSION` references that the file satisfies.

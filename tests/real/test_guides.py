@@ -8,7 +8,14 @@ from guides import Reader
 
 
 @pytest.mark.parametrize(
-    "guide", ["first-environment.md", "failing-environment.md", "run-a-repository.md", "develop-a-project.md"]
+    "guide",
+    [
+        "first-environment.md",
+        "failing-environment.md",
+        "run-a-repository.md",
+        "develop-a-project.md",
+        "certify-before-a-job.md",
+    ],
 )
 def test_a_guide_can_be_followed(folder, guide):
     Reader(folder).follow(guide)

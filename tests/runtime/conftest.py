@@ -23,6 +23,7 @@ def fakes(tmp_path_factory):
         compile_fake("plain", folder / soname)
     driver = compile_fake("cuda", folder / "driver/libcuda.so.550.54.14", soname="libcuda.so.1")
     driver.with_name("libcuda.so.1").symlink_to(driver.name)
+    compile_fake("nvml", folder / "driver/libnvidia-ml.so.1")
     return folder
 
 

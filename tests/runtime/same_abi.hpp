@@ -14,6 +14,7 @@ concept Defined = requires { sizeof(T); };
 template <class Ours, class Real>
 constexpr bool same_type() {
     using Complex = gpuenv::probe::cuda::Complex;
+    using Memory = gpuenv::probe::cuda::Memory;
     if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Real>) {
         return same_type<std::remove_cv_t<std::remove_pointer_t<Ours>>,
                          std::remove_cv_t<std::remove_pointer_t<Real>>>();
@@ -24,6 +25,9 @@ constexpr bool same_type() {
     } else if constexpr (std::is_class_v<Real> && std::is_same_v<Ours, Complex>) {
         return sizeof(Real) == sizeof(Complex) && offsetof(Real, x) == offsetof(Complex, x) &&
                offsetof(Real, y) == offsetof(Complex, y) && std::is_same_v<decltype(Real::x), float>;
+    } else if constexpr (std::is_class_v<Real> && std::is_same_v<Ours, Memory>) {
+        return sizeof(Real) == sizeof(Memory) && offsetof(Real, free) == offsetof(Memory, free) &&
+               std::is_same_v<decltype(Real::free), decltype(Memory::free)>;
     } else {
         return std::is_same_v<Ours, Real>;
     }

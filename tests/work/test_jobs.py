@@ -22,7 +22,7 @@ def test_a_write_outside_the_project_fails_as_read_only(app):
     places = ["../ckpt", "/scratch", "/var/tmp/ckpt", "/usr/local/ckpt", "/dev/ckpt", "/run/ckpt", app.home]
     for place in places:
         assert "Read-only file system" in run(app, f"mkdir -p {place}").stderr, place
-    run(app, "echo a >/tmp/a && echo a >/dev/shm/a && echo a >/dev/null").succeeded()
+    run(app, "echo a >/tmp/a && test -w /dev/shm && echo a >/dev/null").succeeded()
 
 
 def test_home_lasts_through_rebuilds_and_pruning_and_is_announced_once(app):

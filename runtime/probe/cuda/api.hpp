@@ -22,6 +22,12 @@ struct Complex {
     float y;
 };
 
+struct Memory {
+    unsigned long long total;
+    unsigned long long free;
+    unsigned long long used;
+};
+
 namespace cu {
 constexpr Symbol<int(unsigned)> init{"cuInit"};
 constexpr Symbol<int(int*)> version{"cuDriverGetVersion"};
@@ -31,6 +37,8 @@ constexpr Symbol<int(int*, int)> device{"cuDeviceGet"};
 constexpr Symbol<int(char*, int, int)> device_name{"cuDeviceGetName"};
 constexpr Symbol<int(int*, int, int)> device_attribute{"cuDeviceGetAttribute"};
 constexpr Symbol<int(std::size_t*, int)> device_memory{"cuDeviceTotalMem_v2"};
+constexpr Symbol<int(char*, int, int)> device_bus{"cuDeviceGetPCIBusId"};
+constexpr Symbol<int(std::size_t*, std::size_t*)> free_memory{"cuMemGetInfo_v2"};
 constexpr Symbol<int(Handle*, int)> retain_context{"cuDevicePrimaryCtxRetain"};
 constexpr Symbol<int(Handle)> set_context{"cuCtxSetCurrent"};
 constexpr Symbol<int()> synchronize{"cuCtxSynchronize"};
@@ -48,6 +56,7 @@ constexpr int capability_major = 75;    // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILIT
 constexpr int capability_minor = 76;    // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR
 constexpr int out_of_memory = 2;        // CUDA_ERROR_OUT_OF_MEMORY
 constexpr int stub_library = 34;        // CUDA_ERROR_STUB_LIBRARY
+constexpr int device_in_use = 46;       // CUDA_ERROR_DEVICE_UNAVAILABLE
 constexpr int no_device = 100;          // CUDA_ERROR_NO_DEVICE
 constexpr int no_binary = 209;          // CUDA_ERROR_NO_BINARY_FOR_GPU
 constexpr int no_jit_compiler = 221;    // CUDA_ERROR_JIT_COMPILER_NOT_FOUND
@@ -55,6 +64,12 @@ constexpr int ptx_too_new = 222;        // CUDA_ERROR_UNSUPPORTED_PTX_VERSION
 constexpr int driver_mismatch = 803;    // CUDA_ERROR_SYSTEM_DRIVER_MISMATCH
 constexpr int compat_unsupported = 804; // CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE
 } // namespace cu
+
+namespace nvml {
+constexpr Symbol<int()> init{"nvmlInit_v2"};
+constexpr Symbol<int(const char*, Handle*)> device_on_bus{"nvmlDeviceGetHandleByPciBusId_v2"};
+constexpr Symbol<int(Handle, Memory*)> memory{"nvmlDeviceGetMemoryInfo"};
+} // namespace nvml
 
 namespace cudart {
 constexpr Symbol<int(void**, std::size_t)> allocate{"cudaMalloc"};

@@ -10,6 +10,7 @@ namespace {
 Library open_or_refuse(const std::string& target) {
     try {
         return Library(target, {{cu::out_of_memory, Code::out_of_memory},
+                                {cu::device_in_use, Code::gpu_busy},
                                 {cu::stub_library, Code::stub_driver},
                                 {cu::no_device, Code::no_device},
                                 {cu::no_binary, Code::no_kernel},
@@ -19,6 +20,24 @@ Library open_or_refuse(const std::string& target) {
                                 {cu::compat_unsupported, Code::driver_mismatch}});
     } catch (const std::runtime_error& error) {
         throw Error(Code::no_driver, error.what());
+    }
+}
+
+/// The management library can tell without a context, which would itself take memory from a GPU's users.
+/// Containers may lack it, and it does not answer for a part of a GPU.
+std::string free_memory_of(const Library& driver, int device) {
+    try {
+        const Library manager("libnvidia-ml.so.1");
+        std::array<char, 32> bus{};
+        Handle handle = nullptr;
+        Memory memory{};
+        driver.call(cu::device_bus, bus.data(), bus.size() - 1, device);
+        manager.call(nvml::init);
+        manager.call(nvml::device_on_bus, bus.data(), &handle);
+        manager.call(nvml::memory, handle, &memory);
+        return std::to_string(memory.free);
+    } catch (const std::exception&) {
+        return "unknown";
     }
 }
 
@@ -72,6 +91,7 @@ void report_devices() {
         const int capability = capability_of(driver, device);
         send_report("gpu", std::to_string(capability / 10) + "." + std::to_string(capability % 10) + "\t" +
                                std::to_string(memory) + "\t" + name.data());
+        send_report("free", free_memory_of(driver, device));
     }
 }
 

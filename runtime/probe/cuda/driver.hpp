@@ -13,6 +13,7 @@ int capability_of(const Library& driver, int device);
 /// Reports a driver's `path` and `cuda` version without starting it. Throws `no-driver` or `stub-driver`.
 void report_driver(const std::string& target);
 /// Reports a `gpu` line for each visible device: capability, bytes of memory and name, with tabs between.
+/// A `free` line for each has the bytes that are not in use, or "unknown".
 void report_devices();
 
 } // namespace gpuenv::probe::cuda

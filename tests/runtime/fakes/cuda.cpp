@@ -1,5 +1,6 @@
 // The driver. FAKE_GPUS is the machine's number of GPUs, FAKE_CUDA the newest CUDA it supports, and
-// FAKE_CAPABILITY that of each GPU.
+// FAKE_CAPABILITY that of each GPU, and FAKE_FREE their free megabytes. Those two may list a value for each.
+// A context is noted in the file FAKE_CONTEXTS.
 #include "fake.hpp"
 
 namespace {
@@ -63,8 +64,8 @@ int cuDeviceGetName(char* name, int size, int device) {
     return 0;
 }
 
-int cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
-    const long capability = fake::number(fake::setting("FAKE_CAPABILITY", "86"));
+int cuDeviceGetAttribute(int* value, int attribute, int device) {
+    const long capability = fake::of_gpu("FAKE_CAPABILITY", "86", machine_index(device));
     *value = attribute == 75 ? capability / 10 : capability % 10;
     return attribute == 75 || attribute == 76 ? 0 : 1;
 }
@@ -74,7 +75,24 @@ int cuDeviceTotalMem_v2(std::size_t* bytes, int /*device*/) {
     return 0;
 }
 
-int cuDevicePrimaryCtxRetain(void** context, int /*device*/) {
+int cuDeviceGetPCIBusId(char* bus, int size, int device) {
+    std::snprintf(bus, size, "%ld:00.0", machine_index(device));
+    return 0;
+}
+
+int cuMemGetInfo_v2(std::size_t* free, std::size_t* total) {
+    *free = fake::free_bytes(machine_index(0));
+    return has_context ? cuDeviceTotalMem_v2(total, 0) : 201;
+}
+
+int cuDevicePrimaryCtxRetain(void** context, int device) {
+    if (std::FILE* log = std::fopen(fake::setting("FAKE_CONTEXTS", ""), "a")) {
+        std::fprintf(log, "%ld\n", machine_index(device));
+        std::fclose(log);
+    }
+    if (fake::free_bytes(machine_index(device)) == 0) {
+        return 2;
+    }
     *context = &started;
     return fake::finish("context");
 }

@@ -27,6 +27,19 @@ inline long number(const char* text) {
     return std::strtol(text, nullptr, 10);
 }
 
+/// From a setting that lists a number for each GPU. The last stands for the rest.
+inline long of_gpu(const char* name, const char* fallback, long index) {
+    const char* entry = setting(name, fallback);
+    for (; index > 0 && std::strchr(entry, ',') != nullptr; --index) {
+        entry = std::strchr(entry, ',') + 1;
+    }
+    return number(entry);
+}
+
+inline std::size_t free_bytes(long index) {
+    return of_gpu("FAKE_FREE", "16000", index) * 1'000'000;
+}
+
 inline void require(bool condition, const char* complaint) {
     if (!condition) {
         std::fprintf(stderr, "%s\n", complaint);
