@@ -22,7 +22,7 @@ include("${PROJECT_SOURCE_DIR}/cmake/EmbedRecipes.cmake")
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cpp ../runtime/common/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/cli/main\\.cpp$")
 add_library(gpuenv-builder STATIC ${library_sources} "${embedded_recipes}")
-embed_text(gpuenv-builder image/compile.py prefix/editable.py pybuild/compiler.sh pybuild/hooks.py recipe/recipe.schema.json
+embed_text(gpuenv-builder image/compile.py image/thin.sh prefix/editable.py pybuild/compiler.sh pybuild/hooks.py recipe/recipe.schema.json
            ../runtime/base.lock ../runtime/unpack/header.sh)
 foreach(source IN LISTS library_sources)
   cmake_path(GET source PARENT_PATH folder)

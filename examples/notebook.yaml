@@ -1,4 +1,4 @@
-# For the notebooks beside it: gpuenv build examples/notebook.yaml --pack whisper.pack
+# For a notebook without a network: gpuenv build examples/notebook.yaml --pack whisper.pack
 python: "3.11"
 packages:
   - faster-whisper==1.1.0

@@ -56,8 +56,18 @@ compile:
     versions: ">=0.53"
     with: [ptxas, nvrtc]
     python: |
-      import math, os
+      import ctypes.util, math, os
       from numba import cuda, float32
+      from numba.cuda.cudadrv.runtime import runtime
+      try:
+          runtime.get_version()
+      except Exception as error:
+          # CUDA 11's runtime tells its version only where there is a GPU.
+          if not any(cause in str(error) for cause in ("[35]", "[100]")):
+              raise
+          major, minor = ctypes.c_int(), ctypes.c_int()
+          ctypes.CDLL(ctypes.util.find_library("nvrtc")).nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
+          runtime.get_version = lambda: (major.value, minor.value)
       def kernel(x):
           x[cuda.grid(1)] = math.sin(x[0])
       gpus = os.environ["GPUENV_PROBE_GPUS"].split()

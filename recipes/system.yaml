@@ -1,6 +1,7 @@
 sources:
   glibc: the shared objects that glibc installs on x86-64
   driver: src/nvc_info.c in NVIDIA/libnvidia-container
+  nvidia: the names of NVIDIA's packages on the Python index and on conda-forge
   plugins: the unresolved links of the wheels in tests/real
   conda: the file lists of conda-forge's packages
 
@@ -9,6 +10,7 @@ system:
           libpthread.so.0, libresolv.so.2, librt.so.1, libthread_db.so.1, libutil.so.1]
   driver: [libcuda.so*, libcudadebugger.so*, libnvidia-*, libnvcuvid.so*, libnvoptix.so*, lib*_nvidia.so*,
            libdxcore.so*]
+  nvidia: [nvidia-*, cuda-*, cudatoolkit*, cudnn*, libcudnn*, tensorrt*]
   # MPI, RDMA, TensorRT, TBB, media codecs, and other makers' GPUs.
   plugins: [libmpi*, liboshmem*, libpmi*, libopen-*, libibverbs*, librdmacm*, libmlx5*, libefa*, libfabric*, "libuc?.so*",
             libgdrapi*, libnvinfer*, libnvonnxparser*, libnvparsers*, libtbb*, libavcodec*, libavdevice*,

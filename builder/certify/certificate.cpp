@@ -71,18 +71,21 @@ Strings probe_command(const fs::path& prefix, std::optional<Level> level) {
 }
 
 std::optional<Certificate> find_certificate(const std::string& text) {
-    const auto lines = "\n" + text;
-    const auto start = lines.find("\n{");
-    if (start == std::string::npos) {
-        return std::nullopt;
+    std::istringstream log(text);
+    for (auto at = text.find('{'); at != std::string::npos; at = text.find('{', at + 1)) {
+        if (at != 0 && text[at - 1] != '\n') {
+            continue;
+        }
+        try {
+            Json json;
+            log.clear();
+            log.seekg(static_cast<std::streamoff>(at)) >> json; // which stops at the object's end
+            return certificate_from(json.contains("certificate") ? json.at("certificate") : json);
+        } catch (const Json::exception&) {
+            continue; // a log may have other objects
+        }
     }
-    try {
-        Json json;
-        std::istringstream(lines.substr(start)) >> json; // which stops at the object's end
-        return certificate_from(json.contains("certificate") ? json.at("certificate") : json);
-    } catch (const Json::exception&) {
-        return std::nullopt;
-    }
+    return std::nullopt;
 }
 
 Certificate run_probe(const Launch& launch) {

@@ -13,13 +13,15 @@ Profile profile_of(const Node& node) {
     }
     const auto& certificate = *node.certificate;
     const auto& [added, changed, removed] = certificate.changes;
-    Profile profile{true,
-                    certificate.ok,
-                    certificate.level,
-                    certificate.lock,
-                    certificate.host.driver.value().version,
-                    mapped(certificate.host.gpus, &probe::Gpu::name),
-                    !added.empty() || !changed.empty() || !removed.empty()};
+    Profile profile{
+        true,
+        certificate.ok,
+        certificate.level,
+        certificate.lock,
+        certificate.host.driver.value().version,
+        mapped(certificate.host.gpus, &probe::Gpu::name),
+        certificate.level == Level::gpu ? certificate.host.gpus.size() - certificate.tried_gpus().size() : 0,
+        !added.empty() || !changed.empty() || !removed.empty()};
     std::ranges::sort(profile.gpus);
     for (const auto& finding : certificate.findings) {
         if (finding.severity == Severity::error) {
@@ -27,6 +29,10 @@ Profile profile_of(const Node& node) {
         }
     }
     return profile;
+}
+
+bool lacks_a_gpu(const Profile& own, const Profile& other) {
+    return own.gpus.size() < other.gpus.size() && std::ranges::includes(other.gpus, own.gpus);
 }
 
 std::vector<Group> sort_into_groups(const std::vector<Node>& nodes) {
@@ -37,10 +43,12 @@ std::vector<Group> sort_into_groups(const std::vector<Node>& nodes) {
         (same != groups.end() ? *same : groups.emplace_back(profile)).nodes.push_back(node.name);
     }
     // Broken nodes are the odd ones, however many they are.
-    std::ranges::stable_sort(groups, std::greater(), [](const Group& group) {
-        const auto& profile = group.profile;
-        return std::tuple(profile.answered, profile.ok, profile.level, group.nodes.size(),
-                          profile.gpus.size());
+    const auto all = mapped<Profile>(groups, &Group::profile);
+    std::ranges::stable_sort(groups, std::greater(), [&](const Group& group) {
+        const auto& own = group.profile;
+        const bool is_whole =
+            std::ranges::none_of(all, [&](const auto& other) { return other.ok && lacks_a_gpu(own, other); });
+        return std::tuple(own.answered, own.ok, own.level, is_whole, own.untried == 0, group.nodes.size());
     });
     return groups;
 }
@@ -74,7 +82,7 @@ public:
         }
         // A node that failed before level gpu has not listed its GPUs.
         if (own_.gpus != usual.gpus && (own_.ok || !own_.gpus.empty())) {
-            const bool fewer = own_.gpus.size() < usual.gpus.size();
+            const bool fewer = lacks_a_gpu(own_, usual);
             report(fewer ? Severity::error : Severity::warning, fewer ? "a missing GPU" : "other GPUs",
                    fmt::format("the GPUs are {}, and the usual ones {}", describe_gpus(own_.gpus),
                                describe_gpus(usual.gpus)),
@@ -98,6 +106,14 @@ public:
                    fmt::format("certified only at level {}, and not at {}", to_string(own_.level),
                                to_string(wanted)),
                    "run the probe there with `--certify " + to_string(wanted) + "`, which gives the cause");
+        }
+    }
+
+    void report_untried() {
+        if (own_.untried > 0) {
+            report(Severity::error, "untried GPUs",
+                   fmt::format("{} of {} GPUs were not tried", own_.untried, own_.gpus.size()),
+                   "run the probe there with `--certify gpu`, and without `--one-gpu`");
         }
     }
 
@@ -125,6 +141,9 @@ Comparison compare(const std::vector<Node>& nodes, std::optional<Level> wanted) 
         if (group.profile.answered) {
             judge.report_differences(usual);
             judge.report_level(wanted.value_or(usual.level));
+        }
+        if (wanted == Level::gpu) {
+            judge.report_untried();
         }
     }
     return result;

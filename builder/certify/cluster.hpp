@@ -19,7 +19,8 @@ struct Profile {
     Level level = Level::linked;
     std::string lock = {};
     std::string driver = {};
-    Strings gpus = {}; ///< their names, sorted
+    Strings gpus = {};       ///< their names, sorted
+    std::size_t untried = 0; ///< how many of those were left alone at level `gpu`
     bool files_changed = false;
     std::set<std::pair<Code, std::string>> errors = {}; ///< each with its file
 

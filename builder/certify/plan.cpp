@@ -128,6 +128,17 @@ Strings gpus_to_compile_for(const recipe::Target& target) {
     return archs.empty() ? Strings{"75"} : archs;
 }
 
+/// A frozen list of packages names them all, so being named says little of one that another package needs.
+bool is_there_to_compile(const link::Environment& environment, const link::Package& package) {
+    if (!package.facts.opens_with_cuda.empty()) {
+        return std::ranges::any_of(environment.lock.pins, [&](const lock::Pin& pin) {
+            return !pin.provides.empty() && pin.is_wanted_by(package.pin);
+        });
+    }
+    return is_framework(package) ||
+           std::ranges::none_of(package.pin.because, [](const auto& edge) { return edge.from.has_value(); });
+}
+
 Json compile_checks(const link::Environment& environment) {
     const auto is_there = [&](const std::string& part) {
         return std::ranges::any_of(environment.packages,
@@ -138,11 +149,10 @@ Json compile_checks(const link::Environment& environment) {
     for (const auto& package : environment.packages) {
         const auto* check = check_for(package, environment.knowledge.compile_checks);
         if (check != nullptr && std::ranges::all_of(check->with, is_there)) {
-            list.push_back(
-                {{"package", package.pin.artifact.name},
-                 {"python", check->script},
-                 {"gpus", gpus_to_compile_for(environment.lock.target)},
-                 {"optional", check->optional || (!package.pin.is_direct() && !is_framework(package))}});
+            list.push_back({{"package", package.pin.artifact.name},
+                            {"python", check->script},
+                            {"gpus", gpus_to_compile_for(environment.lock.target)},
+                            {"optional", check->optional || !is_there_to_compile(environment, package)}});
         }
     }
     return list;

@@ -6,6 +6,8 @@ namespace gpuenv::certify {
 namespace {
 
 constexpr const char* greeting = "gpuenv-node ";
+/// srun cuts a longer one into pieces of this size.
+constexpr std::size_t longest_line = 1024;
 /// How long a second step may wait for nodes that the first has just left.
 constexpr int seconds_to_queue = 30;
 
@@ -19,8 +21,11 @@ std::map<std::string, std::string> by_task(const std::string& output) {
     std::map<std::string, std::string> texts;
     for (const auto& line : words(output, "\n")) {
         const auto [label, text] = cut(line, ": ");
-        const bool is_a_tasks = parse_number(trim(label)).has_value();
-        texts[is_a_tasks ? std::string(trim(label)) : ""] += std::string(is_a_tasks ? text : line) + "\n";
+        if (parse_number(trim(label))) {
+            texts[std::string(trim(label))] += std::string(text) + (text.size() == longest_line ? "" : "\n");
+        } else {
+            texts[""] += line + "\n";
+        }
     }
     return texts;
 }
@@ -28,6 +33,11 @@ std::map<std::string, std::string> by_task(const std::string& output) {
 Step run_step(Launch probe, const Strings& options, std::uint64_t patience) {
     Strings command{"srun", "--ntasks-per-node=1", "--kill-on-bad-exit=0", "--no-kill",
                     fmt::format("--wait={}", patience)};
+    // A job's GPUs for each task would hide the rest of the node from the one task.
+    if (const auto count = value_of(probe.variables, "SLURM_GPUS_ON_NODE");
+        !count.empty() && probe.variables.contains("SLURM_GPUS_PER_TASK")) {
+        command.push_back("--gpus-per-node=" + count);
+    }
     append(command, options);
     append(command,
            {"--label", "--input=none", "--output=all", "--error=all", "/bin/sh", "-c",
@@ -35,7 +45,9 @@ Step run_step(Launch probe, const Strings& options, std::uint64_t patience) {
     probe.arguments.insert(probe.arguments.begin(), command.begin(), command.end());
     // A batch job's number of tasks would overrule one for each node.
     std::erase_if(probe.variables, [](const auto& variable) {
-        return any_glob_matches({"SLURM_NTASKS*", "SLURM_NPROCS"}, variable.first);
+        return any_glob_matches(
+            {"SLURM_NTASKS*", "SLURM_NPROCS", "SLURM_*_PER_TASK", "SLURM_GPU_BIND", "SLURM_TRES_BIND"},
+            variable.first);
     });
     const auto finished = run_to_end(probe);
     auto errors = by_task(finished.errors);

@@ -6,6 +6,8 @@
 #include "driver/build.hpp"
 #include "driver/freshness.hpp"
 #include "image/tar.hpp"
+#include "project/one_off.hpp"
+#include "store/cache.hpp"
 #include "support/json.hpp"
 
 namespace gpuenv::cli {
@@ -22,11 +24,33 @@ Timestamp source_date() {
     return static_cast<Timestamp>(*seconds);
 }
 
+/// "2GB" or "500 MB", in powers of 1000.
+std::uint64_t parse_part_size(const std::string& text) {
+    constexpr std::uint64_t smallest = 10'000'000; // the first part holds the unpacker
+    const std::map<std::string, std::uint64_t, std::less<>> units{
+        {"m", 1'000'000}, {"mb", 1'000'000}, {"g", 1'000'000'000}, {"gb", 1'000'000'000}};
+    const auto digits = std::min(text.find_first_not_of("0123456789"), text.size());
+    const auto unit = units.find(lower(trim(text.substr(digits))));
+    const auto count = parse_number(text.substr(0, digits)).value_or(0);
+    if (unit == units.end() || count > 1'000'000 || count * unit->second < smallest) {
+        throw Error(Code::bad_usage, fmt::format("--split `{}` is not a size of 10MB or more", text),
+                    "write a whole number with its unit, such as 500MB or 2GB");
+    }
+    return count * unit->second;
+}
+
 driver::Outputs outputs_of(const Arguments& arguments) {
     driver::Outputs outputs{arguments.one("--image"), arguments.one("--layer"), arguments.one("--pack"),
                             !arguments.has("--no-bytecode")};
     outputs.time = outputs.any() ? source_date() : 0;
     outputs.force = arguments.has("--force");
+    outputs.thin = arguments.has("--thin");
+    outputs.part_size = arguments.has("--split") ? parse_part_size(arguments.one("--split")) : 0;
+    if ((outputs.thin || outputs.part_size != 0) &&
+        (outputs.pack.empty() || (outputs.thin && outputs.part_size != 0))) {
+        throw Error(Code::bad_usage, "--thin and --split each go with --pack, and not with each other",
+                    "write `--pack FILE --thin`, or `--pack FILE --split 2GB`");
+    }
     return outputs;
 }
 
@@ -57,6 +81,18 @@ std::string describe(const driver::Shipped& shipped) {
                                 format_bytes(written->size), written->sha256.hex());
         }
     }
+    if (shipped.pack && shipped.pack->parts.size() > 1) {
+        text +=
+            fmt::format("  parts:     {}\n", prose_list(mapped(shipped.pack->parts, [](const fs::path& part) {
+                            return part.filename().string();
+                        })));
+    }
+    if (!shipped.licences.empty()) {
+        const auto counted = mapped(shipped.licences, [](const auto& licence) {
+            return fmt::format("{} ({})", abridge(licence.first, 60), licence.second.size());
+        });
+        text += fmt::format("  licences:  {}\n", join(counted, ", "));
+    }
     return text;
 }
 
@@ -75,6 +111,13 @@ void add_shipped_fields(const driver::Shipped& shipped, Json& json) {
             json[key] = {
                 {"file", written->file.string()}, {"sha256", written->sha256.hex()}, {"size", written->size}};
         }
+    }
+    if (shipped.pack && shipped.pack->parts.size() > 1) {
+        json["pack"]["parts"] =
+            mapped(shipped.pack->parts, [](const fs::path& part) { return part.string(); });
+    }
+    if (!shipped.licences.empty()) {
+        json["licences"] = shipped.licences;
     }
 }
 
@@ -216,9 +259,20 @@ Report build_both(driver::Supplies& supplies, const recipe::Recipe& recipe, driv
 Report run_build(const Context& context) {
     driver::Supplies supplies(context.settings(), context.console);
     const auto& arguments = context.arguments;
-    return build_and_report(
-        supplies, supplies.open_recipe(arguments.one("recipe"), selection_of(arguments, Purpose::develop)),
-        arguments);
+    auto recipe = supplies.open_recipe(arguments.one("recipe"), selection_of(arguments, Purpose::develop));
+    if (arguments.has("--with")) {
+        project::add_for_one_run(arguments.all("--with"), recipe);
+        recipe.select(recipe.setup.selection);
+        supplies.admit(recipe.spec, recipe.setup.build_env);
+        project::move_to_cache(supplies.settings().cache, recipe);
+        store::mark_used(recipe.home);
+        // What a prefix has been given stays as it is when more is added.
+        if (const fs::path prefix = arguments.one("--prefix");
+            !prefix.empty() && !path_exists(recipe.first_lock)) {
+            recipe.first_lock = prefix / ".gpuenv/lock";
+        }
+    }
+    return build_and_report(supplies, recipe, arguments);
 }
 
 } // namespace
@@ -252,6 +306,10 @@ Command build_command() {
           Option::Takes::one, "OUT"},
          {"--layer", "Write the environment alone, for ADD in a Dockerfile", Option::Takes::one, "FILE"},
          {"--pack", "Write one file that unpacks anywhere with `sh FILE DIR`", Option::Takes::one, "FILE"},
+         {"--thin", "Have the pack hold only gpuenv and the lock, and fetch the rest"},
+         {"--split", "Cut the pack into files of this size, such as 2GB", Option::Takes::one, "SIZE"},
+         {"--with", "Add a package, and leave the recipe and its lock alone; may be repeated",
+          Option::Takes::repeated, "PACKAGE"},
          {"--force", "Replace a file or a kernel that gpuenv did not make"},
          {"--kernel", "Register the prefix with Jupyter, by default under its name", Option::Takes::attached,
           "[=NAME]"},

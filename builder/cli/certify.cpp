@@ -22,6 +22,9 @@ std::string cluster_table(const certify::Comparison& comparison) {
         rows.push_back({prose_list(nodes, "and", 4), result_of(profile),
                         profile.driver.empty() ? "-" : profile.driver,
                         is_listed ? certify::describe_gpus(profile.gpus) : "-"});
+        if (profile.untried > 0) {
+            rows.back().back() += fmt::format(", {} not tried", profile.untried);
+        }
         if (!differences.empty()) {
             rows.back().push_back(join(differences, ", "));
         }
@@ -87,7 +90,8 @@ Report run_certify(const Context& context) {
     if (arguments.has("--slurm")) {
         append(probe.arguments, {"--output", "/dev/null"}); // the prefix's certificate is no one node's
         context.console.step("Starting the probe on each node");
-        return cluster_report(certify::probe_with_slurm(probe, arguments.all("--slurm"), 2 * timeout), level);
+        return cluster_report(certify::probe_with_slurm(probe, arguments.all("--slurm"), 2 * timeout),
+                              arguments.has("--one-gpu") ? std::nullopt : level);
     }
     const auto certificate = certify::run_probe(probe);
     return {certificate_table(certificate),

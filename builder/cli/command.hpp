@@ -65,7 +65,7 @@ inline const Option certify_option{"--certify",
                                    Option::Takes::one,
                                    "LEVEL",
                                    {"linked", "loaded", "gpu"}};
-inline const Option target_option{"--target", "One of the recipe's `targets`; by default the first",
+inline const Option target_option{"--target", "One of the recipe's `targets`, by default the first; or host",
                                   Option::Takes::one, "NAME"};
 inline const Option group_option{"--group", "Take this group of packages too; may be repeated",
                                  Option::Takes::repeated, "NAME"};

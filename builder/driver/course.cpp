@@ -2,6 +2,7 @@
 
 #include "driver/base.hpp"
 #include "driver/direct.hpp"
+#include "driver/host_packages.hpp"
 #include "image/minimal.hpp"
 #include "sources/pypi/name.hpp"
 
@@ -12,6 +13,13 @@ using lock::Lock;
 
 /// Whether the lock is to be used as it is. Refuses what --locked forbids.
 bool may_reuse(const std::optional<Lock>& earlier, const recipe::Recipe& recipe, const LockPolicy& policy) {
+    if (!recipe.pins.empty()) {
+        if (policy.upgrade_all || !policy.upgrade.empty()) {
+            throw Error(Code::bad_usage, fmt::format("{} takes its pins as they are", recipe.file().string()),
+                        "upgrade them with the recipe that they were made from");
+        }
+        return true;
+    }
     const bool fresh =
         earlier && earlier->target.name == recipe.spec.target.name && earlier->is_for(recipe.spec);
     if (policy.locked && (policy.upgrade_all || !policy.upgrade.empty())) {
@@ -98,7 +106,7 @@ Course plan_course(Supplies& supplies, const recipe::Recipe& recipe, const LockP
     const auto base = choose_base(supplies, recipe.spec, earlier, policy);
     const resolve::Problem problem{recipe.spec};
     Course course{problem, false, recipe.setup.run_path, recipe.spec.wishes()};
-    course.is_frozen = policy.locked;
+    course.is_frozen = policy.locked || !recipe.pins.empty();
     course.base = base;
     course.remarks = recipe.remarks;
     auto& target = course.problem.spec.target;
@@ -132,6 +140,7 @@ Course plan_course(Supplies& supplies, const recipe::Recipe& recipe, const LockP
         keep_pins(*earlier, recipe.lock_file(), policy, course);
     }
     if (!reuse) {
+        lean_to_host(supplies.knowledge(), supplies.settings().caller, course.problem.spec);
         open_references(supplies, course.problem);
         return course;
     }

@@ -23,7 +23,7 @@ bool has_its_lock(const recipe::Recipe& recipe, const prefix::Record& record) {
         return pin.artifact.from<sources::FromFolder>() != nullptr;
     };
     // The first release noted neither the recipe nor the sources.
-    return lock != nullptr && lock->is_for(recipe.spec) &&
+    return lock != nullptr && (lock->is_for(recipe.spec) || !recipe.pins.empty()) &&
            record.lock == prefix::lock_digest(lock->with_groups(recipe.spec.chosen_groups)) &&
            (!record.recipe.empty() || std::ranges::none_of(lock->pins, is_folder));
 }

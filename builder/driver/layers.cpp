@@ -26,6 +26,24 @@ prefix::Item sbom(const std::string& name, const link::Environment& environment,
             .bytes = exports::cyclonedx(name, pins, licences)};
 }
 
+/// A wheel's are in its own folder already, and so are those of NVIDIA's archives.
+void add_licence_texts(const link::Environment& environment, std::vector<prefix::Item>& items) {
+    for (const auto& package : environment.packages) {
+        for (const auto& member :
+             package.is(Ecosystem::conda) ? package.contents->members : std::vector<archive::Member>()) {
+            if (!member.link.empty() ||
+                !any_glob_matches({"info/licenses/*", "info/LICENSE*"}, member.path)) {
+                continue;
+            }
+            const auto path = fmt::format("share/licenses/{}/{}", package.pin.artifact.name,
+                                          replace_all(cut(member.path, "info/").second, "licenses/", ""));
+            if (environment.tree.find(path) == nullptr) {
+                items.push_back({.path = path, .bytes = package.contents->read(member.path)});
+            }
+        }
+    }
+}
+
 /// The interpreter alone: with no package and no old bytecode, nothing else can colour what it compiles.
 fs::path write_interpreter(const std::vector<prefix::Item>& items, const std::string& python,
                            const fs::path& folder) {
@@ -43,7 +61,7 @@ fs::path write_interpreter(const std::vector<prefix::Item>& items, const std::st
 
 std::vector<image::Layer> environment_layers(const Settled& settled, recipe::Setup setup,
                                              const LayerRequest& request, const fs::path& scratch,
-                                             Progress& progress) {
+                                             Supplies& supplies) {
     const auto& environment = *settled.environment;
     const bool movable = request.use == prefix::Location::Use::pack;
     const prefix::Location location{movable ? image::pack_placeholder
@@ -54,10 +72,23 @@ std::vector<image::Layer> environment_layers(const Settled& settled, recipe::Set
     auto items = prefix::list_contents(environment, settled.linked.plan, setup, location);
     certify::add_probe(request.probe, environment, settled.linked, setup, items);
     items.push_back(sbom(setup.name, environment, request.ground));
+    add_licence_texts(environment, items);
+    const auto unmodified =
+        !request.unmodified
+            ? image::UnmodifiedFiles()
+            : image::restore(image::edited_nvidia_files(environment, location), [&](const auto& package) {
+                  return supplies.originals_of(package.pin.artifact, *package.contents);
+              });
     if (movable) {
-        items.push_back(image::relocation_list(items));
+        items.push_back(image::relocation_list(items, unmodified));
     }
-    auto contents = image::list_entries(environment, items, location, scratch / "files");
+    const auto links = request.unmodified && !movable
+                           ? image::links_to_libraries(environment, settled.linked.plan)
+                           : std::vector<link::Node>();
+    for (const auto& link : links) {
+        items.push_back({link.path, link.package, &link});
+    }
+    auto contents = image::list_entries(environment, items, location, unmodified, scratch / "files");
 
     std::vector<std::vector<image::Entry>> bytecode;
     if (const auto* interpreter = environment.interpreter(); interpreter != nullptr && request.bytecode) {
@@ -71,7 +102,7 @@ std::vector<image::Layer> environment_layers(const Settled& settled, recipe::Set
             groups,
             {location.python, interpreter->package->contents->sha256.hex(),
              [&] { return write_interpreter(items, location.python, scratch / "python"); }},
-            request.cache, progress);
+            supplies.settings().cache, supplies.progress);
     }
     return image::arrange_layers(std::move(contents), std::move(bytecode), request.budget);
 }

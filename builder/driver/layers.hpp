@@ -10,7 +10,7 @@ struct LayerRequest {
     std::size_t budget;
     fs::path probe;
     bool bytecode;
-    fs::path cache;
+    bool unmodified;                ///< whether NVIDIA's files are shipped as they came
     const Ground* ground = nullptr; ///< whose packages the SBOM lists too
 };
 
@@ -18,6 +18,6 @@ struct LayerRequest {
 /// result.
 std::vector<image::Layer> environment_layers(const Settled& settled, recipe::Setup setup,
                                              const LayerRequest& request, const fs::path& scratch,
-                                             Progress& progress);
+                                             Supplies& supplies);
 
 } // namespace gpuenv::driver

@@ -5,6 +5,7 @@
 #include "image/earlier_output.hpp"
 #include "image/minimal.hpp"
 #include "image/output.hpp"
+#include "image/thin_pack.hpp"
 #include "image/user_files.hpp"
 #include "prefix/contents.hpp"
 #include "store/cache.hpp"
@@ -112,6 +113,33 @@ std::size_t layer_budget(const recipe::Image& wanted, const Ground& ground) {
     return wanted.max_layers - taken;
 }
 
+void check_push(const link::Environment& environment, const recipe::Image& wanted,
+                std::vector<Finding>& findings) {
+    Strings packages;
+    for (const auto* file : image::edited_nvidia_files(environment, {"", "", Use::image})) {
+        add_once(packages, file->package->pin.artifact.name);
+    }
+    if (!wanted.redistributable && !packages.empty()) {
+        findings.push_back(Finding::warning(
+            Code::nvidia_edited,
+            fmt::format(
+                "the image holds files of NVIDIA's whose run paths gpuenv has edited, in {}\n"
+                "the licences of CUDA and cuDNN allow their libraries to be passed on only unmodified",
+                prose_list(packages, "and", 3)),
+            "`redistributable: true` under `image` keeps them as they came"));
+    }
+}
+
+std::map<std::string, Strings> packages_by_licence(const link::Environment& environment) {
+    std::map<std::string, Strings> packages;
+    const auto licences = licences_of(environment);
+    for (std::size_t i = 0; i < licences.size(); ++i) {
+        packages[licences[i].text.empty() ? "not stated" : licences[i].text].push_back(
+            environment.packages[i].pin.artifact.name);
+    }
+    return packages;
+}
+
 /// Leaves each path in the last layer that has it, so that the layers can be unpacked in any order.
 void make_disjoint(std::vector<image::Layer>& layers) {
     std::set<std::string> seen;
@@ -192,9 +220,10 @@ void Shipper::claim_files() const {
 
 std::vector<image::Layer> Shipper::layers_of(const Settled& settled, Use use, std::size_t budget,
                                              const fs::path& scratch, const Ground* ground) const {
-    return environment_layers(settled, recipe_.setup,
-                              {use, budget, probe_, outputs_.bytecode, supplies_.settings().cache, ground},
-                              scratch, supplies_.progress);
+    return environment_layers(
+        settled, recipe_.setup,
+        {use, budget, probe_, outputs_.bytecode, use == Use::pack || recipe_.image.redistributable, ground},
+        scratch, supplies_);
 }
 
 image::Image Shipper::make_image(const Settled& settled, const fs::path& scratch,
@@ -253,7 +282,29 @@ image::Written Shipper::make_pack(const Settled& settled, const fs::path& scratc
     const auto packed = image::pack_layers(layers, {Compression::zstd, outputs_.time},
                                            supplies_.settings().cache, supplies_.progress);
     supplies_.progress.step("Writing " + outputs_.pack.string());
-    return image::write_pack(packed, unpacker(), outputs_.pack);
+    return image::write_pack(packed, unpacker(), outputs_.pack, outputs_.part_size);
+}
+
+image::Written Shipper::make_thin_pack(const Settled& settled, std::vector<Finding>& findings) const {
+    image::ThinPack pack{settled.environment->lock, {}, recipe_.setup, probe_.parent_path()};
+    for (auto pin : pack.lock.pins) {
+        const auto artifact =
+            pin.artifact.is_source() ? supplies_.builds().wheel_of(pin, pack.lock.target) : pin.artifact;
+        const auto* index = artifact.from<sources::FromIndex>();
+        if (artifact.from<sources::FromAddress>() ||
+            (index != nullptr && index->index.starts_with(pypi::flat_index))) {
+            if (const auto address = supplies_.catalog().indexes.locate(artifact); address.is_file()) {
+                pack.wheels[artifact.name] = address.file_path();
+            }
+        }
+    }
+    if (!image::is_portable(pack.programs)) {
+        findings.push_back(Finding::warning(
+            Code::not_portable,
+            "this gpuenv uses this system's libraries, so the pack runs only on a system like it",
+            "make a pack for other hosts with the gpuenv of the wheel or the tarball"));
+    }
+    return image::write_thin_pack(std::move(pack), outputs_.time, outputs_.pack);
 }
 
 Shipped Shipper::ship(const Settled& settled) {
@@ -268,6 +319,7 @@ Shipped Shipper::ship(const Settled& settled) {
             shipped.image.emplace(make_image(settled, scratch.path() / "image", shipped.findings));
         shipped.image_output = outputs_.image;
         if (registry_) {
+            check_push(*settled.environment, recipe_.image, shipped.findings);
             shipped.pushed = image::push(image, *registry_, supplies_.progress);
         } else if (outputs_.image.ends_with(".tar")) {
             image::write_image_archive(image, outputs_.time, outputs_.image);
@@ -289,8 +341,12 @@ Shipped Shipper::ship(const Settled& settled) {
         shipped.layer = make_layer(settled, scratch.path() / "layer");
     }
     if (!outputs_.pack.empty()) {
-        check_compressor(Compression::zstd, shipped.findings);
-        shipped.pack = make_pack(settled, scratch.path() / "pack");
+        check_compressor(outputs_.thin ? Compression::gzip : Compression::zstd, shipped.findings);
+        shipped.pack = outputs_.thin ? make_thin_pack(settled, shipped.findings)
+                                     : make_pack(settled, scratch.path() / "pack");
+    }
+    if (!outputs_.thin || shipped.image || shipped.layer) {
+        shipped.licences = packages_by_licence(*settled.environment);
     }
     return shipped;
 }

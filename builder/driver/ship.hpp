@@ -14,6 +14,8 @@ struct Outputs {
     bool bytecode = true;
     Timestamp time = 0; ///< of every file in them
     bool force = false; ///< replace files that are no earlier output
+    bool thin = false;
+    std::uint64_t part_size = 0; ///< of a full pack; 0 for one file
 
     bool any() const { return !image.empty() || !layer.empty() || !pack.empty(); }
 };
@@ -25,6 +27,7 @@ struct Shipped {
     std::optional<std::uint64_t> pushed; ///< bytes that the registry lacked
     std::optional<image::Written> layer;
     std::optional<image::Written> pack;
+    std::map<std::string, Strings> licences; ///< the packages under each, for an output that holds them
     std::vector<Finding> findings;
 };
 
@@ -44,6 +47,7 @@ private:
     image::Image make_image(const Settled& settled, const fs::path& scratch, std::vector<Finding>& findings);
     image::Written make_layer(const Settled& settled, const fs::path& scratch) const;
     image::Written make_pack(const Settled& settled, const fs::path& scratch) const;
+    image::Written make_thin_pack(const Settled& settled, std::vector<Finding>& findings) const;
 
     Supplies& supplies_;
     const recipe::Recipe& recipe_;

@@ -87,6 +87,15 @@ std::vector<std::shared_ptr<const store::Contents>> Supplies::fetch(lock::Lock& 
     return contents;
 }
 
+store::Originals Supplies::originals_of(const sources::Artifact& artifact, const store::Contents& contents) {
+    if (auto kept = store::read_originals(contents)) {
+        return std::move(*kept);
+    }
+    progress.step(fmt::format("An earlier gpuenv stored {} only as edited", artifact.title()));
+    return store::read_originals(*store_.fetch({{artifact, &catalog_.source_of(artifact), true}}).front())
+        .value();
+}
+
 std::shared_ptr<const store::Contents> Supplies::fetch_archive(sources::Artifact& artifact) {
     auto contents = store_.fetch({{artifact, &catalog_.source_of(artifact)}}).front();
     complete(artifact, *contents);

@@ -3,6 +3,7 @@
 #include "common/process.hpp"
 #include "driver/source_builds.hpp"
 #include "resolve/problem.hpp"
+#include "store/originals.hpp"
 #include "store/store.hpp"
 
 namespace gpuenv::driver {
@@ -44,6 +45,8 @@ public:
     /// package the result is its wheel.
     std::vector<std::shared_ptr<const store::Contents>> fetch(lock::Lock& lock);
     std::shared_ptr<const store::Contents> fetch_archive(sources::Artifact& artifact);
+    /// For an archive of which the store has edited a file.
+    store::Originals originals_of(const sources::Artifact& artifact, const store::Contents& contents);
 
     Progress& progress;
 

@@ -34,8 +34,6 @@ std::string bytes_of_all(const std::vector<Item>& items) {
 /// Works out every write from the unchanged file, before any is made.
 class Editor {
 public:
-    using Writes = std::vector<std::pair<std::uint64_t, std::string>>;
-
     explicit Editor(const Object& object)
         : object_(object), header_(object.header()), segments_(object.segments()),
           dynamic_(object.dynamic()) {}
@@ -216,17 +214,25 @@ private:
 
 } // namespace
 
-void apply(const Edit& edit, const fs::path& path, RunningCrc* crc) {
+Writes plan(const Edit& edit, const fs::path& path) {
     const MappedFile mapped(path);
     const auto object = Object::try_parse(mapped.bytes());
     if (!object) {
         throw archive_error(fmt::format("{} is not a dynamically linked x86-64 ELF file", path.string()));
     }
-    const auto writes = Editor(*object).plan(edit);
+    return Editor(*object).plan(edit);
+}
 
+Writes apply(const Edit& edit, const fs::path& path, RunningCrc* crc) {
+    const auto writes = plan(edit, path);
+    auto replaced = writes;
     const auto mode = static_cast<unsigned>(fs::status(path).permissions());
     File::open(path).set_mode(mode | 0200);
     auto file = File::open_for_update(path);
+    for (auto& [offset, bytes] : replaced) {
+        const auto size = bytes.size();
+        (bytes = file.read_at(offset, size)).resize(size);
+    }
     for (const auto& [offset, bytes] : writes) {
         if (crc != nullptr) {
             crc->overwrite(offset, file.read_at(offset, bytes.size()), bytes);
@@ -234,6 +240,7 @@ void apply(const Edit& edit, const fs::path& path, RunningCrc* crc) {
         file.write_at(offset, bytes);
     }
     file.set_mode(mode);
+    return replaced;
 }
 
 } // namespace gpuenv::elf

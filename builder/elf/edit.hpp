@@ -17,8 +17,14 @@ struct Edit {
     bool clear_executable_stack = false;
 };
 
+/// Bytes at offsets, to be written in this order.
+using Writes = std::vector<std::pair<std::uint64_t, std::string>>;
+
+/// What apply() would write.
+Writes plan(const Edit& edit, const fs::path& path);
+
 /// Edits `path` in place, so it must be a file of the caller's own and not a hard link. `crc`, if given, is
-/// kept true of it.
-void apply(const Edit& edit, const fs::path& path, RunningCrc* crc = nullptr);
+/// kept true of it. Returns what each write replaced, with zeros for what lay past the end.
+Writes apply(const Edit& edit, const fs::path& path, RunningCrc* crc = nullptr);
 
 } // namespace gpuenv::elf

@@ -41,8 +41,8 @@ Entry stored(const link::Package& package, const sources::Placement& placement) 
 class Lister {
 public:
     Lister(const link::Environment& environment, const std::vector<prefix::Item>& items,
-           const prefix::Location& location, const fs::path& scratch)
-        : environment_(environment), location_(location), scratch_(scratch) {
+           const prefix::Location& location, const UnmodifiedFiles& unmodified, const fs::path& scratch)
+        : environment_(environment), location_(location), unmodified_(unmodified), scratch_(scratch) {
         std::vector<prefix::Item> changed;
         for (const auto& item : items) {
             items_.emplace(item.path, &item);
@@ -72,12 +72,13 @@ public:
             const auto& item = *found->second;
             const bool own = item.node != nullptr && item.node->placement == &placement;
             const bool as_stored = placement.rewrite == sources::Placement::Rewrite::none;
-            if (own && !is_patched(*item.node)) {
+            if (own && (!is_patched(*item.node) || unmodified_.contains(item.node))) {
                 layer.entries.push_back(entry_of(item));
                 if (!contested_.contains(item.path)) {
                     settled_.insert(&item);
                 }
-            } else if (as_stored && (!own || (inherits_ && item.node != environment_.interpreter()))) {
+            } else if (as_stored && !unmodified_.contains(item.node) &&
+                       (!own || (inherits_ && item.node != environment_.interpreter()))) {
                 // Whether it is overruled depends on the other packages, so it stays, below what overrules
                 // it.
                 layer.entries.push_back(stored(package, placement));
@@ -93,10 +94,11 @@ public:
             if (is_left_out(item.path)) {
                 continue;
             }
-            const auto size = item.is_link()         ? item.node->link.size()
-                              : is_written(item)     ? fs::file_size(scratch_ / item.path)
-                              : item.node != nullptr ? item.node->placement->member->size
-                                                     : item.bytes.size();
+            const auto size = item.is_link()                    ? item.node->link.size()
+                              : unmodified_.contains(item.node) ? entry_of(item).size
+                              : is_written(item)                ? fs::file_size(scratch_ / item.path)
+                              : item.node != nullptr            ? item.node->placement->member->size
+                                                                : item.bytes.size();
             inventory[item.path] = prefix::inventory_line(item, size, 0);
             if (!settled_.contains(&item)) {
                 auto& layer = item.node != nullptr ? contents.patched
@@ -121,12 +123,18 @@ private:
         if (item.node == nullptr) {
             return item.run_path.has_value();
         }
-        return !item.is_link() && (is_patched(*item.node) || location_.rewrites(*item.node->placement));
+        return !item.is_link() && !unmodified_.contains(item.node) &&
+               (is_patched(*item.node) || location_.rewrites(*item.node->placement));
     }
 
     Entry entry_of(const prefix::Item& item) const {
         if (item.is_link()) {
             return Entry::link(inside(item.path), item.node->link);
+        }
+        if (const auto found = unmodified_.find(item.node); found != unmodified_.end()) {
+            auto entry = stored(*item.package, *item.node->placement);
+            show_original(found->second.original, entry);
+            return entry;
         }
         if (is_written(item)) {
             return Entry::hashed(inside(item.path), scratch_ / item.path, item.executable);
@@ -137,6 +145,7 @@ private:
 
     const link::Environment& environment_;
     const prefix::Location& location_;
+    const UnmodifiedFiles& unmodified_;
     fs::path scratch_;
     std::unordered_map<std::string_view, const prefix::Item*> items_;
     std::unordered_set<std::string_view> folders_;
@@ -153,8 +162,9 @@ void move_into(Layer& layer, std::vector<Entry>& entries) {
 } // namespace
 
 Contents list_entries(const link::Environment& environment, const std::vector<prefix::Item>& items,
-                      const prefix::Location& location, const fs::path& scratch) {
-    Lister lister(environment, items, location, scratch);
+                      const prefix::Location& location, const UnmodifiedFiles& unmodified,
+                      const fs::path& scratch) {
+    Lister lister(environment, items, location, unmodified, scratch);
     Contents contents;
     for (const auto& package : environment.packages) {
         contents.packages.push_back(lister.package_layer(package));

@@ -2,8 +2,7 @@
 // first makes the same layer in every image.
 #pragma once
 
-#include "image/entry.hpp"
-#include "prefix/item.hpp"
+#include "image/unmodified.hpp"
 
 namespace gpuenv::image {
 
@@ -18,7 +17,8 @@ struct Contents {
 
 /// Files that differ from the store's are written below `scratch`, which must outlive the result.
 Contents list_entries(const link::Environment& environment, const std::vector<prefix::Item>& items,
-                      const prefix::Location& location, const fs::path& scratch);
+                      const prefix::Location& location, const UnmodifiedFiles& unmodified,
+                      const fs::path& scratch);
 
 /// Gives each large package a layer, and shares the rest out by name, within `budget` layers.
 /// `bytecode` is in the order of the packages, and then has that of the generated files; or it is empty.

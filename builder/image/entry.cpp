@@ -2,8 +2,6 @@
 
 #include "image/blob.hpp"
 
-#include <map>
-
 namespace gpuenv::image {
 
 Entry Entry::text(std::string path, std::string bytes, bool executable) {

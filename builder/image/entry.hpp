@@ -3,6 +3,7 @@
 #include "archive/tar.hpp"
 #include "support/files.hpp"
 
+#include <map>
 #include <vector>
 
 namespace gpuenv::image {
@@ -25,6 +26,8 @@ struct Entry {
     std::string identity = {};
     unsigned user = 0;
     unsigned group = 0;
+    /// Bytes that stand in for those of `source`, by their offsets in the contents. They do not overlap.
+    std::map<std::uint64_t, std::string> overlay = {};
 
     static Entry text(std::string path, std::string bytes, bool executable = false);
     static Entry link(std::string path, std::string target);

@@ -27,6 +27,7 @@ struct Written {
     fs::path file;
     Sha256 sha256;
     std::uint64_t size;
+    std::vector<fs::path> parts = {}; ///< of a pack, `file` first
 };
 
 /// Writes one tar file, which appears whole or not at all.

@@ -1,6 +1,7 @@
 #include "image/manifest.hpp"
 
 #include "common/activation.hpp"
+#include "image/unmodified.hpp"
 #include "support/json.hpp"
 
 namespace gpuenv::image {
@@ -46,7 +47,8 @@ Variables variables_from(const Description& description, const Json& inherited) 
                     .applied_to(variables);
     variables["PATH"] = search_path({variables["PATH"]});
     variables["LD_LIBRARY_PATH"] =
-        search_path({variables["LD_LIBRARY_PATH"], "/usr/local/nvidia/lib64", library_path});
+        search_path({description.recipe.image.redistributable ? join_path(root, library_links) : "",
+                     variables["LD_LIBRARY_PATH"], "/usr/local/nvidia/lib64", library_path});
     return variables;
 }
 

@@ -89,6 +89,16 @@ void Root::add(const Layer& layer) {
         if (!place) {
             continue;
         }
+        if (!entry.overlay.empty()) {
+            FileStream contents(entry.source);
+            write_stream(*place, contents, entry);
+            auto file = File::open_for_update(*place);
+            for (const auto& [offset, bytes] : entry.overlay) {
+                file.write_at(offset, bytes);
+            }
+            fs::resize_file(*place, entry.size);
+            continue;
+        }
         const bool is_whole =
             !entry.source.empty() && entry.offset == 0 && fs::file_size(entry.source) == entry.size;
         if (is_whole && entry.path.starts_with(std::string(environment_folder) + "/") &&

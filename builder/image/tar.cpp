@@ -64,7 +64,13 @@ void write_entry(const Entry& entry, Timestamp time, Compressor& output) {
     if (entry.kind == Entry::Kind::file && entry.source.empty()) {
         output.write(entry.bytes);
     } else if (entry.size != 0) {
-        output.copy(entry.source, entry.offset, entry.size);
+        std::uint64_t done = 0;
+        for (const auto& [offset, bytes] : entry.overlay) {
+            output.copy(entry.source, entry.offset + done, offset - done);
+            output.write(bytes);
+            done = offset + bytes.size();
+        }
+        output.copy(entry.source, entry.offset + done, entry.size - done);
     }
     output.write(padding(entry.size));
 }

@@ -89,6 +89,9 @@ void add_for_one_run(const Strings& packages, recipe::Recipe& recipe) {
         if (const auto path = recipe::local_path(wanted.url, ".")) {
             wanted.url = full_path(*path).string();
         }
+        if (!recipe.pins.empty()) {
+            std::erase_if(recipe.spec.overrides, [&](const auto& pin) { return pin.name == wanted.name; });
+        }
         recipe.spec.packages.push_back({wanted, "--with"});
     }
 }
@@ -100,6 +103,7 @@ void move_to_cache(const fs::path& cache, recipe::Recipe& recipe) {
         Sha256::of(fmt::format("{} {} {}", recipe.setup.spec_digest, full_path(recipe.file()).string(),
                                try_read_input(recipe.first_lock).value_or("")));
     recipe.home = cache / "runs" / "v1" / key.hex();
+    recipe.pins.clear();
     recipe.setup.name = "env";
     recipe.is_own_project = false;
 }

@@ -1,5 +1,6 @@
 #include "project/open.hpp"
 
+#include "project/pinned.hpp"
 #include "project/survey.hpp"
 #include "recipe/recipe_reader.hpp"
 #include "recipe/requirements_file.hpp"
@@ -94,6 +95,15 @@ recipe::Recipe to_recipe(const Draft& draft, const fs::path& given, const Variab
     return recipe;
 }
 
+recipe::Recipe read_own(const fs::path& file, const recipe::LazyKnowledge& knowledge,
+                        const Variables& caller) {
+    auto recipe = recipe::read_recipe(file, knowledge, caller);
+    if (!recipe.pins.empty()) {
+        take_pins(recipe);
+    }
+    return recipe;
+}
+
 } // namespace
 
 recipe::Recipe blank_in(const fs::path& folder) {
@@ -111,8 +121,8 @@ recipe::Recipe open(const fs::path& given, const recipe::LazyKnowledge& knowledg
     const bool is_folder = fs::is_directory(path);
     if (is_folder ? path_exists(path / "recipe.yaml")
                   : path.filename() == "recipe.yaml" && !is_foreign(path)) {
-        auto recipe = recipe::read_recipe(is_folder ? (path / "recipe.yaml").lexically_normal() : path,
-                                          knowledge, caller);
+        auto recipe =
+            read_own(is_folder ? (path / "recipe.yaml").lexically_normal() : path, knowledge, caller);
         recipe.is_own_project = true;
         return recipe;
     }
@@ -123,7 +133,7 @@ recipe::Recipe open(const fs::path& given, const recipe::LazyKnowledge& knowledg
         }
     }
     if (!is_folder && !is_foreign(path)) {
-        return recipe::read_recipe(path, knowledge, caller);
+        return read_own(path, knowledge, caller);
     }
     const auto draft = survey({path, "", knowledge, catalog, caller});
     if (!draft) {

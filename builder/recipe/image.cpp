@@ -142,9 +142,10 @@ std::string read_base(const Yaml& node) {
 
 Image read_image(const Yaml& node) {
     node.allow_keys({"base", "tag", "files", "workdir", "cmd", "entrypoint", "user", "labels", "compression",
-                     "max-layers", "expose", "healthcheck", "apt", "run"});
+                     "max-layers", "expose", "healthcheck", "apt", "run", "redistributable"});
     Image image;
     image.given = !node.is_null();
+    image.redistributable = node["redistributable"].flag();
     image.tag = node["tag"].text_or("");
     image.workdir = node["workdir"].maybe(parse_absolute).value_or("");
     for (const auto& entry : node["files"].entries()) {

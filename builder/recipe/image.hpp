@@ -43,6 +43,7 @@ struct Image {
     std::optional<Healthcheck> healthcheck;
     Strings apt;
     std::vector<Step> steps;
+    bool redistributable = false; ///< NVIDIA's files stay as they came
     bool zstd = false;
     std::size_t max_layers = 64;
 };

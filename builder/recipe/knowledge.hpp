@@ -158,10 +158,17 @@ struct CompileCheck {
     std::string script;
 };
 
+/// What one of the named hosts has installed.
+struct NotebookHost {
+    std::string marker;                            ///< a variable that is set there
+    std::map<std::string, pypi::Version> packages; ///< `python` among them
+};
+
 struct Knowledge {
     Cuda cuda;
     GpuNames gpus;
     std::map<std::string, Target> hosts;
+    std::map<std::string, NotebookHost> notebook_hosts;
     std::map<std::string, std::string> indexes;
     std::vector<PackageRule> rules;
     std::vector<KnownFault> faults;
@@ -174,6 +181,7 @@ struct Knowledge {
     /// Patterns of the sonames that every host has from glibc, and from its driver.
     Strings glibc_libraries;
     Strings driver_libraries;
+    Strings nvidia_packages; ///< patterns of those under its licences, beside the providers of its libraries
     /// Patterns of the sonames that only optional plug-ins need.
     Strings plugin_libraries;
     /// The conda-forge match spec that provides a soname.

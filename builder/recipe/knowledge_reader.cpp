@@ -117,7 +117,8 @@ KnownFault read_fault(const Yaml& node) {
 }
 
 void read_system(const Yaml& node, Knowledge& knowledge) {
-    node.allow_keys({"glibc", "driver", "plugins", "conda"});
+    node.allow_keys({"glibc", "driver", "nvidia", "plugins", "conda"});
+    append(knowledge.nvidia_packages, node["nvidia"].texts());
     append(knowledge.glibc_libraries, node["glibc"].texts());
     append(knowledge.driver_libraries, node["driver"].texts());
     append(knowledge.plugin_libraries, node["plugins"].texts());
@@ -220,6 +221,15 @@ CompileCheck read_compile_check(const Yaml& node) {
             node.require("python").text()};
 }
 
+NotebookHost read_notebook_host(const Yaml& node) {
+    node.allow_keys({"marker", "date", "packages"});
+    NotebookHost host{node.require("marker").text(), {}};
+    for (const auto& entry : node["packages"].entries()) {
+        host.packages.emplace(pypi::normal_name(entry.key()), entry.as(pypi::Version::parse));
+    }
+    return host;
+}
+
 /// Sections are read across all files in turn, so that a file may use what a later one defines.
 void read_files(const std::vector<Yaml>& files, Knowledge& knowledge) {
     for (const auto& file : files) {
@@ -237,6 +247,9 @@ void read_files(const std::vector<Yaml>& files, Knowledge& knowledge) {
         }
         for (const auto& item : file["faults"].items()) {
             knowledge.faults.push_back(read_fault(item));
+        }
+        for (const auto& entry : file["installed"].entries()) {
+            knowledge.notebook_hosts[entry.key()] = read_notebook_host(entry);
         }
         read_system(file["system"], knowledge);
         read_building(file["building"], knowledge.building);
@@ -324,7 +337,7 @@ std::unique_ptr<Knowledge> load_knowledge(const std::vector<fs::path>& folders) 
         const auto& file = files.emplace_back(Yaml::parse(text, name, Code::bad_knowledge));
         file.allow_keys({"sources", "cuda", "libraries", "gpus", "hosts", "indexes", "system", "faults",
                          "packages", "building", "conda", "sandbox", "python", "first-use", "compile",
-                         "projects"});
+                         "installed", "projects"});
         // `sources` says where each fact comes from; the built-in files must have it.
         (files.size() <= built_in ? file.require("sources") : file["sources"]).entries();
     }

@@ -161,7 +161,10 @@ Sha256 Spec::digest(bool whole_files) const {
 
 void Recipe::select(const Selection& selection) {
     using Purpose = Selection::Purpose;
-    if (!selection.target.empty()) {
+    if (selection.target == "host" && !has(mapped(targets, &Target::name), "host")) {
+        targets.clear();
+        spec.target = {.host = "host", .gpus = {}, .driver = {}, .platform = spec.target.platform};
+    } else if (!selection.target.empty()) {
         require_name("target", selection.target, mapped(targets, &Target::name));
     }
     for (auto& target : targets) {
@@ -209,6 +212,9 @@ fs::path Recipe::lock_file() const {
     const auto platform = spec.target.platform;
     if (!home.empty()) {
         return home / "gpuenv.lock";
+    }
+    if (!pins.empty()) {
+        return pins;
     }
     // Other tools write a requirements.lock too.
     return fs::path(file()).replace_extension(fmt::format(

@@ -59,6 +59,8 @@ struct Leaning {
     /// A version to prefer; and a package that the project's code may be given, if it imports it.
     std::vector<pypi::Requirement> packages;
     Dotted python;
+    /// What the target's host has installed. Such a release is preferred where nothing else is.
+    std::map<std::string, pypi::Version> installed = {};
 
     const pypi::Requirement* find(const std::string& name) const;
 };
@@ -155,6 +157,7 @@ struct Recipe {
     /// For a one-off run: the folder that takes its lock and prefix, and a lock whose pins it starts from.
     fs::path home = {};
     fs::path first_lock = {};
+    fs::path pins = {}; ///< a lock that is built as it is, and that the spec was made from
 
     /// One that asks for nothing yet.
     static Recipe at(const fs::path& file);

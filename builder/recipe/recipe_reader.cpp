@@ -290,9 +290,14 @@ Target read_target(const Yaml& node, const Knowledge& knowledge) {
 
 void read_keys(const Yaml& root, const fs::path& file, const LazyKnowledge& knowledge,
                const Variables& variables, Recipe& recipe) {
-    root.allow_keys({"name",    "python", "packages",     "groups",    "system",  "cuda",    "target",
-                     "targets", "as-of",  "indexes",      "overrides", "exclude", "runpath", "env",
-                     "check",   "image",  "requirements", "build",     "sandbox", "around",  "prefer"});
+    root.allow_keys({"name",    "python",  "packages", "groups",  "system",       "cuda",
+                     "target",  "targets", "as-of",    "indexes", "overrides",    "exclude",
+                     "runpath", "env",     "check",    "image",   "requirements", "build",
+                     "sandbox", "around",  "prefer",   "pins"});
+    if (!root["pins"].is_null()) {
+        root.allow_keys({"name", "pins", "runpath", "env", "check", "sandbox"});
+        recipe.pins = file.parent_path() / root["pins"].text();
+    }
     recipe.setup.name = root["name"].maybe(parse_name).value_or(recipe.setup.name);
     recipe.spec.python.where = root["python"].where();
     root["python"].maybe(
@@ -351,8 +356,9 @@ Recipe parse_recipe(std::string_view text, const fs::path& file, const LazyKnowl
     const auto root = Yaml::parse(text, file.string(), Code::bad_recipe);
     auto recipe = Recipe::at(file);
     read_keys(root, file, knowledge, variables, recipe);
-    if (!recipe.spec.wants_python() && recipe.spec.system.empty() && recipe.spec.cuda.components.empty() &&
-        recipe.spec.cuda.version.empty() && recipe.spec.cuda.cudnn.empty()) {
+    if (recipe.pins.empty() && !recipe.spec.wants_python() && recipe.spec.system.empty() &&
+        recipe.spec.cuda.components.empty() && recipe.spec.cuda.version.empty() &&
+        recipe.spec.cuda.cudnn.empty()) {
         throw root.error("the recipe asks for nothing", "add a line such as `packages: [torch]`");
     }
     return recipe;
@@ -370,7 +376,8 @@ Recipe read_recipe(const fs::path& file, const LazyKnowledge& knowledge, const V
     }
     if (file.extension() == ".lock") {
         throw Error(Code::bad_recipe, fmt::format("{} is a lock, not a recipe", file.string()),
-                    "name the recipe beside it; its lock is used by itself");
+                    "name the recipe beside it; its lock is used by itself. Without one, write a recipe with "
+                    "`pins: FILE`");
     }
     const auto text = try_read_input(file);
     if (!text) {

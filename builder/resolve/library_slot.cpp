@@ -255,12 +255,17 @@ std::size_t LibrarySlot::choose(const CandidateSet& allowed) {
                    pin.artifact.name == build.packages.front() &&
                    build.holds(Dotted::leading(pin.artifact.version));
         });
+        // cuDNN's parts must be those of the front library that a wheel vendors.
+        const auto installed = problem.spec.leaning.installed.find(build.packages.front());
+        const bool is_hosts = installed != problem.spec.leaning.installed.end() &&
+                              build.ecosystem == Ecosystem::pypi && !build.library->single &&
+                              build.holds(Dotted::leading(installed->second.str()));
         const auto& release = wish.headers ? wish.cuda : problem.spec.cuda.version;
         const bool on_the_pin = separate || build.cuda.within(release.first(2));
         const bool tool = !build.library->tools.empty();
         // A JIT tool is small and any release will do, so its wheel beats the pinned release's archive.
         return std::tuple(build.ecosystem != problem.spec.cuda.source, !on_the_pin && !tool, !kept,
-                          !suits_the_gpus(build), source_rank(build, wish.headers), !on_the_pin,
+                          !suits_the_gpus(build), source_rank(build, wish.headers), !on_the_pin, !is_hosts,
                           separate ? distance(build.from, wish.version)
                                    : distance(build.cuda, wish.cuda.first(2)),
                           UINT32_MAX - build.cuda[0]);

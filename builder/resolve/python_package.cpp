@@ -82,12 +82,17 @@ std::vector<std::size_t> PythonPackage::by_preference(const CandidateSet& allowe
     const auto& problem = universe_.problem;
     const auto kept = universe_.releases.kept(project_, releases_);
     const auto centre = favourite();
+    const auto installed = problem.spec.leaning.installed.find(project_);
+    const bool follows_host = installed != problem.spec.leaning.installed.end() && centre == 0 &&
+                              !has(problem.upgrade, project_) && !problem.near.contains(project_);
     const auto key = [&](std::size_t i) {
+        const bool is_hosts =
+            follows_host && releases_[i].version.without_local() == installed->second.without_local();
         const bool off_the_pin = std::ranges::any_of(builds_of(i), [&](const auto* build) {
             return build->cuda.size() > 1 && !build->cuda.within(problem.spec.cuda.version.first(2));
         });
         return std::tuple(releases_[i].unusable.has_value(), i != kept, releases_[i].is_last_resort,
-                          off_the_pin, std::max(i, centre) - std::min(i, centre));
+                          off_the_pin, !is_hosts, std::max(i, centre) - std::min(i, centre));
     };
     auto order = allowed.members();
     std::ranges::stable_sort(order, {}, key);

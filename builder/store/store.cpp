@@ -3,6 +3,7 @@
 #include "elf/edit.hpp"
 #include "store/cache.hpp"
 #include "store/download.hpp"
+#include "store/originals.hpp"
 #include "support/workers.hpp"
 
 #include <sys/resource.h>
@@ -102,6 +103,7 @@ void prepare_binaries(const Wanted& wanted, Contents& contents) {
     if (wanted.artifact.is_source()) {
         return;
     }
+    Originals originals;
     // Every Python's site-packages is equally deep, which is all that confining a path depends on.
     for (const auto& placed : wanted.source->layout(wanted.artifact, contents, "3").files) {
         const auto file = contents.root / placed.member->path;
@@ -118,11 +120,15 @@ void prepare_binaries(const Wanted& wanted, Contents& contents) {
         if (binary.edited()) {
             auto& member = contents.members[placed.member - contents.members.data()];
             RunningCrc crc{member.crc, member.size};
-            elf::apply({binary.facts.run_path, binary.stack_cleared}, file, &crc);
+            originals[member.path] = {member.size,
+                                      elf::apply({binary.facts.run_path, binary.stack_cleared}, file, &crc)};
             member.crc = crc.value;
             member.size = crc.size;
         }
         contents.binaries.emplace(placed.member->path, std::move(binary));
+    }
+    if (!originals.empty()) {
+        write_originals(contents, originals);
     }
 }
 
@@ -161,7 +167,7 @@ std::shared_ptr<const Contents> Store::find(const Wanted& wanted, bool warn) con
     for (const auto& place :
          {folder, read_only_.empty() ? fs::path() : read_only_ / "store" / "v1" / folder.filename()}) {
         auto contents = place.empty() ? std::nullopt : read_entry(place);
-        if (!contents) {
+        if (!contents || (wanted.with_originals && !read_originals(*contents))) {
             continue;
         }
         const auto damaged = damaged_members(*contents, Scrutiny::suspects);

@@ -14,6 +14,7 @@ namespace gpuenv::store {
 struct Wanted {
     sources::Artifact artifact;
     sources::Source* source;
+    bool with_originals = false; ///< for an archive with edited files; an entry that lacks them is replaced
 };
 
 class Store {

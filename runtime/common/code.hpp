@@ -9,7 +9,7 @@
 // clang-format off
 #define GPUENV_ENVIRONMENT_CODES \
     build_failed, bundled_driver, bytecode_failed, cannot_run, check_failed, checksum_computed, conflict, \
-    cannot_compile, cpu_build, cpu_only, gpu_busy, jit_only, no_answer, odd_node, \
+    cannot_compile, cpu_build, cpu_only, gpu_busy, jit_only, no_answer, not_portable, nvidia_edited, odd_node, \
     cuda_unused, cuda_version, cxx_abi, damaged_cache, damaged_prefix, drift_repaired, \
     driver_failed, driver_incomplete, driver_mismatch, driver_off_path, driver_too_old, duplicate_library, \
     executable_stack, false_link, file_conflict, files_changed, files_kept, files_saved, files_unknown, \

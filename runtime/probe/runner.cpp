@@ -83,6 +83,7 @@ Job Runner::script(const PlannedScript& script) const {
     job.must_finish = false;
     // JIT compilers keep their caches in the home folder, which may be read-only, or hold an earlier answer.
     if (scratch_) {
+        job.command.variables.emplace("PYTHONUSERBASE", value_of(environment_, "HOME") + "/.local");
         job.command.variables["HOME"] = scratch_->path();
         job.command.variables.erase("XDG_CACHE_HOME");
     }
@@ -141,10 +142,11 @@ void Runner::judge_exit(Check& check, const Job& job, const Exit& exit, const Re
     } else if (exit.succeeded() && (!job.must_finish || !report.lines("done").empty())) {
         check.status = Status::passed;
         check.detail = job.must_finish ? report.text("detail") : last_lines(exit.output, 1);
-    } else if (const std::string cause = error.empty() ? last_words(exit, 1) : error;
+    } else if (const std::string cause =
+                   error.empty() ? last_words(exit, exit.signal == SIGABRT ? 2 : 1) : error;
                code == Code::none && (exit.signal == 0 || exit.signal == SIGABRT) &&
                lacks_only_driver(cause)) {
-        // cuDNN 8.5 aborts when one of its parts cannot find the driver.
+        // cuDNN 8 aborts when one of its parts cannot find the driver, and may add a line of advice.
         check.conclude(Status::not_run, Code::no_driver, "needs the NVIDIA driver: " + cause);
     } else {
         check.conclude(Status::failed, code == Code::none ? job.failure_code : code,

@@ -1,3 +1,4 @@
+#include "common/pack_parts.hpp"
 #include "unpack/pack.hpp"
 
 #include <fcntl.h>
@@ -28,8 +29,7 @@ Error damaged(const Pack& pack, const std::string& evidence) {
 class Layer {
 public:
     Layer(const Pack& pack, std::size_t index)
-        : pack_(pack), file_(File::open(pack.file)), at_(pack.offsets[index]), end_(pack.offsets[index + 1]) {
-    }
+        : pack_(pack), at_(pack.offsets[index]), end_(pack.offsets[index + 1]) {}
 
     /// At least one byte and at most `most`, valid until the next call.
     std::string_view take(std::uint64_t most) {
@@ -60,9 +60,11 @@ private:
         ZSTD_outBuffer output{plain_.data(), plain_.size(), 0};
         while (output.pos == 0) {
             if (input_.pos == input_.size && at_ < end_) {
-                const auto got =
-                    ::pread(file_.descriptor(), packed_.data(),
-                            std::min<std::uint64_t>(packed_.size(), end_ - at_), static_cast<off_t>(at_));
+                const auto part_size = pack_.part_size == 0 ? pack_.offsets.back() : pack_.part_size;
+                const auto part = File::open(part_of(pack_.file, at_ / part_size));
+                const auto got = ::pread(part.descriptor(), packed_.data(),
+                                         std::min<std::uint64_t>(packed_.size(), end_ - at_),
+                                         static_cast<off_t>(at_ % part_size));
                 if (got <= 0) {
                     throw system_error("read", pack_.file.native());
                 }
@@ -86,7 +88,6 @@ private:
     }
 
     const Pack& pack_;
-    File file_;
     std::uint64_t at_;
     std::uint64_t end_;
     std::string packed_ = std::string(1 << 20, '\0');
@@ -159,9 +160,20 @@ void extract_or_blame(const Pack& pack, std::size_t index, const fs::path& folde
 } // namespace
 
 void extract(const Pack& pack, const fs::path& folder) {
-    if (const auto size = fs::file_size(pack.file); size != pack.offsets.back()) {
-        throw damaged(pack, "it has " + std::to_string(size) + " bytes and should have " +
-                                std::to_string(pack.offsets.back()));
+    const auto count = part_count(pack.offsets.back(), pack.part_size);
+    for (std::size_t index = 0; index < count; ++index) {
+        const Pack part{part_of(pack.file, index), {}, {}};
+        const auto wanted = index + 1 < count ? pack.part_size : pack.offsets.back() - index * pack.part_size;
+        if (!fs::exists(part.file)) {
+            throw Error(Code::bad_archive,
+                        "the pack has " + std::to_string(count) + " parts, and " + part.file.string() +
+                            " is missing",
+                        "put all of them in one folder, under the names that they were written with");
+        }
+        if (const auto size = fs::file_size(part.file); size != wanted) {
+            throw damaged(part, "it has " + std::to_string(size) + " bytes and should have " +
+                                    std::to_string(wanted));
+        }
     }
     std::atomic<std::size_t> next = 0;
     const auto work = [&] {

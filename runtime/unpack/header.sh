@@ -1,5 +1,6 @@
 #!/bin/sh
 # A gpuenv pack: this script, a program that unpacks, and a GPU environment. It needs @system@ with glibc.
+# Parts: @parts@
 set -eu
 
 usage() {

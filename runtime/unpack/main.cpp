@@ -1,4 +1,4 @@
-// The program inside a pack. header.sh starts it with: PACK ID OFFSETS DIR [OPTION...]
+// The program inside a pack. header.sh starts it with: PACK ID OFFSETS/PART_SIZE DIR [OPTION...]
 
 #include "common/kernel.hpp"
 #include "common/relocate.hpp"
@@ -57,7 +57,9 @@ Options read_options(const Strings& arguments, const fs::path& root) {
 
 [[noreturn]] void run(const Strings& arguments) {
     Pack pack{arguments[0], arguments[1], {}};
-    for (const auto& offset : words(arguments[2], ",")) {
+    const auto [offsets, part_size] = cut(arguments[2], "/");
+    pack.part_size = parse_number(part_size).value_or(0);
+    for (const auto& offset : words(offsets, ",")) {
         pack.offsets.push_back(std::stoull(offset));
     }
     const auto root = fs::canonical(arguments[3]);

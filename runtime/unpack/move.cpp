@@ -43,6 +43,16 @@ std::string moved(const std::string& kind, const std::string& name, std::string 
     return bytes;
 }
 
+/// `OFFSET:HEX`, in place, since these files are the largest.
+void patch_file(const fs::path& path, std::string_view edit) {
+    const auto [offset, digits] = cut(edit, ":");
+    std::string bytes;
+    for (std::size_t i = 0; i < digits.size(); i += 2) {
+        bytes += static_cast<char>(parse_number(digits.substr(i, 2), 16).value());
+    }
+    File::open_for_update(path).write_at(parse_number(offset).value(), bytes);
+}
+
 void note_sizes(const std::map<std::string, std::size_t>& sizes, const fs::path& inventory) {
     std::string text;
     for (auto line : words(read_file(inventory), "\n")) {
@@ -62,9 +72,12 @@ void move_to(const std::string& root, const fs::path& folder) {
         const auto fields = words(line, "\t");
         const auto& path = fields.at(2);
         const auto file = own_file(folder, path);
-        const auto bytes = moved(fields[0], path, read_file(file), fields[1], root);
-        write_file(file, bytes);
-        sizes[path] = bytes.size();
+        if (fields[0] == "patch") {
+            patch_file(file, fields[1]);
+        } else {
+            write_file(file, moved(fields[0], path, read_file(file), fields[1], root));
+        }
+        sizes[path] = fs::file_size(file);
     }
     note_sizes(sizes, own_file(folder, ".gpuenv/files.tsv"));
 }

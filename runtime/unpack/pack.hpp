@@ -12,14 +12,15 @@ struct Pack {
     std::string id;
     /// Where each layer starts, and then where the file ends.
     std::vector<std::uint64_t> offsets;
+    std::uint64_t part_size = 0;
 };
 
 /// Unpacks the layers, in parallel, into a new folder with a canonical path. No two hold the same file. Every
 /// zstd frame has a checksum, so damage is found on the way.
 void extract(const Pack& pack, const fs::path& folder);
 
-/// Makes the files in `folder` name `root`, as its .gpuenv/relocate.tsv says, and notes their new sizes
-/// for the probe.
+/// Edits NVIDIA's files in `folder`, and makes others name `root`, as its .gpuenv/relocate.tsv says, and
+/// notes their new sizes for the probe.
 void move_to(const std::string& root, const fs::path& folder);
 
 /// Puts the pack's environment at `root`, which is empty or holds an environment of gpuenv's, and tells what

@@ -22,6 +22,8 @@ SlurmdPidFile={folder}/%n.pid
 TaskProlog={folder}/prolog
 ProctrackType=proctrack/pgid
 TaskPlugin=task/none
+SelectType=select/cons_tres
+GresTypes=gpu
 MpiDefault=none
 MailProg=/bin/true
 MessageTimeout=4
@@ -44,7 +46,7 @@ class Slurm:
         self.folder, self.daemons = folder, {}
         self.env = {"SLURM_CONF": str(folder / "slurm.conf"), "PATH": "/usr/bin:/bin:/usr/sbin"}
         port, *ports = free_ports(1 + len(NODES))
-        line = "NodeName={} NodeHostname=localhost NodeAddr=127.0.0.1 Port={} CPUs=2"
+        line = "NodeName={} NodeHostname=localhost NodeAddr=127.0.0.1 Port={} CPUs=2 Gres=gpu:2"
         nodes = "\n".join(line.format(*each) for each in zip(NODES, ports, strict=True))
         settings = {
             "host": socket.gethostname().partition(".")[0],
@@ -52,6 +54,7 @@ class Slurm:
             "folder": folder,
         }
         (folder / "slurm.conf").write_text(CONFIGURATION.format(port=port, nodes=nodes, **settings))
+        (folder / "gres.conf").write_text("Name=gpu File=/dev/zero\nName=gpu File=/dev/full\n")
         (folder / "state").mkdir()
         (folder / "key").write_bytes(os.urandom(64))
         (folder / "key").chmod(0o600)

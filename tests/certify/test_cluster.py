@@ -121,7 +121,9 @@ def compare(project, *arguments):
 
 def test_certificates_are_compared_however_they_were_saved(built):
     text = json.dumps(save(built, "plain"), indent=2)
-    (built.folder / "log").write_text(f'Defaulted container "work"\n{text}\ntraining starts\n')
+    (built.folder / "log").write_text(
+        f'Defaulted container "work"\n{{"level": "info"}}\n{text}\ntraining starts\n'
+    )
     (built.folder / "windows").write_text(text, "utf-16", newline="\r\n")
     (built.folder / "compact").write_text(json.dumps(json.loads(text)))
     (built.folder / "wrapped").write_text(built.gpuenv("certify", built.prefix, "--json").stdout)
@@ -164,3 +166,31 @@ def test_mistakes_name_their_cure(project):
     compare(project).failed(2, "FILE")
     project.gpuenv("certify", "env", "--compare", "a").failed(2, "no prefix")
     project.gpuenv("certify").failed(2, "prefix is required")
+
+
+def test_a_missing_gpu_is_named_though_most_nodes_lack_it(built):
+    for name, count in {"a": 7, "b": 7, "c": 8}.items():
+        save(built, name, FAKE_GPUS=count)
+    assert groups(compare(built, *"abc").failed(1)) == {"c": [], "a b": ["a missing GPU"]}
+
+
+def test_a_certificate_for_one_gpu_does_not_stand_for_all(built):
+    save(built, "all")
+    (built.folder / "one").write_text(built.gpuenv("certify", built.prefix, "--one-gpu", "--json").stdout)
+    assert "1 not tried" in built.gpuenv("certify", "--compare", "one").succeeded().stdout
+    result = compare(built, "one", "all", "--certify", "gpu").failed(1, "1 of 2 GPUs")
+    assert groups(result) == {"all": [], "one": ["untried GPUs"]}
+
+
+def test_a_long_error_reaches_the_table_whole(built, slurm):
+    plan = json.loads((file := built.prefix / ".gpuenv/probe.json").read_text())
+    plan["gpu_checks"] = [{"package": "app", "python": "raise ValueError('x' * 3000)"}]
+    file.write_text(json.dumps(plan))
+    on_nodes(built).failed(1, "x" * 3000, code="check-failed")
+
+
+def test_gpus_for_each_task_do_not_hide_the_rest_of_a_node(built, slurm):
+    job = ["sbatch", "--wait", "--nodes=2", "--ntasks-per-node=2", "--gpus-per-task=1", "--output=report"]
+    built.execute(*job, "--wrap", f"'{GPUENV}' certify '{built.prefix}' -q --json --slurm").succeeded()
+    (group,) = json.loads((built.folder / "report").read_text())["groups"]
+    assert len(group["gpus"]) == 2

@@ -271,16 +271,18 @@ def main() -> int:
     parser.add_argument(
         "--programs",
         type=Path,
-        default=Path(__file__).parents[2] / "build/carry",
-        help="the folder that gather.py made",
+        default=Path(__file__).parents[2] / "build/carry.tar.gz",
+        help="the archive that gather.py made",
     )
     parser.add_argument("--report", type=Path, default="gpu-report.json")
     parser.add_argument("--seconds", type=float, default=SECONDS, help="the limit of all steps together")
     options = parser.parse_args()
-    if not (options.programs / "gpuenv").is_file():
-        parser.error(f"there is no gpuenv in {options.programs}; run tests/gpu/gather.py where it was built")
+    if not options.programs.is_file():
+        parser.error(f"there is no {options.programs}; run tests/gpu/gather.py where gpuenv was built")
     with tempfile.TemporaryDirectory(prefix="gpuenv-gpu-", ignore_cleanup_errors=True) as folder:
-        trial = Trial(options.programs.resolve(), Path(folder), options.seconds)
+        (programs := Path(folder) / "programs").mkdir()
+        subprocess.run(["tar", "-xf", options.programs, "-C", programs], check=True)
+        trial = Trial(programs, Path(folder), options.seconds)
         host = trial.ask("gpuenv-probe", "--system", "--one-gpu")["host"]
         report = {
             "ok": False,

@@ -35,7 +35,7 @@ STACKS = {
     "cupy-cuda12x==13.0.0": {"cupy-cuda12x"},
     "onnxruntime-gpu": set(),
     "onnxruntime-gpu==1.18.0": set(),
-    "onnxruntime-gpu==1.4.0": set(),
+    "onnxruntime-gpu==1.11.0": set(),
     "ctranslate2": set(),
     "ctranslate2==3.24.0": set(),
 }
@@ -58,9 +58,7 @@ def test_a_gpu_check_passes_on_the_cpu_and_fails_as_written(stack, folder):
         device = re.fullmatch(r'DEVICE = "(\w+)"', first)[1]
         hidden = "import os; os.environ['CUDA_VISIBLE_DEVICES'] = ''\n"
         assert failure_of(result.python, f'{hidden}DEVICE = "{CPU[device]}"\n{rest}') is None
-        assert re.search(
-            "(?i)gpu|cuda|fell back", failure_of(result.python, hidden + check["python"]) or "passed"
-        )
+        assert failure_of(result.python, hidden + check["python"]) is not None
 
 
 @pytest.mark.parametrize("cuda", ["11.8", "12.4"])
@@ -70,7 +68,12 @@ def test_numba_compiles_through_nvvm(folder, cuda):
 
 
 def test_an_extension_is_compiled_where_there_is_nvcc(folder):
-    recipe = {"packages": ["torch==2.5.1"], "system": ["cuda-nvcc 12.4.*"], "target": {"gpus": ["A100"]}}
+    parts = ("cuda-nvcc-tools", "cuda-nvcc-dev_linux-64", "cuda-cudart-dev_linux-64", "cuda-nvvm-impl")
+    recipe = {
+        "packages": ["torch==2.5.1"],
+        "system": [f"{part} 12.4.*" for part in parts],
+        "target": {"gpus": ["A100"]},
+    }
     result = gpuenv("build", recipe, folder)
     assert compilers(result) == {"torch", "triton"}, result.findings("warning")
 

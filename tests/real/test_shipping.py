@@ -13,6 +13,13 @@ from ship.ship_harness import run, write_base
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 WHISPER = "import faster_whisper" + VENDORED
+HASH_NVIDIAS = """
+import base64, glob, hashlib, os, site
+os.chdir(site.getsitepackages()[0])
+for file in filter(lambda file: not os.path.islink(file), glob.glob("nvidia/*/lib/*.so*")):
+    digest = hashlib.file_digest(open(file, "rb"), "sha256").digest()
+    print(f"{file},sha256={base64.urlsafe_b64encode(digest).decode().rstrip('=')},")
+"""
 
 
 @pytest.fixture(scope="module")
@@ -104,16 +111,20 @@ def test_the_pack_runs_whisper_from_a_path_with_spaces(shipped, folder):
     assert "IPython" in run(root / "bin/ipython", "--help")
 
 
-@pytest.mark.parametrize("name", ["colab", "kaggle"])
-def test_the_notebook_runs_cells_in_the_environment_and_through_its_kernel(shipped, folder, name):
-    notebook = json.loads((EXAMPLES / f"{name}.ipynb").read_text())
-    notebook["cells"][1]["source"] = f'PACK = "{shipped}/whisper.pack"\nENV = "{folder}/env"'
-    (folder / "run.ipynb").write_text(json.dumps(notebook))
-    host = tools(folder, python="3.12", packages=["nbclient", "ipykernel"])
-    env = {"PATH": f"{host}:/usr/bin:/bin", "HOME": str(folder)}
-    run(host / "jupyter-execute", "--inplace", "run.ipynb", cwd=folder, env=env)
-    cells = json.loads((folder / "run.ipynb").read_text())["cells"]
-    printed = "".join("".join(output.get("text", "")) for cell in cells for output in cell.get("outputs", []))
-    assert all(
-        text in printed for text in ("Certified at level", f"{folder}/env 4.5.0", "faster-whisper 1.1.0")
+def test_a_redistributable_image_has_nvidias_files_as_their_wheels_list_them(folder, podman):
+    recipe = yaml.safe_load((EXAMPLES / "whisper.yaml").read_text()) | {"image": {"redistributable": True}}
+    result = gpuenv("build", recipe, folder, "--image", "image.tar")
+    assert any(
+        "nvidia-cudnn-cu12" in names
+        for licence, names in result.report["licences"].items()
+        if "NVIDIA" in licence
     )
+    image = podman.load(folder / "image.tar")
+    cache = Path(json.loads(run(BUILD / "gpuenv", "cache", "info", "--json"))["folder"])
+    published = "".join(file.read_text() for file in cache.glob("store/*/*/files/nvidia_*.dist-info/RECORD"))
+    rows = podman.run(image, "python", "-c", HASH_NVIDIAS).split()
+    assert len(rows) > 10
+    assert [row for row in rows if row not in published] == []
+    podman.run(image, "python", "-c", WHISPER + NO_HOST_CUDA)
+    certificate = json.loads(podman.run(image, "gpuenv-probe", "--json"))
+    assert (certificate["level"], certificate["changes"]["changed"]) == ("loaded", [])

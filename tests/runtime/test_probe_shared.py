@@ -83,3 +83,9 @@ def test_checks_have_a_place_to_write_on_a_read_only_root(gpu_prefix, namespaces
     variables = clean_environment(LD_LIBRARY_PATH=gpu_prefix.fakes / "driver", HOME="/")
     done = subprocess.run([*container, gpu_prefix.program, "--json"], env=variables, capture_output=True)
     assert json.loads(done.stdout)["level"] == "gpu", done.stdout
+
+
+def test_a_script_has_a_home_of_its_own_and_still_the_users_packages(gpu_prefix):
+    source = "import os, site; print(site.getuserbase(), os.environ['HOME'] == '/home/me')"
+    gpu_prefix.plan["gpu_checks"] = [{"package": "framework", "python": source}]
+    assert gpu_prefix.certify(HOME="/home/me").check("framework")["detail"] == "/home/me/.local False"

@@ -2,8 +2,10 @@ import json
 import urllib.request
 
 import pytest
-from certify.certify_harness import module
+from certify.certify_harness import TAG, codes, module
+from kit import native
 from kit.server import Fault
+from kit.wheels import wheel
 from registries import PAIR, PASSWORD, USER, Front, registry
 from ship_harness import TYPE, Layout, digest_of, host_root, on_base, run, write_base
 
@@ -189,3 +191,12 @@ def test_a_huge_manifest_or_token_is_refused(based, front):
     based.lock(on_base("app", image={"base": f"{front.host}/base:1"})).failed(3, code="too-large")
     front.token_answer = huge
     based.lock().failed(3, code="too-large")
+
+
+def test_a_push_of_nvidias_edited_files_is_a_warning(based, host):
+    cudart = native.library(soname="libcudart.so.12", runpath="$ORIGIN")
+    files = {"nvidia/cuda_runtime/lib/libcudart.so.12": cudart}
+    based.index.add(wheel("nvidia-cuda-runtime-cu12", "12.4.127", files, tag=TAG))
+    for image, warned in (({}, True), ({"redistributable": True}, False)):
+        result = push(based, host, on_base("app", "nvidia-cuda-runtime-cu12", image=image)).succeeded()
+        assert ("nvidia-edited" in codes(result, "warning")) == warned

@@ -1,0 +1,3 @@
+from .programs import gpuenv
+
+gpuenv()
