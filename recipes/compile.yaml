@@ -100,8 +100,6 @@ compile:
       os.environ["TORCH_CUDA_ARCH_LIST"] = " ".join(gpu[:-1] + "." + gpu[-1] for gpu in gpus)
       import setuptools
       from torch.utils import cpp_extension
-      # It looks for a toolkit only where it sees a GPU, in some releases.
-      cpp_extension.CUDA_HOME = os.environ["CUDA_HOME"]
       with tempfile.TemporaryDirectory() as folder:
           os.chdir(folder)
           with open("kernel.cu", "w") as source:

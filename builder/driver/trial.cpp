@@ -74,6 +74,8 @@ std::unique_ptr<sandbox::Sandbox> Trial::enclose() {
     const auto record = prefix::read_record(staging->folder());
     auto wanted = sandbox_for(destination, record, recipe_folder(destination, record), checking_.caller);
     wanted.prefix.source = staging->folder();
+    wanted.activation =
+        common::Activation::of(destination, path_exists(staging->folder() / common::nvcc_file), record.env);
     wanted.network = false;
     make_folders(destination); // the mount point, whose parent may be read-only inside
     auto sandbox = std::make_unique<sandbox::Sandbox>(wanted);

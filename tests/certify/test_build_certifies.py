@@ -223,3 +223,9 @@ def test_a_compiler_is_tried_for_the_targets_gpus_and_fails_a_build_that_names_i
     )
     result = build(project, recipe(wanted, target={"gpus": ["T4", "H100"]}), env=env)
     assert (result.status, codes(result, severity)) == (status, ["cannot-compile"])
+
+
+def test_a_first_builds_checks_see_the_prefixs_nvcc_as_a_job_will(project):
+    project.channel.add(package("compiler", "1.0", {"bin/nvcc": ""}))
+    project.index.add(module("app", "import os, sys; assert os.environ['CUDA_HOME'] == sys.prefix"))
+    build(project, recipe("app", system=["compiler"])).succeeded()

@@ -70,6 +70,7 @@ def test_numba_compiles_through_nvvm(folder, cuda):
 def test_an_extension_is_compiled_where_there_is_nvcc(folder):
     parts = ("cuda-nvcc-tools", "cuda-nvcc-dev_linux-64", "cuda-cudart-dev_linux-64", "cuda-nvvm-impl")
     recipe = {
+        "python": "3.12",
         "packages": ["torch==2.5.1"],
         "system": [f"{part} 12.4.*" for part in parts],
         "target": {"gpus": ["A100"]},
