@@ -129,7 +129,7 @@ libraries:
     redist: {"11.4": cuda_nvcc, "13.0": [cuda_nvcc, libnvvm]}
   nvcc:
     conda: {"12.0": cuda-nvcc}
-    redist: {"11.4": [cuda_nvcc, cuda_cccl], "13.0": [cuda_nvcc, cuda_cccl, cuda_crt, cuda_culibos, libnvvm]}
+    redist: {"11.4": [cuda_nvcc, cuda_cccl], "13.0": [cuda_nvcc, cuda_cccl, cuda_crt, cuda_culibos, libnvvm]} # `cccl` from 13.3 on
     needs: {"11.4": cudart}
   profiler-api:
     conda: {"12.0": cuda-profiler-api}

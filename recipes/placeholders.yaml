@@ -1,6 +1,5 @@
 sources:
   placeholders: the files of these projects on the Python index, which hold no library and fail on installation
-  tensorrt: the and-cuda extra of tensorflow 2.15.0, and NVIDIA's TensorRT installation guide
 
 packages:
   - names: ["nvidia-*-cu11?", nvidia-cudnn, nvidia-nccl]
@@ -13,7 +12,3 @@ packages:
       - versions: <=0.0.1
         refuse: is a placeholder that holds no library
         hint: remove it, or drop `-cu13`, which the toolkit's wheels for CUDA 13 do not have in their names
-  - names: [tensorrt, tensorrt-libs, tensorrt-bindings, tensorrt-cu*]
-    hint: "add NVIDIA's index, which has TensorRT: `indexes: [https://pypi.nvidia.com]`"
-  - names: [tensorrt-libs, tensorrt-bindings, tensorrt-*-libs, tensorrt-*-bindings]
-    source-downloads: true

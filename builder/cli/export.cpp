@@ -22,12 +22,12 @@ exports::Addresses addresses_of(pypi::Indexes& indexes, const fs::path& folder, 
     };
     const auto index_option = [&indexes, local_path](const std::string& index) {
         if (!index.starts_with(pypi::flat_index)) {
-            return "--extra-index-url " + indexes.address(index).str();
+            return "--extra-index-url " + indexes.address(index).shown();
         }
         const auto name = index.substr(pypi::flat_index.size());
-        return "--find-links " + (name.starts_with('.') ? local_path(name) : indexes.address(name).str());
+        return "--find-links " + (name.starts_with('.') ? local_path(name) : indexes.address(name).shown());
     };
-    return {[&indexes](const sources::Artifact& artifact) { return indexes.locate(artifact).str(); },
+    return {[&indexes](const sources::Artifact& artifact) { return indexes.locate(artifact).shown(); },
             index_option, local_path};
 }
 

@@ -50,25 +50,51 @@ std::string home_folder(const std::string& name, const std::string& fallback) {
     return variable(name).starts_with('/') ? variable(name) : variable("HOME") + fallback;
 }
 
-void add_pip_files(Sources& sources, const std::string& key) {
+/// The files that pip reads, of which the first wins.
+Strings pip_files() {
     const auto named = variable("PIP_CONFIG_FILE");
     if (named == "/dev/null") {
-        return;
+        return {};
     }
-    add_files(sources,
-              {named, home_folder("XDG_CONFIG_HOME", "/.config") + "/pip/pip.conf",
-               variable("HOME") + "/.pip/pip.conf", "/etc/pip.conf", "/etc/xdg/pip/pip.conf"},
-              [key](const std::string& text) {
-                  auto ini = parse_ini(text, "=:");
-                  for (const auto* section : {"install", "global"}) {
-                      for (const auto& [name, value] : ini[section]) {
-                          if (replace_all(lower(name), "_", "-") == key) {
-                              return value;
-                          }
-                      }
-                  }
-                  return std::string();
-              });
+    Strings files{named};
+    for (const auto* name : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+        files.push_back(variable(name).empty() ? "" : variable(name) + "/pip.conf");
+    }
+    if (!path_exists(named)) {
+        append(files, {home_folder("XDG_CONFIG_HOME", "/.config") + "/pip/pip.conf",
+                       variable("HOME") + "/.pip/pip.conf"});
+    }
+    append(files, {"/etc/pip.conf", "/etc/xdg/pip/pip.conf"});
+    std::erase_if(files, [](const std::string& file) { return !path_exists(file); });
+    return files;
+}
+
+void add_pip_files(Sources& sources, const std::string& key) {
+    for (const auto* section : {"install", "global"}) {
+        add_files(sources, pip_files(), [key, section](const std::string& text) {
+            auto ini = parse_ini(text, "=:");
+            for (const auto& [name, value] : ini[section]) {
+                if (replace_all(lower(name), "_", "-") == key) {
+                    return value;
+                }
+            }
+            return std::string();
+        });
+    }
+}
+
+/// As in variables: `extra-index-url` gives EXTRA_INDEX_URL.
+std::string upper_name(const std::string& key) {
+    auto name = replace_all(key, "-", "_");
+    std::ranges::transform(name, name.begin(),
+                           [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
+    return name;
+}
+
+Setting pip_setting(const std::string& key) {
+    Sources sources{from_variable("PIP_" + upper_name(key))};
+    add_pip_files(sources, key);
+    return first_of(sources);
 }
 
 std::string index_in_uv_toml(const std::string& text) {
@@ -98,11 +124,14 @@ std::string channel_in_condarc(const std::string& text) {
     return base.empty() ? "" : join_path(base, "conda-forge");
 }
 
+fetch::Url parse_address(const std::string& text, const std::string& origin) {
+    return with_context("from " + origin,
+                        [&] { return fetch::Url::parse(text.starts_with('/') ? "file://" + text : text); });
+}
+
 fetch::Url address(const Sources& sources, const std::string& fallback) {
     const auto setting = first_of(sources);
-    const auto& text = setting.value.empty() ? fallback : setting.value;
-    return with_context("from " + setting.origin,
-                        [&] { return fetch::Url::parse(text.starts_with('/') ? "file://" + text : text); });
+    return parse_address(setting.value.empty() ? fallback : setting.value, setting.origin);
 }
 
 fetch::Url index_address(const std::string& fallback) {
@@ -159,11 +188,44 @@ std::string system_authorities() {
     return found != bundles.end() ? *found : bundles.front();
 }
 
-std::optional<fetch::Url> mirror_of(const std::string& index) {
-    auto name = "GPUENV_" + replace_all(index, "-", "_") + "_URL";
-    std::ranges::transform(name, name.begin(),
-                           [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
-    return variable(name).empty() ? std::nullopt : std::optional(address({from_variable(name)}, {}));
+std::string mirror_of(const std::string& index) {
+    const auto name = "GPUENV_" + upper_name(index) + "_URL";
+    if (!variable(name).empty()) {
+        parse_address(variable(name), name);
+    }
+    return variable(name);
+}
+
+/// SSL_CERT_FILE stands for the system's store. What pip is given counts beside that.
+void read_authorities(const Defaults& defaults, fetch::Settings& network) {
+    network.ca_file = variable("SSL_CERT_FILE");
+    network.ca_folder = variable("SSL_CERT_DIR");
+    const auto own = network.ca_file.empty() ? system_authorities() : network.ca_file;
+    for (auto file :
+         {pip_setting("cert").value, variable("REQUESTS_CA_BUNDLE"), variable("CURL_CA_BUNDLE")}) {
+        file = file.starts_with("~/") ? variable("HOME") + file.substr(1) : file;
+        if (std::error_code absent; fs::is_directory(file, absent)) {
+            network.ca_folder += (network.ca_folder.empty() ? "" : ":") + file;
+            network.ca_file = own;
+        } else if (!file.empty() && file != own) {
+            add_once(network.more_ca_files, file);
+        }
+    }
+    if (defaults.portable || !network.more_ca_files.empty()) {
+        network.ca_file = own;
+    }
+}
+
+fetch::Settings network_settings(const Defaults& defaults) {
+    fetch::Settings network;
+    read_authorities(defaults, network);
+    network.netrc = variable("NETRC");
+    network.client_certificate = pip_setting("client-cert").value;
+    network.proxy = pip_setting("proxy").value;
+    network.trusted_hosts = words(pip_setting("trusted-host").value);
+    network.mirrors =
+        with_context("from GPUENV_MIRRORS", [] { return fetch::Mirrors::parse(variable("GPUENV_MIRRORS")); });
+    return network;
 }
 
 } // namespace
@@ -191,16 +253,11 @@ driver::Settings read_settings(const Defaults& defaults) {
         address({from_variable("GPUENV_REDIST_URL")}, "https://developer.download.nvidia.com/compute"),
         mirror_of,
         knowledge_folders(),
-        {}};
-    Sources bundles{from_variable("SSL_CERT_FILE"), from_variable("PIP_CERT"),
-                    from_variable("REQUESTS_CA_BUNDLE")};
-    add_pip_files(bundles, "cert");
-    settings.network.ca_file = first_of(bundles).value;
-    if (defaults.portable && settings.network.ca_file.empty()) {
-        settings.network.ca_file = system_authorities();
+        network_settings(defaults)};
+    const auto extra = pip_setting("extra-index-url");
+    for (const auto& text : words(extra.value)) {
+        settings.extra_indexes.push_back({parse_address(text, extra.origin), extra.origin});
     }
-    settings.network.ca_folder = variable("SSL_CERT_DIR");
-    settings.network.netrc = variable("NETRC");
     settings.caller = all_variables();
     stand_in_for_read_only_cache(settings);
     return settings;

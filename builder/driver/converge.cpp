@@ -196,6 +196,10 @@ private:
             lock.target.glibc = course_.locked_glibc;
         } else {
             announce(lock);
+        }
+        append(findings, other_indexes(supplies_, lock));
+        foretell(findings);
+        if (!course_.locked) {
             supplies_.builds().plan(course_.problem, lock);
         }
         auto settled = link_pins(supplies_, std::move(lock), course_.problem.spec, course_.run_path);
@@ -249,6 +253,16 @@ private:
             fmt::format("Resolved {} package{}{}", lock.pins.size(), lock.pins.size() == 1 ? "" : "s",
                         inspections_ > 0 ? ", with what their binaries need" : "");
         course_.is_aside ? supplies_.progress.detail(news) : supplies_.progress.step(news);
+    }
+
+    /// What users should know before they wait for a download or a compiler.
+    void foretell(const std::vector<Finding>& findings) {
+        for (const auto& finding : findings) {
+            if (!course_.is_aside && has(std::array{Code::no_prebuilt, Code::other_index}, finding.code) &&
+                foretold_.insert(finding.message).second) {
+                supplies_.progress.step(finding.message + (finding.hint.empty() ? "" : "; " + finding.hint));
+            }
+        }
     }
 
     std::optional<Lesson> judge_locked(Settled& settled) const {
@@ -305,6 +319,7 @@ private:
     Course course_;
     Trial* trial_;
     int inspections_ = 0;
+    std::set<std::string> foretold_;
     std::optional<Mender> mender_;
     int older_pythons_ = 0;
     std::optional<Error> first_build_failure_;

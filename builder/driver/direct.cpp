@@ -146,9 +146,9 @@ pybuild::Tree open_source(Supplies& supplies, const recipe::Spec& spec, Artifact
     const auto line =
         std::ranges::find(spec.packages, url, [](const auto& package) { return package.value.url; });
     auto& commit = std::get<sources::FromGit>(source.origin).commit;
-    const auto checkout =
-        pybuild::check_out({line != spec.packages.end() ? line->value.full_url() : url, commit,
-                            settings.cache, settings.caller, settings.network.offline});
+    const auto checkout = pybuild::check_out({line != spec.packages.end() ? line->value.full_url() : url,
+                                              commit, settings.cache, settings.caller,
+                                              settings.network.offline, supplies.client().mirrors()});
     commit = checkout.commit;
     return pybuild::folder_tree(checkout.folder, subdirectory, settings.caller);
 }

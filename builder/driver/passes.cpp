@@ -116,8 +116,22 @@ resolve::Resolution preview(Supplies& supplies, const recipe::Recipe& recipe, Lo
     auto resolution = choose_pins(supplies, course);
     resolution.lock = resolution.lock.with_groups(recipe.spec.chosen_groups);
     append(resolution.findings, resolve::cpu_builds(resolution.lock, recipe.spec, supplies.knowledge()));
+    append(resolution.findings, other_indexes(supplies, resolution.lock));
     append(resolution.findings, recipe.remarks);
     return resolution;
+}
+
+std::vector<Finding> other_indexes(const Supplies& supplies, const Lock& lock) {
+    std::vector<Finding> findings;
+    for (const auto& pin : lock.pins) {
+        const auto* origin = pin.artifact.from<sources::FromIndex>();
+        if (const auto address =
+                origin != nullptr ? supplies.catalog().indexes.known_address(origin->index) : std::nullopt) {
+            findings.push_back(Finding::note(Code::other_index,
+                                             fmt::format("{} comes from {}", pin.title(), address->str())));
+        }
+    }
+    return findings;
 }
 
 void add_digests(Supplies& supplies, Lock& lock) {

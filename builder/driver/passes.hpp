@@ -34,4 +34,7 @@ Settled link_pins(Supplies& supplies, lock::Lock lock, const recipe::Spec& spec 
 /// binaries were at fault is offered only once it has linked.
 Error refuse(Supplies& supplies, const Course& course, resolve::Refusal refusal);
 
+/// A note for each package that comes from an index that recipes/ names.
+std::vector<Finding> other_indexes(const Supplies& supplies, const lock::Lock& lock);
+
 } // namespace gpuenv::driver

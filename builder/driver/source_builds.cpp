@@ -139,6 +139,9 @@ fs::path SourceBuilds::call(const std::string& hook, Pin& pin, const recipe::Tar
     const auto& source = open(pin.artifact);
     const auto& settings = supplies_.settings();
     auto variables = env_[pin.artifact.name];
+    variables.merge(supplies_.knowledge()
+                        .facts(pin.artifact.name, pypi::Version::try_parse(pin.artifact.version))
+                        .build_env);
     const auto choice = spec_.build_of(pin.artifact.name);
     const bool makes_wheel = hook == "wheel" || hook == "folder";
     const auto root = settings.cache / "built" / "v1";

@@ -13,21 +13,36 @@ void complete(sources::Artifact& artifact, const store::Contents& contents) {
     artifact.size = contents.archive_size;
 }
 
+fetch::Settings network_of(const Settings& settings, const recipe::Knowledge& knowledge) {
+    auto network = settings.network;
+    network.bundle_folder = settings.cache / "http" / "v1" / "metadata";
+    for (const auto& [name, index] : knowledge.indexes) {
+        if (const auto mirror = settings.mirror_of(name); !mirror.empty()) {
+            network.mirrors.add(index.address + "/", mirror);
+        }
+    }
+    return network;
+}
+
 } // namespace
 
 Supplies::Supplies(const Settings& settings, Progress& given_progress)
     : progress(given_progress), settings_(settings),
       cache_in_use_(store::lock_cache(settings.cache, store::Access::shared,
                                       [this] { progress.step("Waiting for `gpuenv cache` to end"); })),
-      knowledge_(recipe::load_knowledge(settings.knowledge_folders)), client_(settings.network, progress),
+      knowledge_(recipe::load_knowledge(settings.knowledge_folders)),
+      client_(network_of(settings, *knowledge_), progress),
       documents_(client_, settings.cache / "http" / "v1", settings.revalidate),
-      indexes_(documents_, settings.index, settings.platform),
+      indexes_(documents_, settings.index, settings.platform, settings.caller),
       channel_(documents_, settings.conda, settings.platform),
       mirror_(documents_, settings.redist, settings.platform),
       catalog_{{indexes_, channel_, mirror_}, *knowledge_, builds_},
       store_(settings.cache, client_, progress, settings.read_only_cache) {
-    for (const auto& [name, address] : knowledge_->indexes) {
-        indexes_.add(name, settings.mirror_of(name).value_or(fetch::Url::parse(address)));
+    for (const auto& [name, index] : knowledge_->indexes) {
+        indexes_.add_known(name, index);
+    }
+    for (const auto& extra : settings.extra_indexes) {
+        indexes_.add_extra(extra);
     }
 }
 
@@ -44,14 +59,17 @@ recipe::Recipe Supplies::open_recipe(const fs::path& file, const recipe::Selecti
 void Supplies::admit(const recipe::Spec& spec, const std::map<std::string, Variables>& build_env) {
     recipe::admit_releases(spec.cuda, knowledge_->cuda);
     builds_.serve(spec, build_env);
+    for (const auto& host : spec.trusted_hosts) {
+        client_.trust(host);
+    }
     for (const auto& index : spec.indexes) {
-        indexes_.add(index.url.str(), index.url);
+        indexes_.add(index.url.shown(), index.url);
     }
     for (const auto& url : spec.extra_indexes) {
-        indexes_.add(url.str(), url);
+        indexes_.add(url.shown(), url);
     }
     if (const auto& url = spec.default_index) {
-        indexes_.add(url->str(), *url);
+        indexes_.add(url->shown(), *url);
     }
     for (const auto& links : spec.find_links) {
         indexes_.add(links.name, links.url);
@@ -66,7 +84,7 @@ void Supplies::admit_address(const pypi::Requirement& wanted, const fs::path& fo
     if (!recipe::archive_name(wanted.url).empty()) {
         const auto path = recipe::local_path(wanted.url, fs::absolute(folder / "."));
         indexes_.add(wanted.url, path ? fetch::Url::of_file(*path) : with_context(where, [&] {
-                         return fetch::Url::parse(wanted.full_url());
+                         return fetch::Url::parse(wanted.full_url(), settings_.caller);
                      }));
     }
 }

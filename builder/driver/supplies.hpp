@@ -14,14 +14,15 @@ struct Settings {
     fetch::Url index;
     fetch::Url conda;
     fetch::Url redist;
-    /// The mirror for an index that recipes/ names, such as "pytorch"; nothing for its own address.
-    std::function<std::optional<fetch::Url>(const std::string& name)> mirror_of;
+    /// The mirror for an index that recipes/ names, such as "pytorch"; empty for its own address.
+    std::function<std::string(const std::string& name)> mirror_of;
     std::vector<fs::path> knowledge_folders;
     fetch::Settings network;
     bool revalidate = false; ///< ask the indexes again even where the cache is fresh
     platform::Platform platform = platform::native;
     Variables caller = {};         ///< for the programs that gpuenv starts
     fs::path read_only_cache = {}; ///< the one that the user named, when `cache` has had to stand in for it
+    std::vector<pypi::ExtraIndex> extra_indexes = {};
 };
 
 /// The sources of packages, the store, and what is known of both.

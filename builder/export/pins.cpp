@@ -2,6 +2,7 @@
 
 #include "pybuild/git.hpp"
 #include "recipe/requirements_file.hpp"
+#include "sources/pypi/indexes.hpp"
 
 #include <fmt/format.h>
 
@@ -61,11 +62,17 @@ Exported start(const lock::Lock& lock) {
     return exported;
 }
 
+bool is_unlisted(const sources::Artifact& artifact) {
+    const auto* origin = artifact.from<sources::FromIndex>();
+    return origin != nullptr && origin->index.starts_with(pypi::unlisted_index);
+}
+
 /// Without `git+`, the revision and the fragment.
 std::string reference_of(const sources::Artifact& artifact, const Addresses& addresses) {
     const auto url = artifact.reference();
     if (url.empty()) {
-        return artifact.name + "==" + artifact.version;
+        return artifact.name +
+               (is_unlisted(artifact) ? " @ " + addresses.of_file(artifact) : "==" + artifact.version);
     }
     if (const auto path = addresses.local_path(url); !path.empty()) {
         return path;
@@ -114,7 +121,7 @@ Exported requirements_txt(const lock::Lock& lock, const Addresses& addresses) {
             continue;
         }
         if (const auto* listed = artifact.from<sources::FromIndex>();
-            listed != nullptr && !listed->index.empty()) {
+            listed != nullptr && !listed->index.empty() && !is_unlisted(artifact)) {
             add_once(options, addresses.index_option(listed->index) + "\n");
         }
         lines += fmt::format("{} \\\n    --hash=sha256:{}\n", reference_of(artifact, addresses),

@@ -1,5 +1,6 @@
 #include "fetch/client.hpp"
 
+#include "support/json.hpp"
 #include "support/timestamp.hpp"
 
 #include <curl/curl.h>
@@ -28,6 +29,40 @@ std::chrono::seconds retry_after(const std::string& header) {
     const Timestamp wait =
         seconds ? static_cast<Timestamp>(*seconds) : curl_getdate(header.c_str(), nullptr) - now();
     return std::chrono::seconds(std::clamp<Timestamp>(wait, 0, longest_retry_after));
+}
+
+/// What a server says of a refusal, such as that a quota is spent. A page for browsers is left out.
+std::string explanation(Session& session) {
+    constexpr std::size_t longest = 400;
+    std::string text;
+    for (auto chunk = session.next(); !chunk.empty() && text.size() < 10 * longest; chunk = session.next()) {
+        text += chunk;
+    }
+    if (auto body = Json::parse(text, nullptr, false); body.is_object()) {
+        text = string_at(body["errors"].is_array() && !body["errors"].empty() ? body["errors"][0] : body,
+                         "message");
+    } else if (!session.header("content-type").starts_with("text/plain")) {
+        text.clear();
+    }
+    return trim(text).empty() ? "" : ": " + abridge(std::string(trim(text)), longest);
+}
+
+/// libcurl takes one bundle.
+std::string one_bundle(const Settings& settings) {
+    auto text = try_read_file(settings.ca_file).value_or("");
+    for (const auto& file : settings.more_ca_files) {
+        const auto more = try_read_file(file);
+        if (!more) {
+            throw Error(Code::bad_setting, fmt::format("cannot read the certificates in {}", file),
+                        "correct pip's `cert`, or PIP_CERT, REQUESTS_CA_BUNDLE or CURL_CA_BUNDLE");
+        }
+        text += "\n" + *more;
+    }
+    const auto bundle = fs::path(settings.bundle_folder) / (Sha256::of(text).hex() + ".pem");
+    if (try_read_file(bundle) != text) {
+        replace_file(bundle, text);
+    }
+    return bundle;
 }
 
 class FileResponse final : public Response {
@@ -104,7 +139,15 @@ private:
     /// Follows redirects and waits out passing faults. Returns the address that answered.
     Url connect(Request request) {
         for (int redirects = 0;;) {
-            session_->start(request);
+            const bool is_trusted = client_.trusts(request);
+            if (request.url.str().starts_with("http:") && !request.url.is_loopback() && !is_trusted) {
+                throw Error(Code::bad_setting, fmt::format("{} is not an https address", request.url.shown()),
+                            request.is_for_package
+                                ? fmt::format("use https, or trust the host as for pip: PIP_TRUSTED_HOST={}",
+                                              request.url.host())
+                                : "use https");
+            }
+            session_->start(request, is_trusted);
             const long answer = session_->status();
             if (is_redirect(answer) && !session_->header("location").empty()) {
                 if (++redirects > max_redirects) {
@@ -122,7 +165,9 @@ private:
                 }
                 request.url = target;
             } else if (is_passing(answer)) {
-                back_off(answer == 0 ? session_->failure() : fmt::format("the server answered {}", answer));
+                back_off(answer == 0
+                             ? session_->failure()
+                             : fmt::format("the server answered {}{}", answer, explanation(*session_)));
             } else {
                 return request.url;
             }
@@ -137,7 +182,7 @@ private:
         if (++failures_ >= settings.attempts) {
             throw failure(fmt::format("{} (tried {} times)", cause, failures_));
         }
-        client_.progress_.detail(fmt::format("Retrying {}: {}", request_.url.str(), cause));
+        client_.progress_.detail(fmt::format("Retrying {}: {}", request_.url.shown(), cause));
         std::this_thread::sleep_for(std::max<std::chrono::milliseconds>(
             settings.first_backoff * (1 << (failures_ - 1)), retry_after(session_->header("retry-after"))));
     }
@@ -168,9 +213,9 @@ private:
     }
 
     Error failure(const std::string& cause) const {
-        return {Code::network, fmt::format("cannot fetch {}\n{}", request_.url.str(), cause),
+        return {Code::network, fmt::format("cannot fetch {}\n{}", request_.url.shown(), cause),
                 contains(cause, "certificate")
-                    ? "set SSL_CERT_FILE to a bundle that holds your network's authority"
+                    ? "set pip's `cert`, or SSL_CERT_FILE, to a bundle that holds your network's authority"
                     : "check the connection and any proxy or mirror, then run the command again; finished "
                       "downloads are kept"};
     }
@@ -190,7 +235,7 @@ void Response::require_success() const {
     const bool refused = status == 401 || status == 403;
     throw Error(
         not_found() ? Code::not_found : Code::network,
-        fmt::format("cannot fetch {}\nthe server answered {}{}", url.str(), status,
+        fmt::format("cannot fetch {}\nthe server answered {}{}", url.shown(), status,
                     not_found() ? " (not found)"
                     : refused   ? " (access refused)"
                                 : ""),
@@ -200,20 +245,42 @@ void Response::require_success() const {
 }
 
 std::unique_ptr<Response> Client::open(const Request& request) {
-    if (request.url.is_file()) {
-        return std::make_unique<FileResponse>(request.url);
+    auto sent = request;
+    sent.url = request.is_for_package ? mirrors().apply(request.url) : request.url;
+    if (sent.url.is_file()) {
+        return std::make_unique<FileResponse>(sent.url);
     }
     if (settings_.offline) {
         throw Error(
             Code::offline,
-            fmt::format("{} is not in the cache, and --offline forbids fetching it", request.url.str()),
+            fmt::format("{} is not in the cache, and --offline forbids fetching it", sent.url.shown()),
             "run the command once without --offline");
     }
-    return std::make_unique<HttpResponse>(*this, request);
+    return std::make_unique<HttpResponse>(*this, std::move(sent));
+}
+
+void Client::trust(const std::string& host) {
+    const std::scoped_lock lock(mutex_);
+    add_once(settings_.trusted_hosts, host);
+}
+
+bool Client::trusts(const Request& request) {
+    const auto origin = request.url.origin();
+    const auto host = request.url.host();
+    const std::string place(cut(origin, "://").second);
+    const auto with_port = place != host ? place : place + (origin.starts_with("https:") ? ":443" : ":80");
+    const std::scoped_lock lock(mutex_);
+    return request.is_for_package && std::ranges::any_of(settings_.trusted_hosts, [&](const auto& trusted) {
+               return lower(trusted) == host || lower(trusted) == with_port;
+           });
 }
 
 std::unique_ptr<Session> Client::borrow_session() {
     const std::scoped_lock lock(mutex_);
+    if (!settings_.more_ca_files.empty()) {
+        settings_.ca_file = one_bundle(settings_);
+        settings_.more_ca_files.clear();
+    }
     if (idle_.empty()) {
         return std::make_unique<Session>(settings_);
     }

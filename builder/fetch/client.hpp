@@ -30,11 +30,14 @@ public:
     Client(Settings settings, Progress& progress) : settings_(std::move(settings)), progress_(progress) {}
 
     bool offline() const { return settings_.offline; }
+    const Mirrors& mirrors() const { return settings_.mirrors; }
+    void trust(const std::string& host);
     /// Waits for the headers. Any status that retrying cannot change is the caller's to judge.
     std::unique_ptr<Response> open(const Request& request);
 
 private:
     friend class HttpResponse;
+    bool trusts(const Request& request);
     std::unique_ptr<Session> borrow_session();
     void return_session(std::unique_ptr<Session> session);
 

@@ -43,10 +43,10 @@ std::string save_body(Response& response, const fs::path& folder, std::uint64_t 
     for (auto chunk = response.next(); !chunk.empty(); chunk = response.next()) {
         size += chunk.size();
         if (size > max_bytes) {
-            throw Error(
-                Code::too_large,
-                fmt::format("{} is larger than the limit of {}", response.url.str(), format_bytes(max_bytes)),
-                "check that the address is that of a package index");
+            throw Error(Code::too_large,
+                        fmt::format("{} is larger than the limit of {}", response.url.shown(),
+                                    format_bytes(max_bytes)),
+                        "check that the address is that of a package index");
         }
         hasher.update(chunk);
         file.write(chunk);
@@ -70,8 +70,9 @@ void remove_outdated(const fs::path& folder, const std::string& current, const s
 
 } // namespace
 
-std::optional<Document> Documents::get(const Url& url, const std::string& accept, bool forbidden_is_absent,
+std::optional<Document> Documents::get(const Url& wanted, const std::string& accept, bool forbidden_is_absent,
                                        std::uint64_t max_bytes) {
+    const auto url = client_.mirrors().apply(wanted);
     const auto folder = folder_ / "documents" / Sha256::of(url.str()).hex().substr(0, 32);
     auto head = read_head(folder);
     const bool fresh = !revalidate_ && head.contains("expires") &&

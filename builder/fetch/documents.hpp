@@ -25,7 +25,7 @@ public:
 
     /// Nothing when the server has no such document. Object stores say so with 403, which
     /// `forbidden_is_absent` accepts from a server that was sent no credentials.
-    std::optional<Document> get(const Url& url, const std::string& accept = "*/*",
+    std::optional<Document> get(const Url& wanted, const std::string& accept = "*/*",
                                 bool forbidden_is_absent = false, std::uint64_t max_bytes = 64'000'000);
 
     /// A value such as the metadata of a wheel. One that may change is computed again, unless offline.

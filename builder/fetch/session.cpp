@@ -108,7 +108,7 @@ Session::~Session() {
     stop();
 }
 
-void Session::start(const Request& request) {
+void Session::start(const Request& request, bool is_trusted) {
     stop();
     auto& state = *state_;
     state.headers.clear();
@@ -146,6 +146,14 @@ void Session::start(const Request& request) {
         curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
     }
     set_text(CURLOPT_CAPATH, state.settings.ca_folder);
+    if (is_trusted) {
+        curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L);
+        curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 0L);
+    }
+    if (request.is_for_package) {
+        set_text(CURLOPT_SSLCERT, state.settings.client_certificate);
+        set_text(CURLOPT_PROXY, state.settings.proxy);
+    }
     set_text(CURLOPT_USERAGENT, "gpuenv/" GPUENV_VERSION);
     curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, request.allow_compression ? "" : nullptr);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
@@ -157,7 +165,8 @@ void Session::start(const Request& request) {
     curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, 256L * 1024);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, 30L);
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, static_cast<long>(state.settings.stall_limit.count()));
+    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME,
+                     static_cast<long>(state.settings.stall_limit.count() * request.patience));
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, state.message.data());
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, &State::on_body);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, &state);
@@ -221,7 +230,7 @@ std::string Session::failure() const {
 
 bool Session::failure_is_final() const {
     return has(std::array{CURLE_COULDNT_RESOLVE_HOST, CURLE_COULDNT_RESOLVE_PROXY,
-                          CURLE_PEER_FAILED_VERIFICATION, CURLE_SSL_CACERT_BADFILE},
+                          CURLE_PEER_FAILED_VERIFICATION, CURLE_SSL_CACERT_BADFILE, CURLE_SSL_CERTPROBLEM},
                state_->result);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/text.hpp"
-#include "fetch/url.hpp"
+#include "fetch/mirrors.hpp"
 
 #include <chrono>
 #include <map>
@@ -14,7 +14,15 @@ struct Settings {
     std::string ca_file; ///< empty: the system's store
     std::string ca_folder;
     std::string netrc = {}; ///< empty: ~/.netrc
-    int attempts = 5;       ///< in a row without receiving a byte
+    /// Bundles that count beside `ca_file`, and the folder in which one is made of them all.
+    Strings more_ca_files = {};
+    std::string bundle_folder = {};
+    std::string client_certificate = {};
+    std::string proxy = {}; ///< empty: as libcurl's variables say
+    Mirrors mirrors = {};
+    /// Each `HOST` or `HOST:PORT`. These may use plain http, and their certificates are not checked.
+    Strings trusted_hosts = {};
+    int attempts = 5; ///< in a row without receiving a byte
     std::chrono::milliseconds first_backoff{250};
     std::chrono::seconds stall_limit{60};
 };
@@ -22,7 +30,7 @@ struct Settings {
 struct Request {
     Url url;
     Strings headers = {};
-    /// "0-99" or "-100". The server may ignore it, which the status tells.
+    /// "0-99" or "100-". The server may ignore it, which the status tells.
     std::string range = {};
     /// For documents. An archive is asked for as it lies, so that byte offsets stay meaningful.
     bool allow_compression = false;
@@ -33,6 +41,10 @@ struct Request {
     std::string authorization = {};
     /// The body is delivered from this byte on, whether or not the server honours ranges.
     std::uint64_t start = 0;
+    /// Mirrors, and what comes from pip's settings, are for packages and not for registries.
+    bool is_for_package = true;
+    /// How many times longer than usual the server may be silent.
+    int patience = 1;
 };
 
 /// One libcurl handle with its open connections, making one request at a time and handing the
@@ -43,7 +55,7 @@ public:
     ~Session();
 
     /// Abandons any request in progress and waits for the new one's headers.
-    void start(const Request& request);
+    void start(const Request& request, bool is_trusted);
     /// The next piece of the body; empty once the request has ended, well or badly.
     std::string_view next();
     void stop();

@@ -69,13 +69,34 @@ Url Url::parse(std::string_view text) {
     }
     url.text_ = parsed.get(CURLUPART_URL);
 
-    const auto scheme = parsed.get(CURLUPART_SCHEME);
-    if (scheme != "https" && scheme != "file" &&
-        (scheme != "http" || !names_loopback(lower(parsed.get(CURLUPART_HOST))))) {
-        throw syntax_error(fmt::format("{} is not an https address", url.text_),
-                           "use https; plain http is allowed only to a loopback address");
+    if (!has(Strings{"https", "http", "file"}, parsed.get(CURLUPART_SCHEME))) {
+        throw syntax_error(fmt::format("{} is not an https address", url.shown()), "use https");
     }
     return url;
+}
+
+Url Url::parse(std::string_view text, const Variables& variables) {
+    auto url = parse(expand(text, variables));
+    const auto written = without_credentials(trim(text));
+    const auto names = variables_in(written);
+    if (!names.empty() && !url.is_file()) {
+        url.hidden_.emplace_back(url.text_, written);
+        for (const auto& name : names) {
+            // A shorter value is no secret, and may be found by chance in an address that is made from this.
+            if (constexpr std::size_t shortest = 6; variables.at(name).size() >= shortest) {
+                url.hidden_.emplace_back(without_credentials(variables.at(name)), "${" + name + "}");
+            }
+        }
+    }
+    return url;
+}
+
+std::string Url::shown() const {
+    auto text = text_;
+    for (const auto& [value, written] : hidden_) {
+        text = replace_all(text, value, written);
+    }
+    return without_credentials(text);
 }
 
 Url Url::of_file(const std::string& absolute_path) {
@@ -87,8 +108,12 @@ std::string Url::file_path() const {
 }
 
 bool Url::is_loopback() const {
+    return names_loopback(host());
+}
+
+std::string Url::host() const {
     CurlUrl parsed;
-    return parsed.set(CURLUPART_URL, text_.c_str()) && names_loopback(lower(parsed.get(CURLUPART_HOST)));
+    return parsed.set(CURLUPART_URL, text_.c_str()) ? lower(parsed.get(CURLUPART_HOST)) : "";
 }
 
 std::string Url::origin() const {
@@ -118,17 +143,31 @@ Url Url::resolve(std::string_view link) const {
         if (url.is_file() && !is_file()) {
             throw syntax_error("it names a file on this machine");
         }
-        if (url.text_.starts_with("http:") && !is_file() && !is_loopback()) {
+        if (url.text_.starts_with("http:") && url.is_loopback() && !is_file() && !is_loopback()) {
             throw syntax_error("it names plain http on this machine");
         }
         if (url.credentials_.empty() && url.origin() == origin()) {
             url.credentials_ = credentials_;
         }
+        url.hidden_ = hidden_;
         return url;
     } catch (const Error& failure) {
-        throw Error(Code::network, fmt::format("cannot follow a link from {}: {}", text_, failure.what()),
+        throw Error(Code::network, fmt::format("cannot follow a link from {}: {}", shown(), failure.what()),
                     "use another mirror");
     }
+}
+
+Url Url::resolve_file(std::string_view link) const {
+    auto url = link.empty() ? *this : resolve(link);
+    const auto path = std::min(url.text_.find('?'), url.text_.size());
+    url.text_ = replace_all(url.text_.substr(0, path), "+", "%2B") + url.text_.substr(path);
+    return url;
+}
+
+Url Url::moved(std::size_t count, const std::string& to) const {
+    auto url = parse(to + text_.substr(std::min(count, text_.size())));
+    url.hidden_ = hidden_;
+    return url;
 }
 
 std::string percent_decode(std::string_view text) {
@@ -150,18 +189,6 @@ std::string percent_encode(std::string_view text) {
                       : fmt::format("%{:02X}", static_cast<unsigned char>(c));
     }
     return result;
-}
-
-std::string_view credentials_in(std::string_view text) {
-    const auto rest = cut(text, "://").second;
-    const auto authority = rest.substr(0, rest.find_first_of("/ \n"));
-    return contains(authority, "@") ? authority.substr(0, authority.rfind('@')) : "";
-}
-
-std::string without_credentials(std::string_view text) {
-    const auto credentials = credentials_in(text);
-    return credentials.empty() ? std::string(text)
-                               : replace_all(text, fmt::format("://{}@", credentials), "://");
 }
 
 } // namespace gpuenv::fetch

@@ -54,7 +54,9 @@ std::optional<Credentials> ask_helper(const std::string& helper, const std::stri
                     fmt::format("run `echo {} | {} get` to see why", registry, name));
     }
     const auto user = string_at(answer, "Username");
-    return Credentials{user, string_at(answer, "Secret"), user == "<token>"};
+    const auto secret = string_at(answer, "Secret");
+    // Some helpers say in this way that they have none.
+    return secret.empty() ? std::nullopt : std::optional(Credentials{user, secret, user == "<token>"});
 }
 
 std::optional<Credentials> stored_in(const Json& entry) {

@@ -9,6 +9,8 @@ namespace {
 /// The specification lets a registry refuse a larger one.
 constexpr std::uint64_t largest_document = 4 << 20;
 constexpr int upload_attempts = 3;
+/// A registry is silent while it hashes a layer of gigabytes and moves it into its storage.
+constexpr int commit_patience = 30;
 
 /// A parameter of the bearer challenge in a WWW-Authenticate header, which may list other schemes too.
 std::string parameter(std::string_view challenges, std::string_view name) {
@@ -78,6 +80,7 @@ fetch::Url Registry::address(std::string_view path) {
 }
 
 std::unique_ptr<fetch::Response> Registry::send(fetch::Request request) {
+    request.is_for_package = false;
     const bool at_home = request.url.origin() == root_->origin();
     for (bool renewed = false;; renewed = true) {
         std::unique_lock lock(mutex_);
@@ -123,6 +126,7 @@ std::string Registry::get_token(const std::string& challenge) {
     } else if (credentials_) {
         request.authorization = credentials_->basic();
     }
+    request.is_for_package = false;
     const auto response = client_.open(request);
     const auto answer =
         succeeded(*response) ? Json::parse(response->read_all(largest_document), nullptr, false) : Json();
@@ -192,7 +196,8 @@ void Registry::put_blob(const Blob& blob) {
                                     "digest=" + fetch::percent_encode(oci_digest(blob.digest))),
                   .headers = {"Content-Type: application/octet-stream"},
                   .method = "PUT",
-                  .body_file = blob.file.string()});
+                  .body_file = blob.file.string(),
+                  .patience = commit_patience});
         if (succeeded(*response)) {
             check_digest(response->headers["docker-content-digest"], blob.digest, "a layer");
             return;
@@ -210,7 +215,8 @@ void Registry::put_manifest(const Blob& manifest) {
     const auto response = send({.url = address("manifests/" + reference_.tag),
                                 .headers = {"Content-Type: " + manifest.media_type},
                                 .method = "PUT",
-                                .body = read_file(manifest.file)});
+                                .body = read_file(manifest.file),
+                                .patience = commit_patience});
     if (!succeeded(*response)) {
         throw refusal(*response, "push");
     }

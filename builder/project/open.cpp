@@ -37,8 +37,7 @@ void take_wishes(const Draft& draft, const Variables& caller, recipe::Recipe& re
         spec.system.push_back({conda::MatchSpec::parse(line), where});
     }
     for (const auto& [url, packages] : draft.indexes) {
-        spec.indexes.push_back(
-            {fetch::Url::parse(url.ends_with('/') ? url.substr(0, url.size() - 1) : url), packages});
+        spec.indexes.push_back({recipe::index_address(url, caller), packages});
     }
     append(spec.overrides, mapped<pypi::Requirement>(draft.overrides, pypi::Requirement::parse));
     for (const auto& line : draft.preferred) {

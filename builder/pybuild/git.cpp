@@ -21,22 +21,26 @@ std::pair<std::string, std::string> split_revision(const std::string& url) {
 }
 
 Checkout check_out(const GitRequest& request) {
-    const auto [repository, asked] = split_revision(request.url);
+    const auto [written, asked] = split_revision(request.url);
     const auto revision = request.commit.empty() ? asked : request.commit;
-    const auto shown = fetch::without_credentials(repository);
+    const auto shown = fetch::without_credentials(written);
     const auto root = request.cache / "git" / "v1";
     if (revision.size() == commit_digits && std::ranges::all_of(revision, is_alnum) &&
         path_exists(root / revision)) {
         store::mark_used(root / revision);
         return {root / revision, revision};
     }
+    auto repository = fetch::expand(written, request.caller);
+    const auto* mirror = request.mirrors.find(fetch::without_credentials(repository));
+    repository = mirror != nullptr && !repository.starts_with("ssh:") ? fetch::without_credentials(repository)
+                                                                      : repository;
     if (!any_glob_matches({"https://*", "ssh://*", "file://*", "http://127.0.0.1:*", "http://localhost:*"},
-                          shown) ||
+                          fetch::without_credentials(repository)) ||
         revision.starts_with('-')) {
         throw Error(Code::bad_recipe, fmt::format("git+{} is not an address that gpuenv clones", shown),
                     "write git+https://, git+ssh:// or git+file://, and then @REVISION if you want one");
     }
-    if (request.offline && !repository.starts_with("file:")) {
+    if (request.offline && !(mirror != nullptr ? mirror->to : repository).starts_with("file:")) {
         throw Error(Code::offline,
                     fmt::format("{} is not in the cache, and --offline forbids cloning it", shown),
                     "run the command once without --offline");
@@ -51,14 +55,27 @@ Checkout check_out(const GitRequest& request) {
     make_folders(clone);
     auto variables = request.caller;
     variables.emplace("GIT_TERMINAL_PROMPT", "0");
-    const auto git = [&, secret = std::string(fetch::credentials_in(repository))](Strings arguments,
-                                                                                  bool required = true) {
-        arguments.insert(arguments.begin(), {"git", "-c", "core.autocrlf=false"});
+    Strings options{"git", "-c", "core.autocrlf=false"};
+    Strings secrets{std::string(fetch::credentials_in(repository))};
+    for (const auto& name : fetch::variables_in(written)) {
+        secrets.push_back(request.caller.at(name));
+    }
+    // git applies them to submodules too.
+    for (const auto& [from, to] : request.mirrors.all()) {
+        append(options, {"-c", fmt::format("url.{}.insteadOf={}", to, from)});
+        secrets.emplace_back(fetch::credentials_in(to));
+    }
+    const auto git = [&](Strings arguments, bool required = true) {
+        arguments.insert(arguments.begin(), options.begin(), options.end());
         const auto finished = run_to_end({arguments, variables, clone});
         if (finished.status != 0 && required) {
+            std::string errors(trim(finished.errors));
+            for (const auto& secret : secrets) {
+                errors = replace_all(errors, secret, "...");
+            }
             throw Error(Code::git_failed,
                         fmt::format("cannot check out {} of {}\n{}", revision.empty() ? "HEAD" : revision,
-                                    shown, replace_all(trim(finished.errors), secret, "...")),
+                                    shown, errors),
                         "check the address and the revision with `git clone`");
         }
         return finished.status == 0 ? std::string(trim(finished.output)) : "";

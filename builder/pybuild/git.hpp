@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/process.hpp"
+#include "fetch/mirrors.hpp"
 #include "support/files.hpp"
 
 namespace gpuenv::pybuild {
@@ -11,11 +12,12 @@ struct Checkout {
 };
 
 struct GitRequest {
-    std::string url;    ///< `git+URL[@REVISION]`, with any credentials
+    std::string url;    ///< `git+URL[@REVISION]`, with any credentials and variables
     std::string commit; ///< a locked one, which overrules the revision
     fs::path cache;
     Variables caller;
     bool offline = false;
+    fetch::Mirrors mirrors = {};
 };
 
 /// The repository and the revision, which may be empty, of `git+URL[@REVISION]`.

@@ -93,6 +93,21 @@ std::map<std::string, bool> imports_of(const std::string& source) {
     return modules;
 }
 
+/// NVIDIA publishes two kinds of stub: one that fetches the wheel as it is built, and one that fails with
+/// advice.
+std::string index_behind(const Tree& tree, const Json& pyproject, const std::string& backend) {
+    if (backend.ends_with("_stub.buildapi")) {
+        const auto settings = pyproject.value("tool", Json::object())
+                                  .value(std::string(cut(backend, ".").first), Json::object());
+        return settings.value("index_url", std::string(cut(backend, "_").first));
+    }
+    const auto advice = words(tree.read("PACKAGE_NAME")
+                                  ? after(tree.read("ERROR.txt").value_or(""), "-index-url").value_or("")
+                                  : "",
+                              "= \n");
+    return advice.empty() ? "" : advice.front();
+}
+
 Project read(const Tree& tree) {
     const auto pyproject = tree.read("pyproject.toml");
     const auto setup = tree.read("setup.py");
@@ -121,6 +136,10 @@ Project read(const Tree& tree) {
     auto text = from_pyproject(table.value("project", Json::object()));
     if (text = text ? text : from_archive(tree); text) {
         project.metadata = pypi::Metadata::parse(*text);
+    }
+    if (auto index = index_behind(tree, table, project.backend); !index.empty()) {
+        project.metadata = project.metadata.value_or(pypi::Metadata());
+        project.metadata->wheels_at = std::move(index);
     }
     return project;
 }

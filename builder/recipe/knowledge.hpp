@@ -3,8 +3,10 @@
 
 #include "elf/fatbin.hpp"
 #include "recipe/cuda.hpp"
+#include "recipe/places.hpp"
 #include "recipe/target.hpp"
 #include "sources/conda/match_spec.hpp"
+#include "sources/pypi/indexes.hpp"
 #include "sources/pypi/requirement.hpp"
 #include "support/timestamp.hpp"
 
@@ -38,6 +40,12 @@ struct BuildInfo {
     std::string cudnn_key;
 };
 
+/// What a source package would fetch by itself as it is installed.
+struct Downloads {
+    std::string index;
+    Strings packages;
+};
+
 /// Everything known of one release of one Python package.
 struct PackageFacts {
     std::string refusal;
@@ -46,6 +54,7 @@ struct PackageFacts {
     Dotted cudnn;
     Dotted python_below; ///< guides the choice of a Python that the recipe leaves open
     std::vector<Dotted> other_cudas;
+    Dotted cxx11_abi; ///< the first CUDA whose build has libstdc++'s newer ABI; empty for none
     elf::KernelTargets kernels;
     Dotted ptx; ///< the version of the PTX among those
     Strings opens;
@@ -67,6 +76,8 @@ struct PackageFacts {
     std::optional<OneOf> one_of;
     std::optional<Family> family;
     std::optional<BuildInfo> build_info;
+    Downloads downloads;
+    std::map<std::string, std::string> build_env;
     std::map<std::string, std::string> env;
     std::map<std::string, std::string> check_env; ///< keeps its checks from taking a whole GPU
     std::optional<Strings> imports;
@@ -169,7 +180,8 @@ struct Knowledge {
     GpuNames gpus;
     std::map<std::string, Target> hosts;
     std::map<std::string, NotebookHost> notebook_hosts;
-    std::map<std::string, std::string> indexes;
+    std::map<std::string, pypi::KnownIndex> indexes;
+    std::vector<Place> places;
     std::vector<PackageRule> rules;
     std::vector<KnownFault> faults;
     Building building;

@@ -1,7 +1,6 @@
 #include "recipe/knowledge_reader.hpp"
 
 #include "elf/soname.hpp"
-#include "recipe/knowledge_reader.hpp"
 #include "recipe/recipe_reader.hpp"
 #include "sources/pypi/name.hpp"
 
@@ -230,6 +229,14 @@ NotebookHost read_notebook_host(const Yaml& node) {
     return host;
 }
 
+pypi::KnownIndex read_known_index(const Yaml& node) {
+    if (!node.is_map()) {
+        return {node.text()};
+    }
+    node.allow_keys({"url", "absent"});
+    return {node.require("url").text(), node.require("absent").choice({"403", "404"}) == "403"};
+}
+
 /// Sections are read across all files in turn, so that a file may use what a later one defines.
 void read_files(const std::vector<Yaml>& files, Knowledge& knowledge) {
     for (const auto& file : files) {
@@ -243,7 +250,7 @@ void read_files(const std::vector<Yaml>& files, Knowledge& knowledge) {
             }
         }
         for (const auto& entry : file["indexes"].entries()) {
-            knowledge.indexes[entry.key()] = entry.text();
+            knowledge.indexes[entry.key()] = read_known_index(entry);
         }
         for (const auto& item : file["faults"].items()) {
             knowledge.faults.push_back(read_fault(item));
@@ -264,6 +271,10 @@ void read_files(const std::vector<Yaml>& files, Knowledge& knowledge) {
             auto host = read_target(entry, knowledge);
             host.host = entry.key();
             knowledge.hosts[entry.key()] = host;
+        }
+        for (const auto& item : file["prebuilt"].items()) {
+            knowledge.places.push_back(
+                read_place(item, mapped(knowledge.indexes, [](const auto& entry) { return entry.first; })));
         }
         for (const auto& item : file["packages"].items()) {
             append(knowledge.rules, read_package_rules(item, knowledge));
@@ -337,7 +348,7 @@ std::unique_ptr<Knowledge> load_knowledge(const std::vector<fs::path>& folders) 
         const auto& file = files.emplace_back(Yaml::parse(text, name, Code::bad_knowledge));
         file.allow_keys({"sources", "cuda", "libraries", "gpus", "hosts", "indexes", "system", "faults",
                          "packages", "building", "conda", "sandbox", "python", "first-use", "compile",
-                         "installed", "projects"});
+                         "installed", "projects", "prebuilt"});
         // `sources` says where each fact comes from; the built-in files must have it.
         (files.size() <= built_in ? file.require("sources") : file["sources"]).entries();
     }

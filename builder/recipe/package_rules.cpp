@@ -47,6 +47,7 @@ const std::map<std::string, Dotted PackageFacts::*> version_keys{
     {"cuda", &PackageFacts::cuda},
     {"cudnn", &PackageFacts::cudnn},
     {"ptx", &PackageFacts::ptx},
+    {"cxx11-abi", &PackageFacts::cxx11_abi},
     {"python-below", &PackageFacts::python_below}};
 const std::map<std::string, bool PackageFacts::*> flag_keys{
     {"preloads", &PackageFacts::preloads},
@@ -62,13 +63,19 @@ const std::map<std::string, Strings PackageFacts::*> library_keys{
     {"opens-with-cuda", &PackageFacts::opens_with_cuda},
     {"same-release", &PackageFacts::same_release}};
 
+const std::map<std::string, std::map<std::string, std::string> PackageFacts::*> variable_keys{
+    {"env", &PackageFacts::env},
+    {"check-env", &PackageFacts::check_env},
+    {"build-env", &PackageFacts::build_env}};
+
 Strings fact_keys(Strings keys) {
-    append(keys, {"other-cudas", "kernels", "imports", "env", "check-env", "couples", "one-of", "family",
-                  "build-info"});
+    append(keys,
+           {"other-cudas", "kernels", "imports", "downloads", "couples", "one-of", "family", "build-info"});
     const auto add = [&](const auto& table) {
         append(keys, mapped(table, [](const auto& entry) { return entry.first; }));
     };
     add(list_keys);
+    add(variable_keys);
     add(library_keys);
     add(text_keys);
     add(version_keys);
@@ -91,6 +98,11 @@ Setting read_record(const Yaml& node, const Knowledge& knowledge) {
         node.allow_keys({"leader", "index"});
         return set(&PackageFacts::family,
                    Family{node.require("leader").text(), key_of(node.require("index"), knowledge.indexes)});
+    }
+    if (node.key() == "downloads") {
+        node.allow_keys({"index", "packages"});
+        return set(&PackageFacts::downloads, Downloads{key_of(node.require("index"), knowledge.indexes),
+                                                       node.require("packages").texts()});
     }
     node.allow_keys({"files", "cuda", "cudnn"});
     return set(&PackageFacts::build_info, BuildInfo{node.require("files").texts(),
@@ -129,12 +141,12 @@ Setting read_setting(const Yaml& node, const Knowledge& knowledge) {
             mapped(node.items(), [&](const auto& item) { return key_of(item, knowledge.cuda.libraries); });
         return set(library_keys.at(key), libraries);
     }
-    if (key == "env" || key == "check-env") {
+    if (variable_keys.contains(key)) {
         std::map<std::string, std::string> env;
         for (const auto& entry : node.entries()) {
             env[entry.key()] = entry.text();
         }
-        return set(key == "env" ? &PackageFacts::env : &PackageFacts::check_env, env);
+        return set(variable_keys.at(key), env);
     }
     return read_record(node, knowledge);
 }

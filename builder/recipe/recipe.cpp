@@ -60,6 +60,10 @@ void admit_cudnn(const CudaChoice& choice, Cuda& cuda) {
 
 } // namespace
 
+fetch::Url index_address(std::string_view text, const Variables& variables) {
+    return fetch::Url::parse(text.substr(0, text.size() - (text.ends_with('/') ? 1 : 0)), variables);
+}
+
 const pypi::Requirement* Leaning::find(const std::string& name) const {
     const auto found = std::ranges::find(packages, name, &pypi::Requirement::name);
     return found == packages.end() ? nullptr : &*found;
@@ -105,7 +109,7 @@ Wishes Spec::wishes(bool whole_files) const {
     }
     add("as-of", as_of ? std::to_string(*as_of) : "");
     for (std::size_t i = 0; i < indexes.size(); ++i) {
-        add("index", fmt::format("{} {} {}", i, indexes[i].url.str(), join(indexes[i].packages, " ")));
+        add("index", fmt::format("{} {} {}", i, indexes[i].url.shown(), join(indexes[i].packages, " ")));
     }
     for (const auto& requirement : overrides) {
         add("override", requirement.str() + ";" + requirement.marker.str(), requirement.name);
@@ -113,11 +117,11 @@ Wishes Spec::wishes(bool whole_files) const {
     for (const auto& excluded : exclude) {
         add("exclude", excluded);
     }
-    add("default-index", default_index ? default_index->str() : "");
+    add("default-index", default_index ? default_index->shown() : "");
     add("no-index", no_index ? "true" : "");
     add("pre", prereleases ? "true" : "");
     for (const auto& url : extra_indexes) {
-        add("extra-index", url.str());
+        add("extra-index", url.shown());
     }
     for (const auto& links : find_links) {
         add("links", links.name);

@@ -24,6 +24,9 @@ struct Index {
     Strings packages; ///< when there are any, the index serves these and no others
 };
 
+/// An index's address as the user wrote it.
+fetch::Url index_address(std::string_view text, const Variables& variables);
+
 /// A page or folder of files.
 struct Links {
     std::string name; ///< its address, or its path from the recipe
@@ -107,6 +110,7 @@ struct Spec {
     bool no_index = false;
     std::vector<fetch::Url> extra_indexes; ///< merged with the default index, not searched before it
     std::vector<Links> find_links;
+    Strings trusted_hosts;
     std::vector<Located<pypi::Requirement>> constraints;
     /// The only archives that a project may come from, by its name.
     std::map<std::string, Located<std::vector<Sha256>>> hashes;

@@ -162,10 +162,8 @@ CudaChoice read_cuda(const Yaml& node, const LazyKnowledge& knowledge) {
     return cuda;
 }
 
-Index read_index(const Yaml& node) {
-    const auto parse_url = [](const std::string& text) {
-        return fetch::Url::parse(text.ends_with('/') ? text.substr(0, text.size() - 1) : text);
-    };
+Index read_index(const Yaml& node, const Variables& variables) {
+    const auto parse_url = [&](const std::string& text) { return index_address(text, variables); };
     if (!node.is_map()) {
         return {node.as(parse_url), {}};
     }
@@ -325,7 +323,7 @@ void read_keys(const Yaml& root, const fs::path& file, const LazyKnowledge& know
         prefer(item.value, recipe.spec.leaning);
     }
     for (const auto& item : root["indexes"].items()) {
-        recipe.spec.indexes.push_back(read_index(item));
+        recipe.spec.indexes.push_back(read_index(item, variables));
     }
     for (const auto& item : read_specs<pypi::Requirement>(root["overrides"], pypi::Requirement::parse)) {
         recipe.spec.overrides.push_back(item.value);

@@ -11,6 +11,10 @@ namespace {
 
 constexpr std::size_t most_files = 1000;
 
+bool is_address(std::string_view text) {
+    return contains(text, "://") || text.starts_with("${");
+}
+
 struct Line {
     std::string text;
     int number;
@@ -35,24 +39,31 @@ std::vector<Line> logical_lines(std::string_view text) {
     return lines;
 }
 
-std::string expand(std::string_view text, const Variables& variables) {
-    std::string result;
-    for (Scanner scanner(text); result += scanner.take_until("$"), scanner.accept("$");) {
-        auto ahead = scanner;
-        const std::string name(
-            ahead.accept("{") ? ahead.take_while([](char c) { return is_alnum(c) || c == '_'; }) : "");
-        if (name.empty() || !ahead.accept("}")) {
-            result += '$';
-            continue;
-        }
-        if (!variables.contains(name)) {
-            throw syntax_error(fmt::format("the variable {} is not set", name),
-                               "export it before running gpuenv");
-        }
-        result += variables.at(name);
-        scanner = ahead;
+/// A remote address keeps its variables, which may hold secrets. But what a lock must know stays known: a
+/// repository's revision, and an archive's name.
+std::string expand_word(const std::string& word, const Variables& variables) {
+    auto whole = fetch::expand(word, variables);
+    if (whole == word || !contains(whole, "://") || contains(whole, "file:") || words(whole).size() > 1 ||
+        contains(whole, "git+") != contains(word, "git+") ||
+        !(word.starts_with("${") ? whole.starts_with("http")
+                                 : contains(word, "://") || contains(word, "=${") || contains(word, "+${"))) {
+        return whole;
     }
-    return result;
+    const auto address = cut(word, "#").first;
+    auto fragment = contains(whole, "#") ? "#" + std::string(cut(whole, "#").second) : "";
+    if (const auto at = address.rfind('@'); contains(word, "git+") && at != std::string::npos &&
+                                            at > address.find('/', address.find("://") + 3)) {
+        return word.substr(0, at) + fetch::expand(address.substr(at), variables) + fragment;
+    }
+    if (const auto file = archive_name(whole); file != archive_name(word)) {
+        fragment += (fragment.empty() ? "#file=" : "&file=") + file;
+    }
+    return std::string(address) + fragment;
+}
+
+std::string expand(std::string_view line, const Variables& variables) {
+    return join(mapped(split(line, ' '), [&](const auto& word) { return expand_word(word, variables); }),
+                " ");
 }
 
 /// Words as a shell would cut them, with `--name=value` and `-rvalue` as two.
@@ -227,11 +238,9 @@ private:
         if (value.empty() || (value.starts_with('-') && !name.ends_with("-option") && !is_setting)) {
             throw syntax_error(fmt::format("`{}` needs a value", name));
         }
-        const auto index = [&] {
-            return fetch::Url::parse(value.ends_with('/') ? value.substr(0, value.size() - 1) : value);
-        };
+        const auto index = [&] { return index_address(value, variables_); };
         if (name == "-r" || name == "--requirement" || name == "-c" || name == "--constraint") {
-            if (contains(value, "://")) {
+            if (is_address(value)) {
                 throw syntax_error("a requirements file is not fetched from an address",
                                    "save it beside this one, so that the lock can follow it");
             }
@@ -243,6 +252,8 @@ private:
             recipe_.spec.extra_indexes.push_back(index());
         } else if (name == "-f" || name == "--find-links") {
             add_links(value, place);
+        } else if (name == "--trusted-host") {
+            recipe_.spec.trusted_hosts.push_back(value);
         } else if (name == "--hash" && value.starts_with("sha256:") && !project.empty()) {
             recipe_.spec.hashes[project].where = place.where;
             recipe_.spec.hashes[project].value.push_back(Sha256::parse(value.substr(7)));
@@ -262,9 +273,9 @@ private:
     }
 
     void add_links(const std::string& value, const Place& place) {
-        if (contains(value, "://")) {
-            const auto url = fetch::Url::parse(value);
-            recipe_.spec.find_links.push_back({url.str(), url});
+        if (is_address(value)) {
+            const auto url = fetch::Url::parse(value, variables_);
+            recipe_.spec.find_links.push_back({url.shown(), url});
             return;
         }
         const auto beside = place.file.parent_path() / value;
@@ -320,7 +331,7 @@ pypi::Requirement parse_wanted(std::string_view text) {
         return pypi::Requirement::parse(text);
     }
     // In an address a semicolon is an ordinary character, so a marker needs a space beside it.
-    const auto marker = contains(text, "://") ? std::min(text.find("; "), text.find(" ;")) : text.find(';');
+    const auto marker = is_address(text) ? std::min(text.find("; "), text.find(" ;")) : text.find(';');
     auto reference = trim(text.substr(0, marker));
     std::string extras;
     if (reference.ends_with(']') && contains(reference, "[")) {
@@ -338,7 +349,7 @@ pypi::Requirement parse_wanted(std::string_view text) {
 }
 
 std::optional<fs::path> local_path(const std::string& url, const fs::path& folder) {
-    if (url.empty() || url.starts_with("git+") || (contains(url, "://") && !url.starts_with("file:"))) {
+    if (url.empty() || url.starts_with("git+") || (is_address(url) && !url.starts_with("file:"))) {
         return std::nullopt;
     }
     if (!url.starts_with("file:")) {
@@ -362,8 +373,11 @@ std::string fragment_value(std::string_view url, std::string_view key) {
 }
 
 std::string archive_name(std::string_view url) {
-    auto name = fetch::percent_decode(
-        base_name(url.substr(0, contains(url, "://") ? url.find_first_of("#?") : url.size())));
+    auto name = fetch::variables_in(url).empty() ? "" : fragment_value(url, "file");
+    if (name.empty()) {
+        name = fetch::percent_decode(
+            base_name(url.substr(0, is_address(url) ? url.find_first_of("#?") : url.size())));
+    }
     return !url.starts_with("git+") &&
                    any_glob_matches({"*.whl", "*.tar.gz", "*.tgz", "*.zip", "*.tar.bz2", "*.tar.xz"}, name)
                ? name

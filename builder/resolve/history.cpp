@@ -33,10 +33,9 @@ bool has_module(const Catalog& catalog, const Problem& problem, const std::strin
 }
 
 std::optional<Timestamp> uploaded(const Catalog& catalog, const sources::Artifact& artifact) {
-    const auto* listed = artifact.from<sources::FromIndex>();
-    const auto* project = listed != nullptr ? catalog.indexes.project(listed->index, artifact.name) : nullptr;
-    const auto link = project != nullptr ? project->link_to(artifact.file) : std::nullopt;
-    return link ? link->uploaded : std::nullopt;
+    const auto found =
+        artifact.from<sources::FromIndex>() != nullptr ? catalog.indexes.find(artifact) : std::nullopt;
+    return found ? found->second.uploaded : std::nullopt;
 }
 
 void date_by_pins(const Catalog& catalog, Problem& problem) {

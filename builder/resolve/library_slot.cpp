@@ -50,12 +50,18 @@ std::pair<int, long> distance(const Dotted& have, const Dotted& wish) {
     return have > wish ? std::pair(1, number) : std::pair(2, -number);
 }
 
+/// NVIDIA's manifests give and take these prefixes from one release to another.
+Strings spellings_of(const std::string& component) {
+    return {component, "cuda_" + component, "lib" + component,
+            component.starts_with("cuda_") ? component.substr(5) : component};
+}
+
 /// The inspected archives whose lessons hold for a build. Its manifest is not read yet, so needs go
 /// by the component alone, and a clash by whether the build covers that version.
 std::set<lock::Release> releases_taught(const Build& build, const lock::Lessons& lessons) {
     const auto is_ours = [&](const lock::Release& release) {
         return std::ranges::any_of(build.packages, [&](const std::string& name) {
-            return has(Strings{name, "cuda_" + name, "lib" + name}, release.first.name);
+            return has(spellings_of(name), release.first.name);
         });
     };
     std::set<lock::Release> releases;
@@ -75,9 +81,42 @@ std::set<lock::Release> releases_taught(const Build& build, const lock::Lessons&
     return releases;
 }
 
+/// A label in recipes/ is a guess for a release that is newer than they are. Another patch release will do,
+/// unless the recipe has named one.
+const redist::Manifest& find_manifest(redist::Mirror& mirror, const Build& build,
+                                      const recipe::CudaChoice& choice) {
+    const auto& product = build.library->product;
+    if (const auto* manifest = mirror.manifest(product, build.label)) {
+        return *manifest;
+    }
+    const auto numbers = Dotted::leading(build.label);
+    const std::string ending(cut(build.label, "-").second);
+    const auto named = build.library->versions.empty()  ? choice.version
+                       : build.library->name == "cudnn" ? choice.cudnn
+                                                        : Dotted();
+    auto labels = mirror.labels(product);
+    constexpr unsigned most_patches = 4;
+    for (auto patch = labels.empty() ? std::max(numbers[2], most_patches) + 1 : 0; patch-- > 0;) {
+        labels.push_back(
+            fmt::format("{}.{}{}", numbers.first(2).str(), patch, ending.empty() ? "" : "-" + ending));
+    }
+    for (const auto& label : labels) {
+        const auto other = Dotted::leading(label);
+        const bool fits = other.within(named.size() > 2 ? named : numbers.first(2)) &&
+                          (build.library->versions.empty() || build.holds(other)) &&
+                          cut(cut(label, "-").second, ".").first == cut(ending, ".").first;
+        if (const auto* manifest = fits ? mirror.manifest(product, label) : nullptr) {
+            return *manifest;
+        }
+    }
+    throw Error(Code::unknown_version,
+                fmt::format("NVIDIA's archives have no {} release {}", product, build.label),
+                "check the version under `cuda`, and GPUENV_REDIST_URL if it is set");
+}
+
 const sources::Artifact& find_archive(const redist::Manifest& manifest, const Build& build,
                                       const std::string& component) {
-    for (const auto& name : {component, "cuda_" + component, "lib" + component}) {
+    for (const auto& name : spellings_of(component)) {
         if (const auto* artifact = manifest.find(name, build.cuda[0])) {
             return *artifact;
         }
@@ -321,16 +360,10 @@ std::vector<Pin> LibrarySlot::pins(std::size_t candidate) {
     if (build.ecosystem != Ecosystem::redist) {
         return {};
     }
-    const auto* manifest = universe_.catalog.mirror.manifest(build.library->product, build.label);
-    if (manifest == nullptr) {
-        throw Error(
-            Code::unknown_version,
-            fmt::format("NVIDIA's archives have no {} release {}", build.library->product, build.label),
-            "check the version under `cuda`, and GPUENV_REDIST_URL if it is set");
-    }
+    const auto& manifest = find_manifest(universe_.catalog.mirror, build, universe_.problem.spec.cuda);
     std::vector<Pin> result;
     for (const auto& component : build.packages) {
-        Pin pin{find_archive(*manifest, build, component)};
+        Pin pin{find_archive(manifest, build, component)};
         auto& origin = std::get<sources::FromNvidia>(pin.artifact.origin);
         origin = {origin.folder, universe_.problem.spec.cuda.keep_static, build.cuda[0]};
         pin.cuda = build.cuda;

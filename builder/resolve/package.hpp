@@ -26,6 +26,8 @@ struct Reason {
     std::optional<lock::Edge> edge = {}; ///< for a dependency: what a lock will record, but for who has it
     bool blames_python = false;
     bool blames_prerelease = false;
+    bool blames_label = false;    ///< a release without a label is kept from a leader that has one
+    bool awaits_prebuilt = false; ///< the release may be taken once no maker's wheel will do
 
     static Reason of(const lock::Edge& edge) { return {.text = edge.predicate(), .edge = edge}; }
     static Reason of(const recipe::Objection& objection) { return {objection.text, objection.code}; }
@@ -62,7 +64,8 @@ public:
     virtual int tier() const { return 0; }
     /// The most wanted of `allowed`, which is not empty.
     virtual std::size_t choose(const CandidateSet& allowed) = 0;
-    /// Asked at most once for each candidate. Each rule's `when` includes that candidate.
+    /// Asked at most once for each candidate. A rule that a lock is to record has that candidate in
+    /// its `when`.
     virtual std::vector<Rule> rules(std::size_t candidate) = 0;
 
     CandidateSet only(std::size_t candidate) const { return CandidateSet::only(size(), candidate); }

@@ -50,6 +50,18 @@ struct Assumptions {
     bool twins_may_differ = false; ///< a stand-in that is allowed to need not have its twin's version
     bool builds_pinned = false;    ///< a pinned release that has wheels only for other Pythons is built
     std::set<std::string> prereleases = {}; ///< the projects of which nothing else would do
+    bool labels_may_differ = false; ///< a family's member without a label may go with any build of its leader
+    /// The extensions for which no maker's wheel would do, so that the default index's releases count.
+    std::set<std::string> without_prebuilt = {};
+    /// For each project whose source archives are stubs, the index that has its wheels.
+    std::map<std::string, std::string> behind_stubs = {};
+};
+
+/// Thrown out of a solve that has met a stub, since the candidates of these projects must be listed anew.
+struct MetStub : std::exception {
+    recipe::Downloads downloads;
+
+    explicit MetStub(recipe::Downloads given) : downloads(std::move(given)) {}
 };
 
 } // namespace gpuenv::resolve

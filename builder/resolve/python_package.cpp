@@ -5,6 +5,7 @@
 #include "resolve/library_slot.hpp"
 #include "resolve/requirement_rules.hpp"
 #include "resolve/same_release.hpp"
+#include "resolve/variants.hpp"
 
 namespace gpuenv::resolve {
 namespace {
@@ -22,16 +23,22 @@ std::string cudnn_slot(const recipe::Cuda& cuda) {
 PythonPackage::PythonPackage(Universe& universe, std::string project, std::string extra)
     : universe_(universe), project_(std::move(project)), extra_(std::move(extra)),
       releases_(universe.releases.of(project_)),
-      builds_(universe.catalog.knowledge.cuda.builds_of(Ecosystem::pypi, project_)) {}
+      builds_(universe.catalog.knowledge.cuda.builds_of(Ecosystem::pypi, project_)),
+      is_extension_(std::ranges::any_of(
+          releases_, [](const Release& release) { return release.built_for != nullptr; })) {}
 
 std::string PythonPackage::describe(const CandidateSet& candidates) const {
     auto versions = mapped(candidates.members(), [&](const auto& i) { return releases_[i].version.str(); });
+    versions.erase(std::ranges::unique(versions).begin(), versions.end());
     return name() + " " + describe_versions(versions);
 }
 
 int PythonPackage::tier() const {
     if (has(universe_.problem.upgrade, project_)) {
         return Tier::upgraded;
+    }
+    if (is_extension_) {
+        return Tier::extension;
     }
     return is_provider() && !universe_.declared_providers.contains(project_) ? Tier::undeclared_provider
                                                                              : Tier::ordinary;
@@ -146,6 +153,9 @@ std::size_t PythonPackage::choose(const CandidateSet& allowed) {
 recipe::PackageFacts PythonPackage::facts_of(std::size_t candidate) const {
     const auto& knowledge = universe_.catalog.knowledge;
     auto facts = knowledge.facts(project_, releases_[candidate].version);
+    if (const auto& built_for = releases_[candidate].built_for; built_for && built_for->leader.empty()) {
+        facts.cuda = built_for->cuda;
+    }
     if (!facts.cuda.empty() || facts.opens.empty()) {
         return facts;
     }
@@ -222,7 +232,8 @@ std::vector<Rule> PythonPackage::companion_rules(std::size_t candidate, const re
              &slot,
              slot.where([&](std::size_t i) { return slot.build(i).from[0] == facts.cudnn[0]; }).or_absent()});
     }
-    if (facts.family && facts.family->leader != project_) {
+    if (facts.family && facts.family->leader != project_ &&
+        !(universe_.assumptions.labels_may_differ && version.local().empty())) {
         const auto& leader = facts.family->leader;
         // A build without a label is the one for the CUDA of the leader's default build.
         const auto matches = [&](const pypi::Version& other) {
@@ -233,9 +244,10 @@ std::vector<Rule> PythonPackage::companion_rules(std::size_t candidate, const re
                         universe_.catalog.knowledge.facts(leader, other.base()).cuda);
         };
         constrain(leader,
-                  {fmt::format("needs the {} build of {}",
-                               version.local().empty() ? "default" : "+" + version.local(), leader),
-                   Code::cuda_version},
+                  {.text = fmt::format("needs the {} build of {}",
+                                       version.local().empty() ? "default" : "+" + version.local(), leader),
+                   .code = Code::cuda_version,
+                   .blames_label = version.local().empty()},
                   matches);
     }
     return rules;
@@ -273,7 +285,70 @@ std::vector<Rule> PythonPackage::repair_rules(std::size_t candidate) {
     return rules;
 }
 
+std::vector<Rule> PythonPackage::leader_rules() {
+    std::vector<Rule> rules;
+    std::set<const BuiltFor*> told;
+    for (const auto& release : releases_) {
+        const auto& built_for = release.built_for;
+        if (!built_for || built_for->leader.empty() || !told.insert(built_for.get()).second) {
+            continue;
+        }
+        auto& leader = universe_.python(built_for->leader);
+        const auto allowed =
+            leader.where([&](std::size_t i) { return has(built_for->releases, leader.release(i).version); });
+        rules.push_back({where([&](std::size_t i) { return releases_[i].built_for == built_for; }),
+                         {"is built for " + leader.describe(allowed), Code::no_wheel},
+                         &leader,
+                         allowed.or_absent()});
+    }
+    return rules;
+}
+
+std::vector<Rule> PythonPackage::lesson_rules(std::size_t candidate) {
+    const auto& release = releases_[candidate];
+    auto rules = universe_.learned(*this, candidate, {{project_, Ecosystem::pypi}, release.version.str()}, {},
+                                   &release.project->origin);
+    // A wheel that fails with the leader on its label has the wrong label, so no other leader is downloaded
+    // for it.
+    for (auto& rule : rules) {
+        if (release.built_for && rule.other != nullptr &&
+            rule.other->project() == release.built_for->leader) {
+            rule.other = nullptr;
+        }
+    }
+    return rules;
+}
+
+Reason PythonPackage::meet_stub(const std::string& address) const {
+    const auto& indexes = universe_.catalog.indexes;
+    const auto index = indexes.name_of(recipe::index_address(address, {}));
+    const bool is_known = indexes.known_address(index).has_value();
+    if (is_known && !universe_.assumptions.behind_stubs.contains(project_)) {
+        throw MetStub({index, {project_}});
+    }
+    return {fmt::format("is only a stub for a wheel at {}{}", address,
+                        is_known ? ", which has none for this Python and target" : ""),
+            Code::no_wheel, is_known ? "" : fmt::format("if you trust it, add `indexes: [{}]`", address)};
+}
+
 std::vector<Rule> PythonPackage::rules(std::size_t candidate) {
+    const auto& release = releases_[candidate];
+    // Said of all at once, or each would have to be read to learn that it does not go with the leader.
+    auto result =
+        is_extension_ && !std::exchange(has_told_leaders_, true) ? leader_rules() : std::vector<Rule>();
+    if (release.unusable && release.unusable->awaits_prebuilt) {
+        universe_.unbuilt.insert(project_);
+    }
+    if (release.built_for && !release.unusable && !universe_.releases.artifact(release)) {
+        ++tried_;
+        result.push_back({only(candidate), {"is not among its maker's wheels", Code::no_wheel}});
+        return result;
+    }
+    append(result, own_rules(candidate));
+    return result;
+}
+
+std::vector<Rule> PythonPackage::own_rules(std::size_t candidate) {
     const auto& release = releases_[candidate];
     const auto when = only(candidate);
     // The date is for what the packages of that time asked for. A library that we add may have become a wheel
@@ -310,6 +385,11 @@ std::vector<Rule> PythonPackage::rules(std::size_t candidate) {
                 package_objection(facts, universe_.problem.spec.cuda, universe_.problem.spec.target,
                                   universe_.catalog.knowledge.cuda)) {
             result.push_back({when, Reason::of(*objection)});
+            if (universe_.variant_for_target.empty() && facts.family && release.version.local().empty() &&
+                objection->code != Code::cuda_version) {
+                universe_.variant_for_target =
+                    variant_for_target(facts, universe_.problem.spec, universe_.catalog.knowledge.cuda);
+            }
         }
         if (const auto& choice = universe_.problem.spec.cuda;
             !choice.version.empty() && lacks_cuda_here(candidate)) {
@@ -318,8 +398,7 @@ std::vector<Rule> PythonPackage::rules(std::size_t candidate) {
                                            to_string(universe_.problem.spec.target.platform), choice.where),
                                Code::cuda_version}});
         }
-        append(result,
-               universe_.learned(*this, candidate, {{project_, Ecosystem::pypi}, release.version.str()}));
+        append(result, lesson_rules(candidate));
         if (const auto refusal = std::ranges::find(result, nullptr, &Rule::other); refusal != result.end()) {
             if (facts.known && !is_provider() &&
                 has(std::array{Code::cuda_version, Code::driver_too_old, Code::no_kernel, Code::ptx_too_new},
@@ -330,7 +409,15 @@ std::vector<Rule> PythonPackage::rules(std::size_t candidate) {
         }
         append(result, companion_rules(candidate, facts));
         append(result, same_release_rules(universe_, when, facts));
+        if (std::ranges::any_of(facts.downloads.packages, [&](const auto& name) {
+                return !universe_.assumptions.behind_stubs.contains(name);
+            })) {
+            throw MetStub(facts.downloads);
+        }
         auto undeclared = facts.undeclared;
+        if (release.built_for && !release.built_for->leader.empty()) {
+            undeclared.push_back({release.built_for->leader});
+        }
         std::ranges::copy_if(facts.wants, std::back_inserter(undeclared),
                              [&](const auto& wanted) { return !universe_.releases.of(wanted.name).empty(); });
         for (const auto& requirement : universe_.releases.effective(undeclared, "")) {
@@ -342,6 +429,9 @@ std::vector<Rule> PythonPackage::rules(std::size_t candidate) {
 
     ++tried_;
     const auto& metadata = universe_.releases.metadata(release);
+    if (!metadata.wheels_at.empty()) {
+        return {{when, meet_stub(metadata.wheels_at)}};
+    }
     if (!metadata.defect.empty()) {
         return {{when, {"has metadata that cannot be read: " + metadata.defect}}};
     }
@@ -377,7 +467,7 @@ std::vector<Pin> PythonPackage::pins(std::size_t candidate) {
     if (!extra_.empty()) {
         return {};
     }
-    const auto artifact = releases_[candidate].artifact();
+    const auto artifact = universe_.releases.artifact(releases_[candidate]).value();
     Pin pin{artifact, artifact.is_archive() && !artifact.sha256};
     pin.cuda = facts_of(candidate).cuda;
     note_provided(builds_of(candidate), pin);

@@ -40,6 +40,13 @@ private:
     recipe::PackageFacts facts_of(std::size_t candidate) const;
     /// Whether the recipe asks for this extra of no release in particular, and the newest has it.
     bool newest_has_wanted_extra() const;
+    /// Ties each of the makers' wheels to its leader's releases.
+    std::vector<Rule> leader_rules();
+    /// The rules of a release that is there.
+    std::vector<Rule> own_rules(std::size_t candidate);
+    std::vector<Rule> lesson_rules(std::size_t candidate);
+    /// Has the solve start again with the stub's index, unless that has been asked or is unknown.
+    Reason meet_stub(const std::string& address) const;
     std::vector<Rule> companion_rules(std::size_t candidate, const recipe::PackageFacts& facts);
     /// What a repair forbids, if it forbids this release; else what repairs add to it.
     std::vector<Rule> repair_rules(std::size_t candidate);
@@ -49,8 +56,10 @@ private:
     std::string extra_;
     const Releases& releases_;
     std::vector<const recipe::Build*> builds_;
+    bool is_extension_;
     std::size_t tried_ = 0;
     bool has_had_extra_ = false;
+    bool has_told_leaders_ = false;
 };
 
 } // namespace gpuenv::resolve

@@ -1,17 +1,9 @@
 #include "resolve/python_releases.hpp"
 
+#include "resolve/prebuilt.hpp"
+
 namespace gpuenv::resolve {
 namespace {
-
-/// An address below an index that recipes/ knows goes by that index's name, so that its mirror is used.
-std::string index_name(const recipe::Knowledge& knowledge, const fetch::Url& url) {
-    for (const auto& [name, address] : knowledge.indexes) {
-        if ((url.str() + "/").starts_with(address + "/")) {
-            return name + url.str().substr(address.size());
-        }
-    }
-    return url.str();
-}
 
 Reason no_wheel(const std::string& project, const std::vector<const pypi::Link*>& links,
                 const std::string& python, const recipe::Target& target) {
@@ -65,6 +57,15 @@ PythonReleases::PythonReleases(const Catalog& catalog, const Problem& problem, c
       tags_(Dotted::leading(assumptions.python), problem.spec.target.glibc, problem.spec.target.platform) {}
 
 std::vector<const pypi::Project*> PythonReleases::projects(const std::string& name) {
+    auto found = asked_projects(name);
+    if (const auto index = assumptions_.behind_stubs.find(name); index != assumptions_.behind_stubs.end()) {
+        found.push_back(catalog_.indexes.project(index->second, name));
+    }
+    std::erase(found, nullptr);
+    return found;
+}
+
+std::vector<const pypi::Project*> PythonReleases::asked_projects(const std::string& name) {
     if (const auto direct = problem_.direct.find(name); direct != problem_.direct.end()) {
         return {&direct->second};
     }
@@ -73,30 +74,31 @@ std::vector<const pypi::Project*> PythonReleases::projects(const std::string& na
     if (const auto named =
             std::ranges::find_if(indexes, [&](const auto& index) { return has(index.packages, name); });
         named != indexes.end()) {
-        return {catalog_.indexes.project(named->url.str(), name)};
+        return {catalog_.indexes.project(named->url.shown(), name)};
     }
     for (const auto& index : indexes) {
         if (const auto* project =
-                index.packages.empty() ? catalog_.indexes.project(index.url.str(), name) : nullptr;
+                index.packages.empty() ? catalog_.indexes.project(index.url.shown(), name) : nullptr;
             project != nullptr && !project->links().empty()) {
             return {project};
         }
     }
     // As to pip, these are one pool.
-    Strings pool{spec.default_index ? index_name(catalog_.knowledge, *spec.default_index) : ""};
+    Strings pool{spec.default_index ? catalog_.indexes.name_of(*spec.default_index) : ""};
     for (const auto& url : spec.extra_indexes) {
-        add_once(pool, index_name(catalog_.knowledge, url));
+        add_once(pool, catalog_.indexes.name_of(url));
     }
     if (spec.no_index) {
         pool.clear();
     }
     for (const auto& links : spec.find_links) {
         pool.push_back(pypi::flat_index +
-                       (links.url.is_file() ? links.name : index_name(catalog_.knowledge, links.url)));
+                       (links.url.is_file() ? links.name : catalog_.indexes.name_of(links.url)));
     }
     std::vector<const pypi::Project*> found;
     for (const auto& index : pool) {
-        found.push_back(catalog_.indexes.project(index, name));
+        append(found, index.empty() ? catalog_.indexes.default_projects(name)
+                                    : std::vector{catalog_.indexes.project(index, name)});
     }
     if (const auto family =
             assumptions_.variant.empty() ? std::nullopt : catalog_.knowledge.facts(name).family) {
@@ -223,6 +225,43 @@ const pypi::Metadata& PythonReleases::metadata(const Release& release) {
                : catalog_.indexes.metadata(*release.project, *release.wheel);
 }
 
+std::optional<sources::Artifact> PythonReleases::artifact(const Release& release) {
+    auto artifact = release.artifact();
+    if (release.built_for && release.built_for->is_guess) {
+        std::optional<std::uint64_t> size;
+        ask_place(catalog_.indexes, std::get<sources::FromIndex>(artifact.origin).index, artifact.name,
+                  [&] { size = catalog_.indexes.size_of(*release.project, *release.wheel); });
+        if (!size) {
+            return std::nullopt;
+        }
+        artifact.size = *size;
+    }
+    return artifact;
+}
+
+bool PythonReleases::is_allowed(const std::string& name, const pypi::Version& version) const {
+    std::vector<pypi::Requirement> lines;
+    for (const auto* list : {&problem_.spec.packages, &problem_.spec.constraints}) {
+        for (const auto& line : *list) {
+            if (line.value.name == name) {
+                lines.push_back(line.value);
+            }
+        }
+    }
+    lines.push_back({name});
+    return std::ranges::all_of(effective(lines, ""),
+                               [&](const auto& line) { return line.specifiers.contains(version); });
+}
+
+std::vector<const recipe::Place*> PythonReleases::places(const std::string& name) {
+    return Prebuilt(*this, name).places();
+}
+
+std::optional<pypi::Version>
+PythonReleases::nearest_with_prebuilt(const std::string& name, const std::optional<pypi::Version>& chosen) {
+    return Prebuilt(*this, name).nearest_leader(chosen);
+}
+
 bool PythonReleases::is_named(const Release& release) const {
     const auto& name = release.project->name;
     return problem_.spec.builds.contains(name) || std::ranges::any_of(asked(name), [&](const auto& wish) {
@@ -280,37 +319,40 @@ void PythonReleases::apply_policies(const std::string& name, Releases& releases)
 
 const Releases& PythonReleases::of(const std::string& name) {
     return releases_.get(name, [&] {
-        std::map<pypi::Version, Release, std::greater<>> best;
-        for (const auto* project : projects(name)) {
-            if (project == nullptr) {
-                continue;
-            }
-            const auto listed = project->links();
-            std::map<pypi::Version, std::vector<const pypi::Link*>> by_version;
-            for (const auto& link : listed) {
-                by_version[link.name.version].push_back(&link);
-            }
-            for (const auto& [version, links] : by_version) {
-                // The first index that has the version keeps it, unless a later one has a better kind of
-                // file.
-                const auto worth = [](const Release& release) {
-                    return std::pair(!release.unusable, !release.is_source());
-                };
-                const auto release = judge(*project, links);
-                if (auto& known = best.try_emplace(version, release).first->second;
-                    !release.unusable && worth(release) > worth(known)) {
-                    known = release;
-                }
-            }
-        }
-        Releases releases;
-        releases.reserve(best.size());
-        for (auto& entry : best) {
-            releases.push_back(std::move(entry.second));
-        }
+        auto releases = listed(name);
+        Prebuilt(*this, name).add_to(releases);
         apply_policies(name, releases);
         return releases;
     });
+}
+
+Releases PythonReleases::listed(const std::string& name) {
+    std::map<pypi::Version, Release, std::greater<>> best;
+    for (const auto* project : projects(name)) {
+        const auto all = project->links();
+        std::map<pypi::Version, std::vector<const pypi::Link*>> by_version;
+        for (const auto& link : all) {
+            by_version[link.name.version].push_back(&link);
+        }
+        for (const auto& [version, links] : by_version) {
+            // The first index that has the version keeps it, unless a later one has a better kind of
+            // file.
+            const auto worth = [](const Release& release) {
+                return std::pair(!release.unusable, !release.is_source());
+            };
+            const auto release = judge(*project, links);
+            if (auto& known = best.try_emplace(version, release).first->second;
+                !release.unusable && worth(release) > worth(known)) {
+                known = release;
+            }
+        }
+    }
+    Releases releases;
+    releases.reserve(best.size());
+    for (auto& entry : best) {
+        releases.push_back(std::move(entry.second));
+    }
+    return releases;
 }
 
 std::optional<std::size_t> PythonReleases::kept(const std::string& name, const Releases& releases) const {
@@ -318,8 +360,11 @@ std::optional<std::size_t> PythonReleases::kept(const std::string& name, const R
         if (pin.artifact.ecosystem() != Ecosystem::pypi || pin.artifact.name != name) {
             continue;
         }
-        const auto found =
-            std::ranges::find(releases, pypi::Version::try_parse(pin.artifact.version), &Release::version);
+        const auto version = pypi::Version::try_parse(pin.artifact.version);
+        const auto found = std::ranges::find_if(releases, [&](const Release& release) {
+            return release.version == version &&
+                   (!release.built_for || release.project->origin == pin.artifact.origin);
+        });
         if (found != releases.end()) {
             return found - releases.begin();
         }
@@ -368,7 +413,7 @@ void PythonReleases::prefetch(const pypi::Requirement& requirement) {
             const auto earlier = kept(requirement.name, releases);
             const auto guess = earlier && fits(releases[*earlier]) ? releases.begin() + *earlier
                                                                    : std::ranges::find_if(releases, fits);
-            if (guess == releases.end() || guess->is_source()) {
+            if (guess == releases.end() || guess->is_source() || guess->built_for) {
                 return;
             }
             auto extras = requirement.extras;
@@ -387,8 +432,12 @@ void PythonReleases::prefetch(const Release& release) {
     if (release.is_source()) {
         return;
     }
-    prefetched_.get(release.wheel->file, [&] {
-        pool_.submit([this, &release] { metadata(release); });
+    prefetched_.get(release.project->base.str() + release.wheel->file, [&] {
+        pool_.submit([this, &release] {
+            if (artifact(release)) {
+                metadata(release);
+            }
+        });
         return true;
     });
 }

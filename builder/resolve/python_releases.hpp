@@ -5,7 +5,16 @@
 
 namespace gpuenv::resolve {
 
-/// One version of a Python project, as this target sees it.
+/// What a maker's wheel goes with.
+struct BuiltFor {
+    std::string leader;
+    std::vector<pypi::Version> releases; ///< of the leader, the newest first
+    Dotted cuda;
+    bool is_guess = false; ///< no listing says that the file is there
+};
+
+/// One version of a Python project, as this target sees it. An extension has one for each of its maker's
+/// wheels.
 struct Release {
     pypi::Version version;
     const pypi::Project* project = nullptr;
@@ -14,6 +23,7 @@ struct Release {
     bool too_late = false;                  ///< unusable because of `as-of`
     std::optional<Timestamp> uploaded = {}; ///< its first file; wheels for later Pythons may follow years on
     bool is_last_resort = false;            ///< a pre-release that the recipe has not asked for
+    std::shared_ptr<const BuiltFor> built_for = {};
 
     bool is_source() const { return wheel != nullptr && wheel->name.tags.empty(); }
     sources::Artifact artifact() const;
@@ -30,6 +40,10 @@ public:
     /// Newest first; none when no index has the project.
     const Releases& of(const std::string& name);
     const pypi::Metadata& metadata(const Release& release);
+    /// Nothing for a guess that the server does not have.
+    std::optional<sources::Artifact> artifact(const Release& release);
+    /// Whether the recipe's own lines allow this version.
+    bool is_allowed(const std::string& name, const pypi::Version& version) const;
     /// Whether the recipe chooses this release, by its version or under `build`.
     bool is_named(const Release& release) const;
     /// Those of `declared` that `extra` adds on the target, after exclusions and overrides.
@@ -43,7 +57,18 @@ public:
     void prefetch(const pypi::Requirement& requirement);
     void prefetch(const Release& release);
 
+    /// For a warning that `name` is built from source: the release of its leader that has a wheel, and is
+    /// nearest to `chosen`, else the newest.
+    std::optional<pypi::Version> nearest_with_prebuilt(const std::string& name,
+                                                       const std::optional<pypi::Version>& chosen);
+    /// Those that are asked for the project. None are where the recipe has settled its origin.
+    std::vector<const recipe::Place*> places(const std::string& name);
+
 private:
+    friend class Prebuilt;
+    /// What the indexes list, before any policy.
+    Releases listed(const std::string& name);
+    std::vector<const pypi::Project*> asked_projects(const std::string& name);
     std::vector<const pypi::Project*> projects(const std::string& name);
     /// The release's wheel or source archive; null when it has neither that can be used.
     const pypi::Link* best_link(const pypi::Project& project,

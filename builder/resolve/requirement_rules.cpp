@@ -20,8 +20,8 @@ CandidateSet candidates_for(const pypi::Requirement& requirement, const PythonPa
         const auto& release = project.release(i);
         const bool has_left_python = is_python_fixed && release.wheel != nullptr && release.unusable &&
                                      release.unusable->blames_python;
-        return fits(i) && !release.is_source() && !release.too_late && !release.version.is_prerelease() &&
-               !has_left_python;
+        return fits(i) && !release.is_source() && !release.built_for && !release.too_late &&
+               !release.version.is_prerelease() && !has_left_python;
     };
     std::size_t newest_wheel = 0;
     while (newest_wheel < project.size() && !would_do(newest_wheel)) {

@@ -4,6 +4,7 @@
 #include "resolve/python_package.hpp"
 #include "resolve/pythons.hpp"
 #include "resolve/review.hpp"
+#include "resolve/variants.hpp"
 
 namespace gpuenv::resolve {
 namespace {
@@ -18,14 +19,19 @@ struct Attempt {
     std::set<std::string> prereleases = {};
     /// How many packages are newer than the recipe leans to, or must be built.
     std::size_t strays = 0;
+    /// The extensions for which no maker's wheel would do: a refusal is about them, or a solution avoids
+    /// them.
+    Strings unbuilt = {};
+    std::string variant_for_target = {};
+    bool blames_label = false;
 
     const Lock* lock() const {
         return std::holds_alternative<Resolution>(answer) ? &std::get<Resolution>(answer).lock : nullptr;
     }
 };
 
-Attempt solve_once(const Catalog& catalog, const Problem& problem, const Assumptions& assumptions) {
-    Universe universe(catalog, problem, assumptions);
+Attempt solve_in(Universe& universe) {
+    const auto& problem = universe.problem;
     const auto outcome = solve(universe);
     if (!outcome.solved) {
         const auto refusal = explain(universe, outcome.rules);
@@ -36,12 +42,41 @@ Attempt solve_once(const Catalog& catalog, const Problem& problem, const Assumpt
                 universe.only_prereleases.insert(owner->project());
             }
         }
-        return {refusal, false, refusal.packages, universe.only_prereleases};
+        return {.answer = refusal,
+                .troubled = refusal.packages,
+                .prereleases = universe.only_prereleases,
+                .blames_label = std::ranges::any_of(
+                    outcome.rules, [](const OwnedRule& each) { return each.rule.reason.blames_label; })};
     }
     Resolution resolution{{Sha256::of(""), problem.spec.target, {}, universe.pins(outcome)}};
     resolution.findings = review(universe, outcome, resolution.lock);
     return {resolution, is_held_back(universe, outcome), dodged_frameworks(universe, resolution.lock),
             universe.only_prereleases, count_strays(outcome)};
+}
+
+Attempt solve_once(const Catalog& catalog, const Problem& problem, Assumptions& assumptions) {
+    for (;;) {
+        try {
+            Universe universe(catalog, problem, assumptions);
+            auto attempt = solve_in(universe);
+            const auto* lock = attempt.lock();
+            for (const auto& name : lock == nullptr
+                                        ? attempt.troubled
+                                        : Strings(universe.unbuilt.begin(), universe.unbuilt.end())) {
+                if (lock != nullptr ? lock->find(Ecosystem::pypi, name) == nullptr
+                                    : !assumptions.without_prebuilt.contains(name) &&
+                                          !universe.releases.places(name).empty()) {
+                    attempt.unbuilt.push_back(name);
+                }
+            }
+            attempt.variant_for_target = attempt.troubled.empty() ? "" : universe.variant_for_target;
+            return attempt;
+        } catch (const MetStub& stub) {
+            for (const auto& name : stub.downloads.packages) {
+                assumptions.behind_stubs.emplace(name, stub.downloads.index);
+            }
+        }
+    }
 }
 
 /// Adds the stand-ins among `names` whose originals are there too. Returns whether any was new.
@@ -61,74 +96,6 @@ bool find_stand_ins(const Strings& names, const recipe::Knowledge& knowledge, As
         }
     }
     return assumptions.stand_ins != before;
-}
-
-/// The label of the builds that a family's own index should be asked for; empty when the recipe
-/// names no CUDA, or the family has never been built for it.
-std::string wanted_variant(const Catalog& catalog, const Problem& problem, const Strings& troubled) {
-    const auto& spec = problem.spec;
-    const auto& knowledge = catalog.knowledge;
-    for (const auto& name : troubled) {
-        const auto family = knowledge.facts(name).family;
-        if (!family) {
-            continue;
-        }
-        std::optional<pypi::Version> pinned;
-        for (const auto& package : spec.packages) {
-            const auto version = package.value.specifiers.exact();
-            if (version && !version->local().empty() && knowledge.facts(package.value.name).family) {
-                return version->local();
-            }
-            if (package.value.name == family->leader) {
-                pinned = version;
-            }
-        }
-        const auto& pin = spec.cuda.version;
-        if (pin.empty()) {
-            return {};
-        }
-        std::set<Dotted> ever;
-        for (const auto& rule : knowledge.rules) {
-            if (!has(rule.names, family->leader) ||
-                (pinned && rule.versions && !rule.versions->contains(pinned->base()))) {
-                continue;
-            }
-            recipe::PackageFacts facts;
-            for (const auto& set : rule.settings) {
-                set(facts);
-            }
-            ever.insert(facts.other_cudas.begin(), facts.other_cudas.end());
-            if (spec.target.platform != platform::native && !facts.cuda.empty()) {
-                ever.insert(facts.cuda);
-            }
-        }
-        const auto newest = std::find_if(ever.rbegin(), ever.rend(),
-                                         [&](const Dotted& cuda) { return cuda.within(pin.first(2)); });
-        if (newest != ever.rend()) {
-            return recipe::label_of_cuda(*newest);
-        }
-        // Past the end of the tables, only the index can tell.
-        const bool unheard_of = pinned ? ever.empty() : !ever.empty() && pin > *ever.rbegin();
-        return unheard_of && pin.size() > 1 ? recipe::label_of_cuda(pin) : "";
-    }
-    return {};
-}
-
-/// A mirror at the wrong address looks like an index that lacks the build, so an empty one is named.
-void tell_of_variant(const Catalog& catalog, const std::string& variant, Refusal& refusal) {
-    auto& finding = refusal.finding;
-    finding.message += fmt::format("\nthe index of +{} builds was asked too", variant);
-    for (const auto& name : refusal.packages) {
-        const auto family = catalog.knowledge.facts(name).family;
-        if (!family || catalog.indexes.project(family->index + "/" + variant, name) != nullptr) {
-            continue;
-        }
-        const auto index = catalog.indexes.address(family->index);
-        finding.message += fmt::format(", and {} has no page for {}", (index / variant).str(), name);
-        finding.hint += fmt::format("{}check that {}, if it is a mirror, is the folder above {}/",
-                                    finding.hint.empty() ? "" : ", or ", index.str(), variant);
-        return;
-    }
 }
 
 /// Solves again whenever the answer shows that an assumption must change. Each can change only
@@ -154,6 +121,8 @@ Attempt solve_for_python(const Catalog& catalog, const Problem& problem, Assumpt
         }
         if (assumptions.variant.empty()) {
             assumptions.variant = wanted_variant(catalog, problem, attempt.troubled);
+            assumptions.variant =
+                assumptions.variant.empty() ? attempt.variant_for_target : assumptions.variant;
             changed |= !assumptions.variant.empty();
         }
         for (const auto& name : attempt.prereleases) {
@@ -170,7 +139,8 @@ bool has_newer_direct_pin(const Lock& lock, const Lock& than) {
     return std::ranges::any_of(lock.pins, [&](const Pin& pin) {
         const auto* other = than.find(Ecosystem::pypi, pin.artifact.name);
         return pin.artifact.ecosystem() == Ecosystem::pypi && pin.is_direct() && other != nullptr &&
-               pypi::Version::parse(pin.artifact.version) > pypi::Version::parse(other->artifact.version);
+               pypi::Version::parse(pin.artifact.version).without_local() >
+                   pypi::Version::parse(other->artifact.version).without_local();
     });
 }
 
@@ -331,6 +301,14 @@ Answer resolve(const Catalog& catalog, const Problem& problem) {
     auto asked = mapped(problem.spec.packages, [](const auto& package) { return package.value.name; });
     find_stand_ins(asked, catalog.knowledge, assumptions);
     auto attempt = choose_python(catalog, problem, assumptions);
+    assumptions.labels_may_differ = attempt.lock() == nullptr && attempt.blames_label;
+    if (assumptions.labels_may_differ) {
+        attempt = choose_python(catalog, problem, assumptions);
+    }
+    // One at a time, so that the others still steer their leader.
+    while (!attempt.unbuilt.empty() && assumptions.without_prebuilt.insert(attempt.unbuilt.back()).second) {
+        attempt = choose_python(catalog, problem, assumptions);
+    }
     assumptions.twins_may_differ =
         attempt.lock() == nullptr && std::ranges::any_of(attempt.troubled, [&](const auto& name) {
             return catalog.knowledge.facts(name).twins_may_differ;

@@ -16,13 +16,44 @@ const Release* passed_over(const Universe& universe, const Outcome& outcome, Pyt
         }
         for (const auto i : rule.allowed.members()) {
             if (const auto& release = package.release(i);
-                i < chosen && !release.version.is_prerelease() &&
-                (!release.unusable || release.unusable->code == Code::no_wheel)) {
+                release.version.without_local() > package.release(chosen).version.without_local() &&
+                !release.version.is_prerelease() &&
+                (!release.unusable || release.unusable->code == Code::no_wheel ||
+                 release.unusable->awaits_prebuilt)) {
                 return &release;
             }
         }
     }
     return nullptr;
+}
+
+void review_extension(Universe& universe, const Release& release, const Lock& lock,
+                      std::vector<Finding>& findings) {
+    const auto& name = release.project->name;
+    if (release.built_for || !universe.assumptions.without_prebuilt.contains(name)) {
+        return;
+    }
+    const auto places = universe.releases.places(name);
+    const auto place = std::ranges::find_if(places, [&](const auto* each) {
+        return !each->when_needed && each->versions.contains(release.version);
+    });
+    if (place == places.end()) {
+        return;
+    }
+    const auto& leader = (*place)->leader;
+    const auto* pin = lock.find(Ecosystem::pypi, leader);
+    const auto chosen = pin != nullptr ? pypi::Version::try_parse(pin->artifact.version) : std::nullopt;
+    const auto nearest = universe.releases.nearest_with_prebuilt(name, chosen);
+    findings.push_back(Finding::warning(
+        Code::no_prebuilt,
+        fmt::format("the makers of {} have no wheel for Python {}{}, so {}", name, lock.python(),
+                    pin != nullptr ? " and " + pin->title() : " and this target",
+                    release.is_source()
+                        ? fmt::format("{} is compiled from source", release.version.str())
+                        : fmt::format("the default index's {} is taken", release.version.str())),
+        nearest          ? fmt::format("the nearest {} that has one is {}", leader, nearest->str())
+        : leader.empty() ? "another `python` or `cuda` may have one"
+                         : fmt::format("no {} has one for this Python", leader)));
 }
 
 void review_python(Universe& universe, const Outcome& outcome, PythonPackage& package, std::size_t chosen,
@@ -167,6 +198,9 @@ std::vector<Finding> review(Universe& universe, const Outcome& outcome, const Lo
     for (const auto& [package, candidate] : outcome.chosen) {
         if (auto* python = dynamic_cast<PythonPackage*>(package)) {
             review_python(universe, outcome, *python, candidate, findings);
+            if (python->extra().empty()) {
+                review_extension(universe, python->release(candidate), lock, findings);
+            }
         }
         if (const auto* conda = dynamic_cast<CondaPackage*>(package)) {
             refuse_twins(universe, *conda, conda->record(candidate), lock);

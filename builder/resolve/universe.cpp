@@ -136,7 +136,7 @@ std::vector<Rule> Universe::rules(std::size_t /*candidate*/) {
 }
 
 std::vector<Rule> Universe::learned(Package& owner, std::size_t candidate, const lock::Release& release,
-                                    const std::string& file) {
+                                    const std::string& file, const sources::Origin* origin) {
     const auto when = owner.only(candidate);
     const auto& [all_needs, clashes, bundled, jit_only] = problem.lessons;
     std::vector<Rule> result;
@@ -149,7 +149,7 @@ std::vector<Rule> Universe::learned(Package& owner, std::size_t candidate, const
                          conda::MatchSpec::parse(catalog.knowledge.system_libraries.at(need.soname)))});
     }
     for (const auto& [artifact, beside, finding] : clashes) {
-        if (lock::release_of(artifact) != release ||
+        if (lock::release_of(artifact) != release || (origin != nullptr && *origin != artifact.origin) ||
             (!file.empty() && file != artifact.file && !is_given_up(artifact, clashes))) {
             continue;
         }

@@ -21,9 +21,9 @@ public:
     virtual std::vector<PinName> serving(std::size_t candidate) = 0;
 };
 
-/// The order of decisions. A slot comes after the packages that may pin its provider, and before
-/// a provider that nothing but slots and other providers asks for.
-enum Tier { upgraded = -1, ordinary, single_slot, slot, matched_release, undeclared_provider };
+/// The order of decisions. An extension follows its leader. A slot comes after the packages that may pin its
+/// provider, and before a provider that nothing but slots and other providers asks for.
+enum Tier { upgraded = -1, ordinary, extension, single_slot, slot, matched_release, undeclared_provider };
 
 /// Every package of one solve, made when first named. The recipe is its root.
 class Universe final : public Package {
@@ -42,9 +42,10 @@ public:
     LibrarySlot& slot(const std::string& name);
     SameRelease& same_release(const Strings& libraries, unsigned cuda_major);
 
-    /// The rules for what inspection has taught about a release. `file` tells conda's builds apart.
+    /// The rules for what inspection has taught about a release. `file` tells conda's builds apart, and
+    /// `origin` those of an extension.
     std::vector<Rule> learned(Package& owner, std::size_t candidate, const lock::Release& release,
-                              const std::string& file = {});
+                              const std::string& file = {}, const sources::Origin* origin = nullptr);
     /// The pins of a solved problem, each with its reasons.
     std::vector<Pin> pins(const Outcome& outcome);
 
@@ -59,6 +60,10 @@ public:
     std::vector<pypi::Requirement> waived;
     /// The projects of which only pre-releases meet some requirement.
     std::set<std::string> only_prereleases;
+    /// The extensions of which the solver came to a release that waits for the makers' wheels.
+    std::set<std::string> unbuilt;
+    /// The label of a family's build that may serve the target, where the default build does not.
+    std::string variant_for_target;
     /// When the newest release that needs a project came out. It counts on what was current then.
     std::map<std::string, Timestamp> needed_at;
     PythonReleases releases;

@@ -128,6 +128,8 @@ public:
     virtual ~Source() = default;
 
     virtual fetch::Url locate(const Artifact& artifact) = 0;
+    /// Where the archive at this address lies, if resolving has had to download it whole.
+    virtual fs::path kept_copy(const fetch::Url& /*url*/) const { return {}; }
     virtual void unpack(const Artifact& artifact, Stream& archive, archive::TreeWriter& tree) const = 0;
     /// `python` is "3.11", or empty in a prefix without one.
     virtual Layout layout(const Artifact& artifact, const Unpacked& unpacked,

@@ -192,8 +192,12 @@ std::shared_ptr<const Contents> Store::download(const Wanted& wanted, const std:
         return arrived;
     }
 
+    const auto url = wanted.source->locate(artifact);
+    if (auto contents = unpack_kept_copy(wanted, wanted.source->kept_copy(url), give_up)) {
+        return contents;
+    }
     for (;;) {
-        Download bytes(client_, wanted.source->locate(artifact), artifact,
+        Download bytes(client_, url, artifact,
                        root_.parent_path().parent_path() / "downloads" / "v1" /
                            Sha256::of(artifact.file).hex());
         try {
@@ -210,6 +214,23 @@ std::shared_ptr<const Contents> Store::download(const Wanted& wanted, const std:
                 throw;
             }
         }
+    }
+}
+
+std::shared_ptr<const Contents> Store::unpack_kept_copy(const Wanted& wanted, const fs::path& copy,
+                                                        const std::atomic<bool>& give_up) {
+    if (!path_exists(copy)) {
+        return nullptr;
+    }
+    FileStream bytes(copy);
+    ::unlink(copy.c_str());
+    try {
+        return unpack(wanted, bytes, give_up);
+    } catch (const Error& error) {
+        if (error.code() != Code::checksum_mismatch) {
+            throw;
+        }
+        return nullptr;
     }
 }
 

@@ -30,6 +30,9 @@ public:
 private:
     std::shared_ptr<const Contents> find(const Wanted& wanted, bool warn = false) const;
     std::shared_ptr<const Contents> download(const Wanted& wanted, const std::atomic<bool>& give_up);
+    /// Null when there is none, or it is not the file that is wanted.
+    std::shared_ptr<const Contents> unpack_kept_copy(const Wanted& wanted, const fs::path& copy,
+                                                     const std::atomic<bool>& give_up);
     std::shared_ptr<const Contents> unpack(const Wanted& wanted, Stream& bytes,
                                            const std::atomic<bool>& give_up);
     fs::path entry_folder(const sources::Artifact& artifact, const Sha256& sha256) const;

@@ -2,6 +2,7 @@ sources:
   cuda, kernels: torch/version.py and the architecture list in libtorch_python.so of the default wheels, 1.4 to 2.16
   cudnn: the requirements of its wheels for Linux
   other-cudas: RELEASE.md in pytorch/pytorch; for 1.x, the page "Previous PyTorch Versions"
+  cxx11-abi: the release notes of PyTorch 2.6 and 2.7
   embeds: the wheel of 1.13.1, which neither requires nor links a cuFFT library
   bitsandbytes: get_cuda_bnb_library_path in bitsandbytes/cextension.py
   unbound: the wheel of 1.4.0, whose __init__.py opens its extension with RTLD_LAZY
@@ -10,7 +11,7 @@ sources:
     README
 
 indexes:
-  pytorch: https://download.pytorch.org/whl
+  pytorch: {url: https://download.pytorch.org/whl, absent: 403}
 
 packages:
   - names: [torch, torchvision, torchaudio, xformers]
@@ -68,6 +69,8 @@ packages:
       - {versions: ==2.11.*, cuda: "13.0", other-cudas: ["12.6", "12.8"]}
       - {versions: ">=2.12,<2.15", cuda: "13.0", other-cudas: ["12.6", "13.2"]}
       - {versions: ">=2.15,<2.17", cuda: "13.2", other-cudas: "13.4"}
+      - {versions: ==2.6.*, cxx11-abi: "12.6"}
+      - {versions: ">=2.7", cxx11-abi: "0"}
       - {versions: <2.4, cudnn: "8"}
       - {versions: ">=2.4,<2.17", cudnn: "9"}
       - {versions: <2.3, constrains: numpy<2}

@@ -17,9 +17,9 @@
     import_order, jit_cache, known_fault, libraries_unknown, library_conflict, library_failed, \
     missing_file, missing_library, missing_tool, missing_variant, moved_forward, moved_prefix, no_compiler, \
     code_unmet, inferred, name_as_folder, needs_network, no_device, \
-    no_driver, no_kernel, no_libraries, no_sandbox, no_upload_time, no_wheel, not_carried, not_exported, \
-    not_in_environment, not_on_path, not_reproducible, nss_module, out_of_memory, packages_removed, \
-    part_failed, preload, probe_failed, probe_too_new, ptx_too_new, ruled_out, scripts_skipped, \
+    no_driver, no_kernel, no_libraries, no_prebuilt, no_sandbox, no_upload_time, no_wheel, not_carried, not_exported, \
+    not_in_environment, not_on_path, not_reproducible, nss_module, other_index, out_of_memory, \
+    packages_removed, part_failed, preload, probe_failed, probe_too_new, ptx_too_new, ruled_out, scripts_skipped, \
     stand_in_driver, step_failed, stub_driver, symbol_version, timeout, too_complex, too_many_links, twins_differ, \
     two_ecosystems, undeclared_added, undefined_symbol, unknown_extra, unknown_package, unknown_version, \
     unmet_requirement, unsupported, wrong_result, yanked

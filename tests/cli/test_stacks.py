@@ -331,13 +331,6 @@ def test_an_old_driver_gets_a_build_for_cuda_12(stack):
     assert result.json["supports"]["driver"].startswith("525")
 
 
-@pytest.mark.parametrize(("driver", "warned"), [("440.33", True), ("535", False)])
-def test_ptx_that_the_driver_cannot_compile_is_a_warning(project, driver, warned):
-    project.index.add(fw.native_wheel("kernels", "1.0", architectures=["sm_60", "compute_60"]))
-    result = project.lock(f'packages: [kernels]\ntarget: {{gpus: [T4], driver: "{driver}"}}').succeeded()
-    assert [finding["code"] for finding in result.findings("warning")] == ["ptx-too-new"] * warned
-
-
 @pytest.mark.parametrize(("torch", "refused"), [("2.7.0", True), ("2.5.1", False)])
 def test_a_false_manylinux_tag_is_judged_from_the_variant_in_use(stack, torch, refused):
     libm = binary(

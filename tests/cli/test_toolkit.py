@@ -94,6 +94,8 @@ def test_a_framework_can_take_all_its_cuda_from_the_archives(stack):
     stack.mirror.add(
         "cudnn", "8.9.7", nvidia.library_archive("cudnn", "8.9.7.29", nvidia.cudnn_files("8.9.7"))
     )
+    nccl = {"libnccl.so.2": nvidia.binary(soname="libnccl.so.2")}
+    stack.mirror.add("nccl", "2.32.3-cuda12.9", nvidia.library_archive("nccl", "2.32.3", nccl))
     stack.index.add(fw.tensorflow("2.16.1"))
     pins = stack.build("packages: tensorflow\ncuda: {source: redist}").healthy().pins
     assert stack.python("import tensorflow; print(tensorflow.value())") == "80907"

@@ -1,18 +1,45 @@
-#include "fetch/url.hpp"
+#include "fetch/mirrors.hpp"
 #include "support/catch.hpp"
 
 namespace gpuenv::fetch {
 
-TEST_CASE("plain http is accepted only for a loopback address") {
-    for (const auto* text :
-         {"file:///a", "http://127.0.0.1:8/", "http://[::1]/", "http://localhost/", "https://example.org"}) {
+TEST_CASE("only this machine's own names are loopback addresses") {
+    for (const auto* text : {"http://127.0.0.1:8/", "http://[::1]/", "http://localhost/"}) {
         CAPTURE(text);
-        CHECK_NOTHROW(Url::parse(text));
+        CHECK(Url::parse(text).is_loopback());
     }
-    for (const auto* text : {"", "example.org", "ftp://example.org/", "http://127.0.0.1.example.org/",
-                             "http://example.org/", "http://localhost@example.org/"}) {
+    for (const auto* text : {"http://127.0.0.1.example.org/", "http://localhost@example.org/"}) {
+        CAPTURE(text);
+        CHECK(!Url::parse(text).is_loopback());
+    }
+}
+
+TEST_CASE("an address has a scheme that can be fetched") {
+    for (const auto* text : {"", "example.org", "ftp://example.org/"}) {
         CAPTURE(text);
         CHECK(error_code_of([&] { Url::parse(text); }) == Code::bad_syntax);
+    }
+}
+
+TEST_CASE("an address is shown as it was written, and so are those made from it") {
+    const auto url = Url::parse("https://example.org/${T}/simple", {{"T", "secret-value"}});
+    CHECK(url.str() == "https://example.org/secret-value/simple");
+    CHECK((url / "a/").shown() == "https://example.org/${T}/simple/a/");
+    CHECK(url.resolve("/files/secret-value/a.whl").shown() == "https://example.org/files/${T}/a.whl");
+    CHECK(Url::parse("https://example.org/a?X-Amz-Signature=1&b=2").shown() == "https://example.org/a");
+    CHECK(Url::parse("https://example.org/a?raw=true").shown() == "https://example.org/a?raw=true");
+}
+
+TEST_CASE("the longest mirror counts, and none applies twice or to another host") {
+    const auto mirrors =
+        Mirrors::parse("https://a.example=https://a.example/copy https://a.example/b/=/folder");
+    for (const auto& [address, mirrored] : std::vector<std::pair<std::string, std::string>>{
+             {"https://a.example/x?y", "https://a.example/copy/x?y"},
+             {"https://a.example/copy/x", "https://a.example/copy/x"},
+             {"https://a.example/b/x", "file:///folder/x"},
+             {"https://a.example/bc", "https://a.example/copy/bc"},
+             {"https://a.example.org/x", "https://a.example.org/x"}}) {
+        CHECK(mirrors.apply(Url::parse(address)).str() == mirrored);
     }
 }
 
@@ -42,8 +69,8 @@ TEST_CASE("links are resolved as a browser would") {
     }
 }
 
-TEST_CASE("a server cannot link to a local file or to plain http") {
-    for (const auto* link : {"file:///a.whl", "http://example.org/a.whl", "http://127.0.0.1:8/a.whl"}) {
+TEST_CASE("a server cannot link to a local file or to a local server") {
+    for (const auto* link : {"file:///a.whl", "http://127.0.0.1:8/a.whl"}) {
         CHECK(error_code_of([&] { Url::parse("https://example.org/").resolve(link); }) == Code::network);
     }
 }

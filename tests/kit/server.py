@@ -9,6 +9,7 @@ import base64
 import contextlib
 import hashlib
 import re
+import ssl
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -29,6 +30,7 @@ class Fault:
     status: int | None = None
     retry_after: int | None = None
     ignore_range: bool = False
+    range_status: int | None = None  # the answer to any request for a range
     no_etag: bool = False
     redirect: str | None = None
     auth: tuple[str, str] | None = None  # the user and password that the path demands
@@ -41,6 +43,7 @@ class Request:
     headers: Message
     status: int = 0
     sent: int = 0  # bytes of the body
+    target: str = ""  # the path and the query, as they were sent
 
 
 @dataclass
@@ -51,7 +54,8 @@ class _Reply:
 
 
 class Server:
-    def __init__(self):
+    def __init__(self, tls: ssl.SSLContext | None = None):
+        self.absent = 404
         self.files: dict[str, bytes | Callable[[], bytes]] = {}
         self.content_types: dict[str, str] = {}
         self.headers: dict[str, str] = {}  # added to every answer
@@ -60,7 +64,9 @@ class Server:
         self._lock = threading.Lock()
         self._http = _Listener(("127.0.0.1", 0), _Handler)
         self._http.owner = self
-        self.url = f"http://127.0.0.1:{self._http.server_port}"
+        if tls:
+            self._http.socket = tls.wrap_socket(self._http.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._http.server_port}"
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
 
     def __enter__(self):
@@ -101,8 +107,10 @@ class Server:
         if fault.status:
             headers = {} if fault.retry_after is None else {"Retry-After": str(fault.retry_after)}
             return _Reply(fault.status, headers, b"an error page")
+        if fault.range_status and request.headers["Range"]:
+            return _Reply(fault.range_status)
         if request.path not in self.files:
-            return _Reply(404, {}, b"not found")
+            return _Reply(self.absent, {}, b"not found")
 
         body = self.files[request.path]
         body = body() if callable(body) else body
@@ -148,7 +156,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         server = self.server.owner
-        request = Request(self.command, unquote(urlsplit(self.path).path), self.headers)
+        request = Request(self.command, unquote(urlsplit(self.path).path), self.headers, target=self.path)
         with server._lock:
             fault = server._take_fault(request.path)
             reply = server._reply(request, fault)

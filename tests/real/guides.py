@@ -10,7 +10,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from harness import BUILD
+from harness import BUILD, no_mirrors
 
 GUIDES = Path(__file__).parents[2] / "docs/guides"
 
@@ -24,8 +24,7 @@ class Reader:
     def __init__(self, folder: Path):
         self.home, self.folder = folder, folder / "project"
         self.folder.mkdir()
-        nowhere = (folder / "no-mirror").as_uri()
-        self.env = os.environ | {"GPUENV_REDIST_URL": nowhere, "GPUENV_PYTORCH_URL": nowhere, "LC_ALL": "C"}
+        self.env = os.environ | no_mirrors(folder) | {"LC_ALL": "C"}
         self.env["PATH"] = f"{BUILD.resolve()}:{folder}/bin:{os.environ['PATH']}"
 
     def start(self, command, **options):

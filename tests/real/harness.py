@@ -40,12 +40,21 @@ class Result:
         return Path(self.report["prefix"]) / "bin/python"
 
 
+def no_mirrors(folder: Path) -> dict[str, str]:
+    """No test may reach NVIDIA's, PyTorch's or a maker's own host; those that need one bring a mirror."""
+    nowhere = (folder / "no-mirror").as_uri()
+    files = (Path(__file__).parents[2] / "recipes").rglob("*.yaml")
+    names = [
+        "redist",
+        *(name for file in files for name in yaml.safe_load(file.read_text()).get("indexes", {})),
+    ]
+    return {f"GPUENV_{name.upper().replace('-', '_')}_URL": nowhere for name in names}
+
+
 def gpuenv(command, recipe: dict, folder: Path, *arguments, **variables) -> Result:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe))
-    # No test may reach NVIDIA's or PyTorch's own hosts; those that need them bring a mirror.
-    nowhere = (folder / "no-mirror").as_uri()
-    env = os.environ | {"GPUENV_REDIST_URL": nowhere, "GPUENV_PYTORCH_URL": nowhere} | variables
+    env = os.environ | no_mirrors(folder) | variables
     line = [BUILD / "gpuenv", command, "recipe.yaml", "--json", *arguments]
     with subprocess.Popen(line, cwd=folder, env=env, stdout=subprocess.PIPE) as process:
         output = process.stdout.read()

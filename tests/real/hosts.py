@@ -115,7 +115,8 @@ class Server:
             "--no-browser",
             "--ip=127.0.0.1",
             f"--port={port}",
-            "--IdentityProvider.token=test",
+            "--IdentityProvider.token=",
+            "--ServerApp.disable_check_xsrf=True",
         ]
         options += ["--LabApp.news_url=", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
         options += ["--LabApp.extension_manager=readonly"]
@@ -139,7 +140,7 @@ class Server:
 
     def run_all(self, file: Path) -> str:
         """All that the cells printed."""
-        env = {"JUPYTER_GATEWAY_URL": self.url, "JUPYTER_GATEWAY_AUTH_TOKEN": "test"}
+        env = {"JUPYTER_GATEWAY_URL": self.url}
         done = subprocess.run(
             [self.machine.client, "-c", RUN_ALL, file], env=env, capture_output=True, text=True
         )

@@ -23,7 +23,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import yaml
-from harness import BUILD, UV, gpuenv
+from harness import BUILD, UV, gpuenv, no_mirrors
 from sweep import deviceless_driver
 
 sys.path.append(str(Path(__file__).parents[1]))
@@ -34,7 +34,7 @@ NOWHERE = "file:///nonexistent"
 LOCAL = os.environ | {
     "GIT_ALLOW_PROTOCOL": "file",
     "GPUENV_REDIST_URL": NOWHERE,
-    "GPUENV_PYTORCH_URL": NOWHERE,
+    **no_mirrors(Path("/")),
 }
 USUAL_PYTHON = "3.11"
 # What a user of uv would type for the conda packages of an environment.yml, or leave out.

@@ -118,5 +118,5 @@ display(button, shown)"""
         "1 / 0",
         "print('too', 'far')",
     ]
-    address = f"{server.url}/notebooks/{server.save('page.ipynb', cells).name}?token=test"
+    address = f"{server.url}/notebooks/{server.save('page.ipynb', cells).name}"
     subprocess.run([server.machine.client, "-c", BROWSE, address, tmp_path / "page.png"], check=True)

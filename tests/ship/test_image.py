@@ -84,7 +84,7 @@ def test_the_config_carries_the_recipe_over_the_base(cuda_project):
         "KEPT": "1",
         "LD_LIBRARY_PATH": "/usr/local/nvidia/lib64",
         "MODEL": "a b",
-        "NVIDIA_DRIVER_CAPABILITIES": "compute,utility",
+        "NVIDIA_DRIVER_CAPABILITIES": "compute,utility,video",
         "NVIDIA_REQUIRE_CUDA": "cuda>=12.0",
         "NVIDIA_VISIBLE_DEVICES": "all",
         "PATH": "/opt/gpuenv/bin:/usr/local/nvidia/bin:/own:/bin",

@@ -1,4 +1,5 @@
 import json
+import time
 import urllib.request
 
 import pytest
@@ -200,3 +201,37 @@ def test_a_push_of_nvidias_edited_files_is_a_warning(based, host):
     for image, warned in (({}, True), ({"redistributable": True}, False)):
         result = push(based, host, on_base("app", "nvidia-cuda-runtime-cu12", image=image)).succeeded()
         assert ("nvidia-edited" in codes(result, "warning")) == warned
+
+
+def test_a_spent_quota_is_told_in_the_registrys_words(based, front):
+    body = json.dumps({"errors": [{"code": "TOOMANYREQUESTS", "message": "the quota is spent"}]}).encode()
+    front.meddle = lambda method, path: (429, {}, body) if method == "POST" else None
+    push(based, front.host).failed(3, "429: the quota is spent")
+
+
+def test_empty_credentials_from_a_helper_are_not_sent(based, stranger):
+    helper = based.home / "docker-credential-test"
+    helper.write_text("""#!/bin/sh\necho '{"Username": "", "Secret": ""}'\n""")
+    helper.chmod(0o755)
+    based.env["PATH"] += f":{based.home}"
+    log_in(based, {"credsStore": "test"})
+    push(based, stranger.host).failed(3, "no credentials were found")
+    assert stranger.authorizations == {None}
+
+
+def test_no_mirror_of_packages_takes_a_push(based, host, server):
+    based.env["GPUENV_MIRRORS"] = f"http://{host}={server.url}/elsewhere"
+    assert push(based, host).succeeded().json["image"]["digest"] == digest_at(host)
+
+
+def test_a_registry_may_be_silent_for_over_a_minute_while_it_commits_a_layer(based, front, host):
+    pauses = [70]
+
+    def meddle(method, path):
+        if method == "PUT" and pauses:
+            time.sleep(pauses.pop())
+
+    front.meddle = meddle
+    push(based, front.host).succeeded()
+    puts = [path for method, path in front.log if method == "PUT"]
+    assert len(puts) == len(set(puts))

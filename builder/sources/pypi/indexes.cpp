@@ -11,6 +11,16 @@ namespace {
 constexpr const char* page_types =
     "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1";
 
+std::string without_kind(const std::string& index) {
+    return index.substr(index.starts_with(flat_index)       ? flat_index.size()
+                        : index.starts_with(unlisted_index) ? unlisted_index.size()
+                                                            : 0);
+}
+
+bool is_below(const std::string& address, const std::string& folder) {
+    return (address + "/").starts_with(folder.ends_with('/') ? folder : folder + "/");
+}
+
 } // namespace
 
 std::optional<Link> Project::link_to(const std::string& file) const {
@@ -19,8 +29,9 @@ std::optional<Link> Project::link_to(const std::string& file) const {
     return link == all.end() ? std::nullopt : std::optional(*link);
 }
 
-Indexes::Indexes(fetch::Documents& documents, fetch::Url default_index, platform::Platform platform)
-    : documents_(documents), platform_(platform) {
+Indexes::Indexes(fetch::Documents& documents, fetch::Url default_index, platform::Platform platform,
+                 Variables variables)
+    : documents_(documents), platform_(platform), variables_(std::move(variables)) {
     add("", std::move(default_index));
 }
 
@@ -28,17 +39,57 @@ void Indexes::add(const std::string& index, fetch::Url url) {
     addresses_.insert_or_assign(index, std::move(url));
 }
 
-fetch::Url Indexes::address(const std::string& index) const {
-    if (const auto found = addresses_.find(index); found != addresses_.end()) {
+void Indexes::add_known(const std::string& name, const KnownIndex& index) {
+    known_.insert_or_assign(name, index);
+}
+
+std::string Indexes::name_of(const fetch::Url& url) const {
+    for (const auto& [name, index] : known_) {
+        if (url.shown() == url.str() && is_below(url.str(), index.address)) {
+            const auto path = url.str().substr(index.address.size());
+            return path == "/" ? name : name + path;
+        }
+    }
+    return url.shown();
+}
+
+std::optional<fetch::Url> Indexes::known_address(const std::string& index) const {
+    const auto path = without_kind(index);
+    const auto [name, folder] = cut(path, "/");
+    const auto found = known_.find(std::string(name));
+    if (found == known_.end()) {
+        return std::nullopt;
+    }
+    const auto url = fetch::Url::parse(found->second.address);
+    return folder.empty() ? url : url / folder;
+}
+
+fetch::Url Indexes::own_address(const std::string& index) const {
+    if (const auto found = addresses_.find(without_kind(index)); found != addresses_.end()) {
         return found->second;
     }
-    const auto [name, folder] = cut(index, "/");
-    const auto found = addresses_.find(std::string(name));
-    return found != addresses_.end() ? found->second / folder : fetch::Url::parse(index);
+    const auto known = known_address(index);
+    return known ? *known : fetch::Url::parse(without_kind(index), variables_);
+}
+
+fetch::Url Indexes::address(const std::string& index) const {
+    return documents_.client().mirrors().apply(own_address(index));
+}
+
+fetch::Url Indexes::address_of(const Project& project, const Link& file) const {
+    return documents_.client().mirrors().follow(project.base, file.href);
+}
+
+/// From any other index, 403 means that we may not look, and passing it over would take a stranger's package.
+bool Indexes::forbids_absent(const fetch::Url& url) const {
+    return std::ranges::any_of(known_, [&](const auto& entry) {
+        return entry.second.forbids_absent &&
+               (is_below(url.str(), entry.second.address) || is_below(url.str(), address(entry.first).str()));
+    });
 }
 
 std::optional<Project> Indexes::list_folder(const std::string& index, const std::string& name) const {
-    const auto folder = address(index.substr(flat_index.size())) / "";
+    const auto folder = address(index) / "";
     std::vector<Link> links;
     for (const auto& entry : fs::directory_iterator(folder.file_path())) {
         if (auto link = new_link(entry.path().filename().string(), name, platform_)) {
@@ -52,62 +103,124 @@ std::optional<Project> Indexes::list_folder(const std::string& index, const std:
     return Project{name, sources::FromIndex{index}, folder, [links] { return links; }};
 }
 
+std::optional<Project> Indexes::read_page(const fetch::Url& url, const std::string& index,
+                                          const std::string& name) {
+    const auto& document = documents_by_address_.get(
+        url.str(), [&] { return documents_.get(url, page_types, forbids_absent(url)); });
+    if (!document) {
+        return std::nullopt;
+    }
+    const SavedPage page(document->file, name, platform_);
+    return Project{name, sources::FromIndex{index},
+                   page.base().empty() ? document->url : document->url.resolve(page.base()),
+                   [page] { return page.links(); }};
+}
+
 const Project* Indexes::project(const std::string& index, const std::string& name) {
     const auto& project = projects_.get(index + " " + name, [&]() -> std::optional<Project> {
-        const bool flat = index.starts_with(flat_index);
-        const auto url = flat ? address(index.substr(flat_index.size())) : address(index) / (name + "/");
-        if (flat && url.is_file() && fs::is_directory(url.file_path())) {
-            return list_folder(index, name);
+        if (index.starts_with(unlisted_index)) {
+            return Project{name, sources::FromIndex{index}, address(index) / "",
+                           [] { return std::vector<Link>(); }};
         }
-        const auto& document = documents_by_address_.get(
-            url.str(), [&] { return documents_.get(url, page_types, !index.empty()); });
-        if (!document) {
-            return std::nullopt;
+        if (!index.starts_with(flat_index)) {
+            return read_page(own_address(index) / (name + "/"), index, name);
         }
-        const SavedPage page(document->file, name, platform_);
-        return Project{name, sources::FromIndex{index},
-                       page.base().empty() ? document->url : document->url.resolve(page.base()),
-                       [page] { return page.links(); }};
+        const auto url = address(index);
+        const bool is_folder =
+            url.is_file() && fs::is_directory(url.file_path()) &&
+            (own_address(index).is_file() || !path_exists(url.file_path() + "/index.html"));
+        return is_folder ? list_folder(index, name) : read_page(own_address(index), index, name);
     });
     return project ? &*project : nullptr;
 }
 
+std::vector<const Project*> Indexes::default_projects(const std::string& name) {
+    std::vector found{project("", name)};
+    for (const auto& extra : extras_) {
+        const auto& page = projects_.get(fmt::format("extra {} {}", extra.url.str(), name), [&] {
+            // A lock repeats no address from a machine's settings, so all these are its default index.
+            const auto index = known_address(name_of(extra.url)) ? name_of(extra.url) : "";
+            return with_context(fmt::format("it is an `extra-index-url` of pip's, from {}", extra.setting),
+                                [&] { return read_page(extra.url / (name + "/"), index, name); });
+        });
+        found.push_back(page ? &*page : nullptr);
+    }
+    return found;
+}
+
+std::optional<std::pair<const Project*, Link>> Indexes::find(const sources::Artifact& artifact) {
+    const auto& index = std::get<sources::FromIndex>(artifact.origin).index;
+    std::optional<std::pair<const Project*, Link>> found;
+    for (const auto* page :
+         index.empty() ? default_projects(artifact.name) : std::vector{project(index, artifact.name)}) {
+        const auto link = page != nullptr ? page->link_to(artifact.file) : std::nullopt;
+        if (link &&
+            (!found || (found->second.sha256 != artifact.sha256 && link->sha256 == artifact.sha256))) {
+            found.emplace(page, *link);
+        }
+    }
+    return found;
+}
+
+std::optional<std::uint64_t> Indexes::size_of(const Project& project, const Link& file) {
+    const auto url = address_of(project, file);
+    return sizes_.get(url.str(), [&] {
+        return parse_number(documents_.remember(Sha256::of("size of " + url.str()).hex(), true, [&] {
+            // Some servers refuse HEAD.
+            const auto response = documents_.client().open({.url = url, .range = "0-0"});
+            if (response->not_found() || (response->status == 403 && forbids_absent(url))) {
+                return std::string("absent");
+            }
+            response->require_success();
+            return std::to_string(
+                parse_number(cut(response->headers["content-range"], "/").second).value_or(0));
+        }));
+    });
+}
+
 const Metadata& Indexes::metadata(const Project& project, const Link& wheel) {
-    const auto url = project.base.resolve(wheel.href);
+    const auto url = address_of(project, wheel);
     return metadata_.get(url.str(), [&] {
         // An index never replaces a file, so its address identifies one that has no digest.
         const auto key = wheel.sha256.value_or(Sha256::of(url.str())).hex();
         return Metadata::parse(documents_.remember(key, project.is_direct() && !wheel.sha256, [&] {
-            return with_context("while reading the metadata of " + wheel.file,
-                                [&] { return fetch_metadata(documents_.client(), url, wheel); });
+            return with_context("while reading the metadata of " + wheel.file, [&] {
+                return fetch_metadata({documents_.client(), url, wheel, kept_copy(url)});
+            });
         }));
     });
 }
 
 bool Indexes::has_module(const Project& project, const Link& wheel, const std::string& top) {
-    const auto url = project.base.resolve(wheel.href);
+    const auto url = address_of(project, wheel);
     const auto names = documents_.remember(Sha256::of("names in " + url.str()).hex(), false, [&] {
-        return with_context("while listing " + wheel.file,
-                            [&] { return join(fetch_top_names(documents_.client(), url, wheel), "\n"); });
+        return with_context("while listing " + wheel.file, [&] {
+            return join(fetch_top_names({documents_.client(), url, wheel, kept_copy(url)}), "\n");
+        });
     });
     return has(split(names, '\n'), top);
 }
 
 fetch::Url Indexes::locate(const sources::Artifact& artifact) {
     if (const auto* direct = artifact.from<sources::FromAddress>()) {
-        return address(direct->url);
+        return address(direct->url).resolve_file("");
     }
     const auto& index = std::get<sources::FromIndex>(artifact.origin).index;
-    if (const auto* found = project(index, artifact.name)) {
-        if (const auto link = found->link_to(artifact.file)) {
-            return found->base.resolve(link->href);
-        }
+    if (index.starts_with(unlisted_index)) {
+        return documents_.client().mirrors().apply(address(index) / fetch::percent_encode(artifact.file));
+    }
+    if (const auto found = find(artifact)) {
+        return address_of(*found->first, found->second);
     }
     throw Error(
         Code::not_found,
-        fmt::format("{} does not list {}", index.starts_with(flat_index) ? index : address(index).str(),
-                    artifact.file),
+        fmt::format("{} does not list {}",
+                    index.starts_with(flat_index + ".") ? index : address(index).shown(), artifact.file),
         fmt::format("use a mirror that has it, or run `gpuenv lock RECIPE --upgrade {}`", artifact.name));
+}
+
+fs::path Indexes::kept_copy(const fetch::Url& url) const {
+    return documents_.folder() / "metadata" / (Sha256::of(url.str()).hex() + ".whl");
 }
 
 void Indexes::unpack(const sources::Artifact& artifact, Stream& archive, archive::TreeWriter& tree) const {

@@ -21,6 +21,8 @@ struct Metadata {
     Strings extras;
     /// Why the requirements cannot be trusted; empty when they can.
     std::string defect;
+    /// For a source archive that only stands for a wheel: the address of the index that has it.
+    std::string wheels_at;
 
     static Metadata parse(std::string_view text);
 };

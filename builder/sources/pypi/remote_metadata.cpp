@@ -9,6 +9,9 @@ namespace {
 constexpr std::uint64_t max_bytes = 64'000'000;
 /// Enough for the directory and the .dist-info folder of most wheels, which come last.
 constexpr std::uint64_t tail_bytes = 128 << 10;
+/// Asked for to learn the size, since many servers misread a range that counts from the end. A small wheel
+/// comes whole.
+constexpr std::uint64_t head_bytes = 32 << 10;
 
 /// One address may be answered by several caches, of which only some honour ranges.
 struct RangeIgnored : std::exception {};
@@ -33,10 +36,9 @@ std::optional<std::string> from_own_file(fetch::Client& client, const fetch::Url
     return text;
 }
 
-std::optional<std::string> from_whole_wheel(fetch::Response& response, const Wanted& wanted) {
-    response.require_success();
+std::optional<std::string> from_stream(Stream& wheel, const Wanted& wanted) {
     std::optional<std::string> text;
-    archive::stream_zip(response, [&](const std::string& name, Stream& contents) {
+    archive::stream_zip(wheel, [&](const std::string& name, Stream& contents) {
         if (!text && wanted(name)) {
             text = contents.read_all(max_bytes);
         }
@@ -44,51 +46,97 @@ std::optional<std::string> from_whole_wheel(fetch::Response& response, const Wan
     return text;
 }
 
-std::optional<std::string> from_wheel(fetch::Client& client, const fetch::Url& url, std::uint64_t known_size,
-                                      const Wanted& wanted) {
-    const auto first = known_size - std::min(known_size, tail_bytes);
-    auto response = client.open(
-        {.url = url, .range = known_size != 0 ? fmt::format("{}-", first) : fmt::format("-{}", tail_bytes)});
-    if (response->status == 200) {
-        return from_whole_wheel(*response, wanted);
+std::optional<std::string> from_whole_wheel(const RemoteWheel& wheel, fetch::Response& response,
+                                            const Wanted& wanted) {
+    response.require_success();
+    if (wheel.url.is_file()) {
+        return from_stream(response, wanted);
     }
-    const auto size = parse_number(cut(response->headers["content-range"], "/").second);
-    if (response->status != 206 || !size) {
-        return from_whole_wheel(*client.open({url}), wanted);
+    const TempFolder staging(wheel.copy.parent_path() / "partial", "");
+    auto file = File::create(staging.path() / "wheel", 0644);
+    for (auto chunk = response.next(); !chunk.empty(); chunk = response.next()) {
+        file.write(chunk);
+    }
+    FileStream saved(staging.path() / "wheel");
+    auto text = from_stream(saved, wanted);
+    rename_path(staging.path() / "wheel", wheel.copy);
+    return text;
+}
+
+/// Reads ranges of a wheel, and keeps the last one.
+class Ranges {
+public:
+    explicit Ranges(const RemoteWheel& wheel) : wheel_(wheel), url_(wheel.url), size_(wheel.link.size) {}
+
+    std::optional<std::string> find(const Wanted& wanted) {
+        try {
+            if (size_ == 0) {
+                load(0, head_bytes);
+            }
+            if (const auto count = std::min(size_, tail_bytes); bytes_.size() < size_) {
+                load(size_ - count, count);
+            }
+            return archive::read_zip_member(
+                size_, [this](std::uint64_t offset, std::uint64_t count) { return read(offset, count); },
+                wanted, max_bytes);
+        } catch (const RangeIgnored&) {
+            if (!response_ || response_->status != 200) {
+                response_ = wheel_.client.open({wheel_.url});
+            }
+            return from_whole_wheel(wheel_, *response_, wanted);
+        }
     }
 
-    const auto tail = response->read_all(max_bytes);
-    const auto tail_offset = *size - std::min<std::uint64_t>(*size, tail.size());
-    const auto final_url = response->url;
-    response.reset();
-    const auto read = [&](std::uint64_t offset, std::uint64_t count) {
-        if (count == 0 || offset > *size || count > *size - offset) {
-            throw archive_error("the zip directory points outside the file");
+private:
+    std::string ask(std::uint64_t offset, std::uint64_t count) {
+        try {
+            response_ =
+                wheel_.client.open({.url = url_, .range = fmt::format("{}-{}", offset, offset + count - 1)});
+        } catch (const Error& error) {
+            if (error.code() != Code::network) {
+                throw;
+            }
+            throw RangeIgnored(); // some servers fail on a range
         }
-        if (offset >= tail_offset) {
-            return tail.substr(offset - tail_offset, count);
-        }
-        const auto part =
-            client.open({.url = final_url, .range = fmt::format("{}-{}", offset, offset + count - 1)});
-        part->require_success();
-        if (part->status != 206) {
+        const auto [range, total] = cut(response_->headers["content-range"], "/");
+        const auto size = parse_number(total).value_or(0);
+        if (response_->status != 206 || size <= offset || (size_ != 0 && size != size_) ||
+            range != fmt::format("bytes {}-{}", offset, std::min(offset + count, size) - 1)) {
             throw RangeIgnored();
         }
-        return part->read_all(count);
-    };
-    try {
-        return archive::read_zip_member(*size, read, wanted, max_bytes);
-    } catch (const RangeIgnored&) {
-        return from_whole_wheel(*client.open({url}), wanted);
+        size_ = size;
+        url_ = response_->url;
+        return std::exchange(response_, nullptr)->read_all(count);
     }
-}
+
+    void load(std::uint64_t offset, std::uint64_t count) {
+        bytes_ = ask(offset, count);
+        offset_ = offset;
+    }
+
+    std::string read(std::uint64_t offset, std::uint64_t count) {
+        if (count == 0 || offset > size_ || count > size_ - offset) {
+            throw archive_error("the zip directory points outside the file");
+        }
+        return offset >= offset_ && offset + count <= offset_ + bytes_.size()
+                   ? bytes_.substr(offset - offset_, count)
+                   : ask(offset, count);
+    }
+
+    const RemoteWheel& wheel_;
+    fetch::Url url_; ///< after redirects
+    std::uint64_t size_;
+    std::uint64_t offset_ = 0;
+    std::string bytes_;
+    std::unique_ptr<fetch::Response> response_;
+};
 
 } // namespace
 
-std::string fetch_metadata(fetch::Client& client, const fetch::Url& url, const Link& wheel) {
-    auto text = wheel.has_metadata ? from_own_file(client, url, wheel) : std::nullopt;
+std::string fetch_metadata(const RemoteWheel& wheel) {
+    auto text = wheel.link.has_metadata ? from_own_file(wheel.client, wheel.url, wheel.link) : std::nullopt;
     if (!text) {
-        text = from_wheel(client, url, wheel.size, is_metadata);
+        text = Ranges(wheel).find(is_metadata);
     }
     if (!text) {
         throw archive_error("the wheel has no METADATA file");
@@ -96,9 +144,9 @@ std::string fetch_metadata(fetch::Client& client, const fetch::Url& url, const L
     return std::string(cut(*text, "\n\n").first) + "\n";
 }
 
-Strings fetch_top_names(fetch::Client& client, const fetch::Url& url, const Link& wheel) {
+Strings fetch_top_names(const RemoteWheel& wheel) {
     Strings names;
-    from_wheel(client, url, wheel.size, [&](std::string_view path) {
+    Ranges(wheel).find([&](std::string_view path) {
         if (const auto top = cut(path, "/").first; !top.ends_with(".dist-info") && !top.ends_with(".data")) {
             add_once(names, std::string(cut(top, ".").first));
         }

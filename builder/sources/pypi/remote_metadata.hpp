@@ -5,11 +5,17 @@
 
 namespace gpuenv::pypi {
 
-/// The header part of a wheel's METADATA, by the cheapest way that the server offers: its own
-/// file (PEP 658), else range requests, else the whole wheel.
-std::string fetch_metadata(fetch::Client& client, const fetch::Url& url, const Link& wheel);
+struct RemoteWheel {
+    fetch::Client& client;
+    fetch::Url url;
+    const Link& link;
+    fs::path copy; ///< takes the wheel if the server gives it only whole, so that it is not downloaded again
+};
 
-/// The names at the top of a wheel, without their endings, from its directory alone where the server allows.
-Strings fetch_top_names(fetch::Client& client, const fetch::Url& url, const Link& wheel);
+/// The headers of a wheel's METADATA: from the index's own file of them, else from ranges of the wheel.
+std::string fetch_metadata(const RemoteWheel& wheel);
+
+/// The names of the modules and packages at the top of a wheel.
+Strings fetch_top_names(const RemoteWheel& wheel);
 
 } // namespace gpuenv::pypi

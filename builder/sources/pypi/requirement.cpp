@@ -111,10 +111,12 @@ void Requirement::set_url(std::string_view text) {
               ? std::string(text)
               : fetch::without_credentials(text);
     credentials = url == text ? "" : fetch::credentials_in(text);
+    secret_query = url == text ? "" : fetch::secret_query_in(text);
 }
 
 std::string Requirement::full_url() const {
-    return credentials.empty() ? url : std::string(url).insert(url.find("://") + 3, credentials + "@");
+    const auto whole = std::string(url).insert(std::min(url.find('#'), url.size()), secret_query);
+    return credentials.empty() ? whole : std::string(whole).insert(url.find("://") + 3, credentials + "@");
 }
 
 std::string Requirement::str() const {

@@ -16,6 +16,7 @@ struct Requirement {
     // How a recipe asks for it.
     std::string group = {};
     bool is_editable = false;
+    std::string secret_query = {}; ///< kept apart from `url`, like the credentials
 
     static Requirement parse(std::string_view text);
     /// For published metadata; see Specifiers::parse_published.

@@ -30,6 +30,19 @@ const Manifest* Mirror::manifest(const std::string& product, const std::string& 
     return manifest ? &*manifest : nullptr;
 }
 
+Strings Mirror::labels(const std::string& product) {
+    const auto page = documents_.get(url_ / (product + "/redist/"), "text/html", true);
+    Strings labels;
+    for (const auto& word : words(page ? read_file(page->file) : "", "\"'<>/ ")) {
+        if (glob_matches("redistrib_*.json", word)) {
+            add_once(labels, std::string(cut(cut(word, "_").second, ".json").first));
+        }
+    }
+    std::ranges::sort(labels, std::greater(),
+                      [](const std::string& label) { return std::pair(Dotted::leading(label), label); });
+    return labels;
+}
+
 fetch::Url Mirror::locate(const sources::Artifact& artifact) {
     return url_ / std::get<sources::FromNvidia>(artifact.origin).folder / artifact.file;
 }

@@ -15,6 +15,8 @@ public:
 
     /// Null when there is no manifest with this label.
     const Manifest* manifest(const std::string& product, const std::string& label);
+    /// The labels on the product's page, the newest first. A mirror may have no such page.
+    Strings labels(const std::string& product);
 
     fetch::Url locate(const sources::Artifact& artifact) override;
     void unpack(const sources::Artifact& artifact, Stream& archive, archive::TreeWriter& tree) const override;
