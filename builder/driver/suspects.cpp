@@ -72,10 +72,23 @@ public:
                                       Lack::kind_names.at(static_cast<std::size_t>(lack.kind)), lack.name)));
             }
         }
+        if (lacks_nvcc()) {
+            repairs.push_back(User{subject_}.needs(lock::Compile{environment_.lock.cuda().first(2)},
+                                                   check_.package + " compiles kernels while it runs"));
+        }
         return repairs;
     }
 
 private:
+    /// No check shows this on a machine without a GPU. An nvcc that only NVIDIA's archives have is left to
+    /// the recipe.
+    bool lacks_nvcc() const {
+        const auto cuda = environment_.lock.cuda();
+        return subject_ != nullptr && subject_->facts.runs_nvcc && cuda.size() > 1 &&
+               cuda >= catalog_.knowledge.building.nvcc.begin()->first &&
+               !has(problem_.spec.exclude, "nvcc") && environment_.tree.open("bin/nvcc") == nullptr;
+    }
+
     Dotted python() const { return Dotted::leading(environment_.lock.python()); }
     std::optional<Timestamp> date_of(const link::Package& package) const {
         return resolve::uploaded(catalog_, package.pin.artifact);

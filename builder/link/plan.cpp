@@ -83,6 +83,21 @@ void add_aliases(Environment& environment, const std::vector<CudaFile>& files) {
     }
 }
 
+/// A library opens its parts by their own names, which vendoring has changed. Returns the folders of the
+/// links.
+Strings name_vendored_parts(Environment& environment, const std::vector<CudaFile>& files) {
+    Strings folders;
+    for (const auto& [node, library, soname] : files) {
+        const auto name = fmt::format("{}.so.{}", soname.stem(), soname.version().first(2).str());
+        if (soname.vendored() && !library->single && any_glob_matches(library->parts, name) &&
+            environment.named(name).empty()) {
+            add_link(environment, join_path(dir_name(node->path), name), *node);
+            add_once(folders, std::string(dir_name(node->path)));
+        }
+    }
+    return folders;
+}
+
 /// Whether a package holds a library's files itself, or is a part that its provider brings along.
 bool belongs_to(const Package& package, const recipe::Library& library, const Environment& environment) {
     return has(package.pin.provides, library.name) || package.is(Ecosystem::redist) ||
@@ -201,6 +216,9 @@ Plan plan_cuda(Environment& environment) {
         }
     }
     add_aliases(environment, files);
+    for (const auto& folder : name_vendored_parts(environment, files)) {
+        add_once(plan.folders, folder);
+    }
     gather_toolkit(environment);
     plan.has_cuda_root = add_cuda_root(environment);
     for (const auto& package : environment.packages) {

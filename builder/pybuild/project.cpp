@@ -95,6 +95,7 @@ std::map<std::string, bool> imports_of(const std::string& source) {
 
 /// NVIDIA publishes two kinds of stub: one that fetches the wheel as it is built, and one that fails with
 /// advice.
+/// The first build back end for those had the name of its index, and no setting.
 std::string index_behind(const Tree& tree, const Json& pyproject, const std::string& backend) {
     if (backend.ends_with("_stub.buildapi")) {
         const auto settings = pyproject.value("tool", Json::object())

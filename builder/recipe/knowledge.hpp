@@ -86,6 +86,7 @@ struct PackageFacts {
     std::string gpu_build;         ///< for one that runs on the CPU alone: what to ask for in its place
     Strings gpu_through;           ///< patterns of the archives that give it a GPU after all
     std::string compiles_for;      ///< the feature for which it runs a C compiler
+    bool runs_nvcc = false;        ///< it compiles its own kernels as it runs
     bool preloads = false;         ///< its Python code finds and opens NVIDIA's wheels
     bool source_downloads = false; ///< its source archive only fetches a wheel from elsewhere
     bool twins_may_differ = false; ///< it stands in even for another release of its twin

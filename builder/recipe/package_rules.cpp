@@ -50,6 +50,7 @@ const std::map<std::string, Dotted PackageFacts::*> version_keys{
     {"cxx11-abi", &PackageFacts::cxx11_abi},
     {"python-below", &PackageFacts::python_below}};
 const std::map<std::string, bool PackageFacts::*> flag_keys{
+    {"runs-nvcc", &PackageFacts::runs_nvcc},
     {"preloads", &PackageFacts::preloads},
     {"source-downloads", &PackageFacts::source_downloads},
     {"twins-may-differ", &PackageFacts::twins_may_differ}};

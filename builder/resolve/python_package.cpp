@@ -319,16 +319,20 @@ std::vector<Rule> PythonPackage::lesson_rules(std::size_t candidate) {
     return rules;
 }
 
-Reason PythonPackage::meet_stub(const std::string& address) const {
+Reason PythonPackage::meet_stub(const std::string& place) const {
     const auto& indexes = universe_.catalog.indexes;
-    const auto index = indexes.name_of(recipe::index_address(address, {}));
-    const bool is_known = indexes.known_address(index).has_value();
-    if (is_known && !universe_.assumptions.behind_stubs.contains(project_)) {
+    const auto index = contains(place, "://") ? indexes.name_of(recipe::index_address(place, {})) : place;
+    const auto known = indexes.known_address(index);
+    if (!known) {
+        return {"is only a stub for a wheel at " + place, Code::no_wheel,
+                fmt::format("if you trust it, add `indexes: [{}]`", place)};
+    }
+    if (!universe_.assumptions.behind_stubs.contains(project_)) {
         throw MetStub({index, {project_}});
     }
-    return {fmt::format("is only a stub for a wheel at {}{}", address,
-                        is_known ? ", which has none for this Python and target" : ""),
-            Code::no_wheel, is_known ? "" : fmt::format("if you trust it, add `indexes: [{}]`", address)};
+    return {fmt::format("is only a stub for a wheel at {}, which has none for this Python and target",
+                        known->str()),
+            Code::no_wheel};
 }
 
 std::vector<Rule> PythonPackage::rules(std::size_t candidate) {

@@ -46,7 +46,7 @@ private:
     std::vector<Rule> own_rules(std::size_t candidate);
     std::vector<Rule> lesson_rules(std::size_t candidate);
     /// Has the solve start again with the stub's index, unless that has been asked or is unknown.
-    Reason meet_stub(const std::string& address) const;
+    Reason meet_stub(const std::string& place) const;
     std::vector<Rule> companion_rules(std::size_t candidate, const recipe::PackageFacts& facts);
     /// What a repair forbids, if it forbids this release; else what repairs add to it.
     std::vector<Rule> repair_rules(std::size_t candidate);

@@ -23,3 +23,5 @@ packages:
   - {names: "tensorrt-cu11-*", cuda: "11", couples: {with: tensorrt-cu11, numbers: 3}}
   - {names: "tensorrt-cu12-*", cuda: "12", couples: {with: tensorrt-cu12, numbers: 3}}
   - {names: "tensorrt-cu13-*", cuda: "13"}
+  - names: [tensorrt, "tensorrt*-libs"]
+    loads: "tensorrt*/libnvinfer.so.*"

@@ -11,13 +11,15 @@ from pathlib import Path
 import pytest
 from harness import failure_of, gpuenv
 
-# CuPy has no CPU device, and NumPy has the same functions.
+# CuPy and RAPIDS have no CPU device, and the libraries that they imitate have the same functions.
 CPU = {
     "cuda": "cpu",
     "gpu": "cpu",
     "GPU": "CPU",
     "CUDAExecutionProvider": "CPUExecutionProvider",
     "cupy": "numpy",
+    "cudf": "pandas",
+    "cuml": "sklearn",
 }
 # For each, the packages that must compile a kernel without a GPU.
 STACKS = {
@@ -38,6 +40,14 @@ STACKS = {
     "onnxruntime-gpu==1.11.0": set(),
     "ctranslate2": set(),
     "ctranslate2==3.24.0": set(),
+    "paddlepaddle-gpu": set(),
+    "paddlepaddle-gpu==2.4.2": set(),
+    "xgboost": set(),
+    "xgboost==2.1.4": set(),
+    "faiss-gpu": set(),
+    "faiss-gpu==1.7.2": set(),
+    "faiss-gpu-cu12": set(),
+    "cuml-cu12": {"cupy-cuda12x"},
 }
 
 

@@ -1,5 +1,7 @@
 """Extensions come from their makers' places, in one solve with torch."""
 
+from pathlib import Path
+
 import pytest
 import yaml
 from kit import frameworks as fw
@@ -226,6 +228,8 @@ def stub(name, version, kind, index="https://pypi.nvidia.com"):
             "[build-system]\nrequires = ['wheel-stub']\nbuild-backend = 'wheel_stub.buildapi'\n"
             f"[tool.wheel_stub]\nindex_url = '{index}/'\n"
         )
+    elif kind == "first":
+        files["pyproject.toml"] = "[build-system]\nrequires = []\nbuild-backend = 'nvidia_stub.buildapi'\n"
     else:
         files |= {"setup.py": "raise SystemExit(1)", "PACKAGE_NAME": name}
         files["ERROR.txt"] = f"$ pip install --extra-index-url {index} {name}\n"
@@ -233,7 +237,7 @@ def stub(name, version, kind, index="https://pypi.nvidia.com"):
     return Distribution(name, version, stem + ".tar.gz", content, b"")
 
 
-@pytest.mark.parametrize("kind", ["fetches", "fails"])
+@pytest.mark.parametrize("kind", ["fetches", "first", "fails"])
 def test_a_stub_resolves_to_the_wheel_that_it_stands_for(stack, places, kind):
     stack.index.add(stub("engine-libs", "2.0", kind), wheel("engine", "2.0", requires=["engine-libs==2.0"]))
     stack.lock(recipe("engine")).failed(1, "only a stub", "https://pypi.nvidia.com")
@@ -258,3 +262,15 @@ def test_a_site_can_add_a_place(stack, places, tmp_path):
     assert stack.resolve(recipe("novel"), env=env).pins["torch"] == "2.3.1"
     (tmp_path / "facts/lab.yaml").write_text("indexes: {lab: /lab}\n" + place.replace("series", "torch"))
     stack.resolve(env=env).failed(2, "lab.yaml:2", "unknown placeholder")
+
+
+def test_the_guide_can_be_followed(stack, places, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "real")
+    from guides import Reader
+
+    places.asset("flash-attn", "2.8.3", "2.5")
+    scatter(places, "2.5.1", "cu124")
+    (folder := stack.root / "reader").mkdir()
+    reader = Reader(folder)
+    reader.env = stack.env | {"PATH": reader.env["PATH"]}
+    reader.follow("gpu-extensions.md")

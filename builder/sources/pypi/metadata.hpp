@@ -21,7 +21,7 @@ struct Metadata {
     Strings extras;
     /// Why the requirements cannot be trusted; empty when they can.
     std::string defect;
-    /// For a source archive that only stands for a wheel: the address of the index that has it.
+    /// For a source archive that only stands for a wheel: the address or the name of the index that has it.
     std::string wheels_at;
 
     static Metadata parse(std::string_view text);
