@@ -46,7 +46,7 @@ prebuilt:
   # Before 2.0, the name mmcv was that of a build without operators.
   - {names: mmcv, versions: ">=2.0.0rc1", for: torch, page: &openmmlab "openmmlab/{label}/torch{series}.0/index.html"}
   - {names: mmcv-full, for: torch, page: *openmmlab}
-  - {names: pytorch3d, for: torch, page: "pytorch3d/py{python}_cu{cu}_pyt{digits}/download.html"}
+  - {names: pytorch3d, versions: ">=0.4", for: torch, page: "pytorch3d/py{python}_cu{cu}_pyt{digits}/download.html"}
   - {names: detectron2, for: torch, page: "detectron2/{label}/torch{series}/index.html"}
   - {names: kaolin, for: torch, page: "kaolin/torch-{release}_cu{cu}.html"}
   - {names: dgl, versions: ">=2.2", for: torch, page: "dgl/torch-{series}/cu{cu}/repo.html"}

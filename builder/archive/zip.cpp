@@ -270,7 +270,8 @@ std::vector<ZipEntry> stream_zip(Stream& zip, const std::function<void(const std
 }
 
 std::optional<std::string> read_zip_member(u64 zip_size, const ReadRange& read,
-                                           const std::function<bool(std::string_view)>& wanted, u64 limit) {
+                                           const std::function<bool(std::string_view)>& wanted, u64 limit,
+                                           std::vector<ZipEntry>* entries) {
     const auto [directory_offset, directory_size] = find_central_directory(zip_size, read);
     const auto directory_bytes = read(directory_offset, directory_size);
     MemoryStream directory_stream(directory_bytes);
@@ -296,6 +297,9 @@ std::optional<std::string> read_zip_member(u64 zip_size, const ReadRange& read,
     Contents contents(reader, entry, *inflater);
     auto text = contents.read_all(limit);
     contents.finish();
+    if (entries != nullptr) {
+        *entries = directory;
+    }
     return text;
 }
 

@@ -33,9 +33,9 @@ std::vector<ZipEntry> stream_zip(Stream& zip,
 
 using ReadRange = std::function<std::string(std::uint64_t offset, std::uint64_t count)>;
 
-/// Reads the first file whose name is `wanted`, by way of the central directory.
+/// Reads the first file whose name is `wanted`, by way of the central directory, which `entries` then gets.
 std::optional<std::string> read_zip_member(std::uint64_t zip_size, const ReadRange& read,
                                            const std::function<bool(std::string_view)>& wanted,
-                                           std::uint64_t limit);
+                                           std::uint64_t limit, std::vector<ZipEntry>* entries = nullptr);
 
 } // namespace gpuenv::archive

@@ -46,6 +46,7 @@ Certificate certificate_from(const Json& json) {
              static_cast<Status>(status), check.at("detail"),
              code_named(string_at(check, "code"), Code::check_failed), check.at("hint"), ""});
         auto& read = certificate.checks.back();
+        read.is_carried = check.value("carried", false);
         read.traceback = check.value("traceback", Strings());
         for (const auto& each : check.value("lacks", Json::array())) {
             if (const auto lack = probe::Lack::of(string_at(each, "kind"), each.at("name"), each.at("holder"),

@@ -67,7 +67,7 @@ std::string Console::bars() const {
     std::size_t ended = 0;
     std::size_t shown = 0;
     for (const auto& [file, download] : downloads_) {
-        total.size += std::max(download.size, download.done);
+        total.size += download.is_reused ? 0 : std::max(download.size, download.done);
         total.done += download.done;
         ended += download.ended ? 1 : 0;
         if (!download.ended && download.done > 0 && ++shown <= most_bars) {
@@ -112,7 +112,7 @@ void Console::download_queued(const std::string& file, std::uint64_t size) {
 void Console::download_advanced(const std::string& file, std::uint64_t bytes_so_far) {
     const std::scoped_lock lock(mutex_);
     auto& download = downloads_[file];
-    const bool first = std::exchange(download.done, bytes_so_far) == 0;
+    const bool first = std::exchange(download.done, bytes_so_far) == 0 && bytes_so_far > 0;
     if (first) {
         download.started = Clock::now();
     }
@@ -124,6 +124,14 @@ void Console::download_advanced(const std::string& file, std::uint64_t bytes_so_
     }
 }
 
+void Console::download_reused(const std::string& file, std::uint64_t size, const std::string& from) {
+    const std::scoped_lock lock(mutex_);
+    downloads_[file] = {.size = size, .is_reused = true};
+    if (verbosity_ == Verbosity::verbose || (verbosity_ == Verbosity::normal && size >= worth_a_line)) {
+        print(printable(fmt::format("Reused {} ({}) from {}\n", file, format_bytes(size), from)));
+    }
+}
+
 void Console::download_ended(const std::string& file, bool succeeded) {
     const std::scoped_lock lock(mutex_);
     downloads_[file].ended = true;
@@ -132,14 +140,23 @@ void Console::download_ended(const std::string& file, bool succeeded) {
         return;
     }
     std::uint64_t bytes = 0;
-    for (const auto& entry : downloads_) {
-        bytes += entry.second.done;
+    std::uint64_t reused_bytes = 0;
+    std::size_t reused = 0;
+    for (const auto& [name, download] : downloads_) {
+        bytes += download.done;
+        reused_bytes += download.is_reused ? download.size : 0;
+        reused += download.is_reused ? 1 : 0;
     }
-    const auto summary = fmt::format("Fetched {} archive{} ({}) in {:.1f} s\n", downloads_.size(),
-                                     downloads_.size() == 1 ? "" : "s", format_bytes(bytes),
-                                     std::chrono::duration<double>(Clock::now() - first_queued_).count());
+    const auto fetched = downloads_.size() - reused;
+    const auto summary =
+        fmt::format("Fetched {} archive{} ({}) in {:.1f} s{}\n", fetched, fetched == 1 ? "" : "s",
+                    format_bytes(bytes), std::chrono::duration<double>(Clock::now() - first_queued_).count(),
+                    reused == 0 ? ""
+                                : fmt::format(", and reused {} ({}) that this machine had", reused,
+                                              format_bytes(reused_bytes)));
     // The solver reads source archives one at a time, and may read a hundred.
-    const bool is_news = downloads_.size() > 1 || bytes >= worth_a_line || verbosity_ == Verbosity::verbose;
+    const bool is_news =
+        downloads_.size() > 1 || bytes + reused_bytes >= worth_a_line || verbosity_ == Verbosity::verbose;
     downloads_.clear();
     print(std::exchange(all_succeeded_, true) && is_news && verbosity_ != Verbosity::quiet ? summary : "");
 }

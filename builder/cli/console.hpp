@@ -21,6 +21,7 @@ public:
     void detail(const std::string& text) override;
     void download_queued(const std::string& file, std::uint64_t size) override;
     void download_advanced(const std::string& file, std::uint64_t bytes_so_far) override;
+    void download_reused(const std::string& file, std::uint64_t size, const std::string& from) override;
     void download_ended(const std::string& file, bool succeeded) override;
 
     /// Notes are shown only when verbose.
@@ -34,6 +35,7 @@ private:
         std::uint64_t done = 0;
         Clock::time_point started = {};
         bool ended = false;
+        bool is_reused = false;
     };
 
     /// Writes above the bars. The caller holds the mutex.

@@ -256,7 +256,7 @@ driver::Settings read_settings(const Defaults& defaults) {
         network_settings(defaults)};
     const auto extra = pip_setting("extra-index-url");
     for (const auto& text : words(extra.value)) {
-        settings.extra_indexes.push_back({parse_address(text, extra.origin), extra.origin});
+        settings.extra_indexes.push_back({text, extra.origin});
     }
     settings.caller = all_variables();
     stand_in_for_read_only_cache(settings);

@@ -32,6 +32,12 @@ Built build(Supplies& supplies, const recipe::Recipe& recipe, BuildRequest reque
 
     supplies.builds().edit_in_place(recipe.setup.editable, request.is_rebuild);
     const auto earlier = pins_before(recipe, site);
+    if (site != nullptr) {
+        trial.earlier_checks.emplace(cache,
+                                     circumstances_of(recipe.setup, trial.destination, request.checking.probe,
+                                                      request.checking.caller),
+                                     request.is_rebuild ? std::nullopt : earlier);
+    }
     auto course = plan_course(supplies, recipe, request.policy);
     auto settled = converge(supplies, std::move(course), &trial);
     const auto file =

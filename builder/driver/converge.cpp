@@ -202,7 +202,8 @@ private:
         if (!course_.locked) {
             supplies_.builds().plan(course_.problem, lock);
         }
-        auto settled = link_pins(supplies_, std::move(lock), course_.problem.spec, course_.run_path);
+        auto settled =
+            link_pins(supplies_, std::move(lock), course_.problem.spec, course_.run_path, !course_.locked);
         first_build_failure_.reset();
         if (auto lesson = course_.locked ? judge_locked(settled) : inspect(settled)) {
             return std::move(*lesson);

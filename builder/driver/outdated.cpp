@@ -29,8 +29,12 @@ Strings refusal_of(const resolve::Catalog& catalog, resolve::Problem problem, co
     problem.spec.packages.push_back(
         {{name, {}, pypi::Specifiers::parse("==" + version.str())}, "as a trial"});
     const auto answer = resolve::resolve(catalog, problem);
-    const auto* refusal = std::get_if<resolve::Refusal>(&answer);
-    return refusal != nullptr ? Strings{refusal->finding.message} : Strings();
+    if (const auto* refusal = std::get_if<resolve::Refusal>(&answer)) {
+        return {refusal->finding.message};
+    }
+    auto findings = std::get<resolve::Resolution>(answer).findings;
+    std::erase_if(findings, [](const Finding& finding) { return finding.code != Code::no_prebuilt; });
+    return mapped(findings, &Finding::message);
 }
 
 } // namespace

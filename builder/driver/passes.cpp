@@ -29,6 +29,9 @@ void keep_digests(const std::vector<lock::Pin>& earlier, Lock& lock) {
             if (!pin.artifact.sha256 && pin.artifact.is_archive() &&
                 kept.artifact.file == pin.artifact.file && kept.artifact.origin == pin.artifact.origin) {
                 pin.artifact = kept.artifact;
+            } else if (pin.artifact.sha256 && kept.artifact.sha256 == pin.artifact.sha256) {
+                pin.artifact.files = kept.artifact.files;
+                pin.artifact.size = kept.artifact.size;
             }
         }
     }
@@ -142,8 +145,11 @@ void add_digests(Supplies& supplies, Lock& lock) {
     }
 }
 
-Settled link_pins(Supplies& supplies, Lock lock, const recipe::Spec& spec, recipe::RunPathMode run_path) {
-    const auto contents = supplies.fetch(lock);
+Settled link_pins(Supplies& supplies, Lock lock, const recipe::Spec& spec, recipe::RunPathMode run_path,
+                  bool is_new) {
+    const auto contents = supplies.fetch(lock, !is_new               ? Pins::locked
+                                               : spec.hashes.empty() ? Pins::new_from_index
+                                                                     : Pins::new_with_hashes);
     check_hashes(lock, spec);
     auto environment = std::make_unique<link::Environment>(supplies.knowledge(), supplies.catalog(),
                                                            std::move(lock), contents);

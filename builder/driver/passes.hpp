@@ -27,7 +27,7 @@ void add_digests(Supplies& supplies, lock::Lock& lock);
 
 /// Fetches and checks given pins. The verdict is the caller's to judge.
 Settled link_pins(Supplies& supplies, lock::Lock lock, const recipe::Spec& spec = {},
-                  recipe::RunPathMode run_path = recipe::RunPathMode::strict);
+                  recipe::RunPathMode run_path = recipe::RunPathMode::strict, bool is_new = false);
 
 /// The refusal as an error whose hint offers the nearest changes to the recipe that resolve. Each has been
 /// tried, by loosening one line that takes part and solving again. Another release of a package whose

@@ -37,7 +37,7 @@ Supplies::Supplies(const Settings& settings, Progress& given_progress)
       channel_(documents_, settings.conda, settings.platform),
       mirror_(documents_, settings.redist, settings.platform),
       catalog_{{indexes_, channel_, mirror_}, *knowledge_, builds_},
-      store_(settings.cache, client_, progress, settings.read_only_cache) {
+      store_(settings.cache, client_, progress, settings.read_only_cache, settings.caller) {
     for (const auto& [name, index] : knowledge_->indexes) {
         indexes_.add_known(name, index);
     }
@@ -89,17 +89,21 @@ void Supplies::admit_address(const pypi::Requirement& wanted, const fs::path& fo
     }
 }
 
-std::vector<std::shared_ptr<const store::Contents>> Supplies::fetch(lock::Lock& lock) {
+std::vector<std::shared_ptr<const store::Contents>> Supplies::fetch(lock::Lock& lock, Pins pins) {
     std::vector<store::Wanted> wanted;
     wanted.reserve(lock.pins.size());
     for (auto& pin : lock.pins) {
         wanted.push_back({pin.artifact.is_source() ? builds_.wheel_of(pin, lock.target) : pin.artifact,
-                          &catalog_.source_of(pin.artifact)});
+                          &catalog_.source_of(pin.artifact), false,
+                          pins == Pins::new_from_index && !pin.artifact.is_source()});
     }
     auto contents = store_.fetch(wanted);
     for (std::size_t i = 0; i < contents.size(); ++i) {
         if (!lock.pins[i].artifact.is_source()) {
-            complete(lock.pins[i].artifact, *contents[i]);
+            auto& artifact = lock.pins[i].artifact;
+            complete(artifact, *contents[i]);
+            artifact.files =
+                pins == Pins::locked || !contents[i]->files ? artifact.files : contents[i]->files;
         }
     }
     return contents;

@@ -140,7 +140,11 @@ std::optional<NotCertified> Trial::certify(Settled& settled) {
         level = Level::loaded;
         stopped_because = "the environment has no CUDA";
     }
-    auto answer = probe(*sandbox, level, {"--cache-bytecode"});
+    Strings options{"--cache-bytecode"};
+    for (const auto& name : earlier_checks ? earlier_checks->holding_for(*environment) : Strings()) {
+        options.push_back("--carry=" + name);
+    }
+    auto answer = probe(*sandbox, level, options);
     if (!answer.ok && !checking_.level) {
         const bool loaded = answer.level == Level::loaded;
         if (const auto reason = loaded ? certify::foreign_gpu(answer, target, linked.verdict.support)
@@ -151,7 +155,7 @@ std::optional<NotCertified> Trial::certify(Settled& settled) {
                 append(findings, remarks);
                 return std::nullopt;
             }
-            answer = probe(*sandbox, Level::loaded, {"--cache-bytecode"});
+            answer = probe(*sandbox, Level::loaded, options);
         }
     }
     if (!answer.ok) {
@@ -160,6 +164,10 @@ std::optional<NotCertified> Trial::certify(Settled& settled) {
         return NotCertified(std::move(answer));
     }
 
+    if (earlier_checks) {
+        answer = earlier_checks->completed(std::move(answer));
+        earlier_checks->keep(environment->lock, answer);
+    }
     const auto untried = std::ranges::find(answer.checks, Code::gpu_not_tried, &certify::Check::code);
     if (answer.level == Level::gpu) {
         stopped_because.clear();

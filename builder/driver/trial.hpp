@@ -1,6 +1,7 @@
 #pragma once
 
 #include "certify/certificate.hpp"
+#include "driver/earlier_checks.hpp"
 #include "driver/passes.hpp"
 #include "driver/site.hpp"
 #include "prefix/item.hpp"
@@ -40,6 +41,7 @@ public:
     std::optional<certify::Check> make_only(const std::string& name, Settled& settled);
 
     fs::path destination;
+    std::optional<EarlierChecks> earlier_checks;
     std::optional<prefix::Staging> staging;
     std::optional<certify::Certificate> certificate; ///< absent at level `linked`
     std::string stopped_because;                     ///< empty at level `gpu`

@@ -1,6 +1,5 @@
 #include "export/pins.hpp"
 
-#include "pybuild/git.hpp"
 #include "recipe/requirements_file.hpp"
 #include "sources/pypi/indexes.hpp"
 
@@ -81,7 +80,7 @@ std::string reference_of(const sources::Artifact& artifact, const Addresses& add
     const auto* git = artifact.from<sources::FromGit>();
     return fmt::format("{} @ {}{}", artifact.name,
                        git == nullptr ? std::string(cut(url, "#").first)
-                                      : "git+" + pybuild::split_revision(url).first + "@" + git->commit,
+                                      : "git+" + recipe::split_revision(url).first + "@" + git->commit,
                        subdirectory.empty() ? "" : "#subdirectory=" + subdirectory);
 }
 
@@ -91,7 +90,7 @@ std::string toml_source(const sources::Artifact& artifact, const Addresses& addr
     const auto inner = subdirectory.empty() ? "" : ", subdirectory = " + double_quote(subdirectory);
     if (const auto* git = artifact.from<sources::FromGit>()) {
         return fmt::format("vcs = {{ type = \"git\", url = {}, commit-id = \"{}\"{} }}",
-                           double_quote(pybuild::split_revision(artifact.reference()).first), git->commit,
+                           double_quote(recipe::split_revision(artifact.reference()).first), git->commit,
                            inner);
     }
     if (!artifact.is_archive()) {

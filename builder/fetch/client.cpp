@@ -93,18 +93,16 @@ public:
         : Response(request.url), client_(client), request_(std::move(request)),
           session_(client.borrow_session()) {
         auto first = request_;
-        if (first.start != 0) {
-            first.range = fmt::format("{}-", first.start);
+        if ((first.start != 0 || first.end != 0) && first.may_use_range) {
+            first.range = range_from(first.start);
         }
         url = connect(first);
         status = session_->status();
         delivered_ = first.start;
-        if (first.start != 0 && status == 206 &&
-            session_->header("content-range").starts_with(fmt::format("bytes {}-", first.start))) {
-            status = 200;
-        } else {
-            to_skip_ = first.start;
-        }
+        is_part = first.range != request_.range && status == 206 &&
+                  session_->header("content-range").starts_with(fmt::format("bytes {}-", first.start));
+        status = is_part ? 200 : status;
+        to_skip_ = is_part ? 0 : first.start;
         for (const auto* name :
              {"age", "cache-control", "content-encoding", "content-length", "content-range", "content-type",
               "docker-content-digest", "etag", "last-modified", "location", "www-authenticate"}) {
@@ -136,6 +134,11 @@ public:
     }
 
 private:
+    std::string range_from(std::uint64_t start) const {
+        const bool ends = request_.end != 0 && (status == 0 || is_part);
+        return fmt::format("{}-{}", start, ends ? std::to_string(request_.end - 1) : "");
+    }
+
     /// Follows redirects and waits out passing faults. Returns the address that answered.
     Url connect(Request request) {
         for (int redirects = 0;;) {
@@ -164,7 +167,7 @@ private:
                     request.method = "GET";
                 }
                 request.url = target;
-            } else if (is_passing(answer)) {
+            } else if (is_passing(answer) && !request.is_optional) {
                 back_off(answer == 0
                              ? session_->failure()
                              : fmt::format("the server answered {}{}", answer, explanation(*session_)));
@@ -176,7 +179,7 @@ private:
 
     void back_off(const std::string& cause) {
         const auto& settings = client_.settings_;
-        if (session_->failure_is_final()) {
+        if (session_->failure_is_final() || request_.is_optional) {
             throw failure(cause);
         }
         if (++failures_ >= settings.attempts) {
@@ -192,9 +195,10 @@ private:
         back_off(
             fmt::format("the download was cut after {}: {}", format_bytes(delivered_), session_->failure()));
         auto request = request_;
-        const bool ranged = request.range.empty() && headers["content-encoding"].empty() && delivered_ > 0;
+        const bool ranged = request.range.empty() && request.may_use_range &&
+                            headers["content-encoding"].empty() && delivered_ > 0;
         if (ranged) {
-            request.range = fmt::format("{}-", delivered_);
+            request.range = range_from(delivered_);
         }
         connect(request);
         const bool continues =

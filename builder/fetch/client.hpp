@@ -1,5 +1,6 @@
 #pragma once
 
+#include "fetch/connections.hpp"
 #include "fetch/session.hpp"
 #include "support/files.hpp"
 #include "support/progress.hpp"
@@ -13,7 +14,8 @@ namespace gpuenv::fetch {
 class Response : public Stream {
 public:
     long status = 0;
-    Url url; ///< after redirects
+    bool is_part = false; ///< the server has honoured `start` and `end`
+    Url url;              ///< after redirects
     std::map<std::string, std::string> headers;
 
     explicit Response(Url address) : url(std::move(address)) {}
@@ -31,6 +33,7 @@ public:
 
     bool offline() const { return settings_.offline; }
     const Mirrors& mirrors() const { return settings_.mirrors; }
+    Connections& connections() { return connections_; }
     void trust(const std::string& host);
     /// Waits for the headers. Any status that retrying cannot change is the caller's to judge.
     std::unique_ptr<Response> open(const Request& request);
@@ -45,6 +48,7 @@ private:
     Progress& progress_;
     std::mutex mutex_;
     std::vector<std::unique_ptr<Session>> idle_;
+    Connections connections_;
 };
 
 } // namespace gpuenv::fetch

@@ -1,6 +1,7 @@
 #include "fetch/secrets.hpp"
 
 #include "common/error.hpp"
+#include "support/dotted.hpp"
 #include "support/scanner.hpp"
 
 #include <fmt/format.h>
@@ -44,6 +45,18 @@ std::string expand(std::string_view text, const Variables& variables) {
     return result;
 }
 
+std::string expand_versions(std::string_view text, const Variables& variables) {
+    std::string result(text);
+    for (const auto& name : variables_in(text)) {
+        const auto value = value_of(variables, name);
+        if (value == "cpu" || (contains(value, ".") && Dotted::try_parse(value)) ||
+            (glob_matches("cu???", value) && parse_number(value.substr(2)))) {
+            result = replace_all(result, "${" + name + "}", value);
+        }
+    }
+    return result;
+}
+
 std::string_view credentials_in(std::string_view text) {
     const auto rest = cut(text, "://").second;
     const auto authority = rest.substr(0, rest.find_first_of("/ \n"));
@@ -57,9 +70,9 @@ std::string_view secret_query_in(std::string_view text) {
     const bool has_secret = std::ranges::any_of(words(query, "?&"), [](const std::string& parameter) {
         const auto [name, value] = cut(parameter, "=");
         return variables_in(value).empty() &&
-               any_glob_matches(
-                   {"*token*", "*sig", "*signature", "*key", "*secret*", "*pass*", "*auth*", "*credential*"},
-                   lower(name));
+               any_glob_matches({"*token*", "*sig", "*signature", "*key", "*secret*", "*pass*", "*auth*",
+                                 "*credential*", "code", "*jwt*"},
+                                lower(name));
     });
     return has_secret ? query : "";
 }

@@ -41,6 +41,9 @@ struct Request {
     std::string authorization = {};
     /// The body is delivered from this byte on, whether or not the server honours ranges.
     std::uint64_t start = 0;
+    std::uint64_t end = 0; ///< if it is not 0, a server that honours ranges stops before this byte
+    bool may_use_range = true;
+    bool is_optional = false; ///< it is not sent again, whatever the answer
     /// Mirrors, and what comes from pip's settings, are for packages and not for registries.
     bool is_for_package = true;
     /// How many times longer than usual the server may be silent.

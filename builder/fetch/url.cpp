@@ -77,7 +77,7 @@ Url Url::parse(std::string_view text) {
 
 Url Url::parse(std::string_view text, const Variables& variables) {
     auto url = parse(expand(text, variables));
-    const auto written = without_credentials(trim(text));
+    const auto written = without_credentials(expand_versions(trim(text), variables));
     const auto names = variables_in(written);
     if (!names.empty() && !url.is_file()) {
         url.hidden_.emplace_back(url.text_, written);
@@ -94,7 +94,7 @@ Url Url::parse(std::string_view text, const Variables& variables) {
 std::string Url::shown() const {
     auto text = text_;
     for (const auto& [value, written] : hidden_) {
-        text = replace_all(text, value, written);
+        text = replace_all(replace_all(text, value, written), replace_all(value, "+", "%2B"), written);
     }
     return without_credentials(text);
 }

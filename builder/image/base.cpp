@@ -110,7 +110,12 @@ Base pull(const BaseRequest& request, const BlobStore& store, fetch::Client& cli
         }
         progress.step(fmt::format("Pulling {} of {} ({})", blob.digest.hex().substr(0, 12), reference.str(),
                                   format_bytes(blob.size)));
-        return store.add(blob.media_type, *registry.get_blob(blob.digest), blob, "a layer of the base");
+        const auto spool = request.cache / "downloads" / "v1" / blob.digest.hex();
+        make_folders(spool.parent_path() / "locks");
+        const auto turn = File::lock(spool.parent_path() / "locks" / spool.filename());
+        return fetch::read_whole(
+            [&] { return registry.get_blob(blob, spool); },
+            [&](Stream& bytes) { return store.add(blob.media_type, bytes, blob, "a layer of the base"); });
     };
     const auto digest = reference.digest ? reference.digest : request.pinned;
     auto base = read_image(

@@ -172,12 +172,17 @@ std::string Registry::get_manifest(const std::string& name) {
     return text;
 }
 
-std::unique_ptr<fetch::Response> Registry::get_blob(const Sha256& digest) {
-    auto response = send({address("blobs/" + oci_digest(digest))});
-    if (!succeeded(*response)) {
-        throw refusal(*response, "pull a layer of");
-    }
-    return response;
+std::unique_ptr<fetch::Download> Registry::get_blob(const Blob& blob, const fs::path& spool) {
+    const auto send_or_refuse = [this](const fetch::Request& request) {
+        auto response = send(request);
+        if (!succeeded(*response) && !request.is_optional && (request.start == 0 || !request.may_use_range)) {
+            throw refusal(*response, "pull a layer of");
+        }
+        return response;
+    };
+    const auto url = address("blobs/" + oci_digest(blob.digest));
+    return std::make_unique<fetch::Download>(
+        client_, fetch::Download::Source{url, blob.size, true, spool, send_or_refuse});
 }
 
 bool Registry::has_blob(const Blob& blob) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/error.hpp"
-#include "fetch/client.hpp"
+#include "fetch/download.hpp"
 #include "image/blob.hpp"
 #include "image/credentials.hpp"
 #include "image/reference.hpp"
@@ -21,7 +21,8 @@ public:
 
     /// The manifest or index of a tag or digest. Its digest is checked against the one asked for.
     std::string get_manifest(const std::string& name);
-    std::unique_ptr<fetch::Response> get_blob(const Sha256& digest);
+    /// `spool` keeps what has arrived, for a later run.
+    std::unique_ptr<fetch::Download> get_blob(const Blob& blob, const fs::path& spool);
 
     bool has_blob(const Blob& blob);
     void put_blob(const Blob& blob);

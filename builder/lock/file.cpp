@@ -51,6 +51,7 @@ std::string pin_text(const Pin& pin, std::uint64_t format, const Outgoing& outgo
         add("size", std::to_string(artifact.size));
         add("sha256", double_quote(artifact.sha256.value().hex()));
     }
+    add("files", double_quote(artifact.files ? artifact.files->hex() : ""), artifact.files && format >= 3);
     add("sha256-computed", "true", pin.digest_computed);
     add("static", "true", nvidia != nullptr && nvidia->keep_static);
     add("network", "true", pin.builds_online);
@@ -188,7 +189,8 @@ Pin read_pin(const Yaml& node, std::uint64_t format) {
     node.allow_keys({"name",       "version",       "source",          "index",  "file",
                      "size",       "sha256",        "sha256-computed", "static", "cuda",
                      "provides",   "stands-in-for", "because",         "url",    "commit",
-                     "built-with", "compiled-with", "network",         "recipe", "brings"});
+                     "built-with", "compiled-with", "network",         "recipe", "brings",
+                     "files"});
     const auto cuda = node["cuda"].maybe(Dotted::parse).value_or(Dotted());
     const sources::Artifact named{read_origin(node, cuda), node.require("name").as(plain_name),
                                   node.require("version").as(plain_name)};
@@ -204,6 +206,7 @@ Pin read_pin(const Yaml& node, std::uint64_t format) {
         artifact.file = node.require("file").as(plain_name);
         artifact.size = node.require("size").as(parse_size);
         artifact.sha256 = node.require("sha256").as(Sha256::parse);
+        artifact.files = node["files"].maybe(Sha256::parse);
     }
     for (const auto& item : node["because"].items()) {
         pin.because.push_back(format == 1 ? edge_from_sentence(item.text()) : read_edge(item));

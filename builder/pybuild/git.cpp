@@ -1,6 +1,7 @@
 #include "pybuild/git.hpp"
 
 #include "fetch/url.hpp"
+#include "recipe/requirements_file.hpp"
 #include "store/cache.hpp"
 
 #include <fmt/format.h>
@@ -12,16 +13,8 @@ constexpr std::size_t commit_digits = 40;
 
 } // namespace
 
-std::pair<std::string, std::string> split_revision(const std::string& url) {
-    const std::string address(cut(url.substr(4), "#").first);
-    const auto path = address.find('/', address.find("://") + 3);
-    const auto at = address.rfind('@');
-    return at == std::string::npos || at < path ? std::pair(address, std::string())
-                                                : std::pair(address.substr(0, at), address.substr(at + 1));
-}
-
 Checkout check_out(const GitRequest& request) {
-    const auto [written, asked] = split_revision(request.url);
+    const auto [written, asked] = recipe::split_revision(request.url);
     const auto revision = request.commit.empty() ? asked : request.commit;
     const auto shown = fetch::without_credentials(written);
     const auto root = request.cache / "git" / "v1";
@@ -30,7 +23,9 @@ Checkout check_out(const GitRequest& request) {
         store::mark_used(root / revision);
         return {root / revision, revision};
     }
-    auto repository = fetch::expand(written, request.caller);
+    // A variable may hold all of it.
+    const auto whole = fetch::expand(written, request.caller);
+    auto repository = recipe::split_revision(whole.starts_with("git+") ? whole : "git+" + whole).first;
     const auto* mirror = request.mirrors.find(fetch::without_credentials(repository));
     repository = mirror != nullptr && !repository.starts_with("ssh:") ? fetch::without_credentials(repository)
                                                                       : repository;
@@ -58,12 +53,13 @@ Checkout check_out(const GitRequest& request) {
     Strings options{"git", "-c", "core.autocrlf=false"};
     Strings secrets{std::string(fetch::credentials_in(repository))};
     for (const auto& name : fetch::variables_in(written)) {
-        secrets.push_back(request.caller.at(name));
+        secrets.push_back(contains(request.caller.at(name), "://") ? fetch::without_credentials(repository)
+                                                                   : request.caller.at(name));
     }
     // git applies them to submodules too.
     for (const auto& [from, to] : request.mirrors.all()) {
-        append(options, {"-c", fmt::format("url.{}.insteadOf={}", to, from)});
-        secrets.emplace_back(fetch::credentials_in(to));
+        append(options, {"-c", fmt::format("url.{}.insteadOf={}", replace_all(to, "=", "%3D"), from)});
+        secrets.push_back(replace_all(fetch::credentials_in(to), "=", "%3D"));
     }
     const auto git = [&](Strings arguments, bool required = true) {
         arguments.insert(arguments.begin(), options.begin(), options.end());

@@ -20,9 +20,6 @@ struct GitRequest {
     fetch::Mirrors mirrors = {};
 };
 
-/// The repository and the revision, which may be empty, of `git+URL[@REVISION]`.
-std::pair<std::string, std::string> split_revision(const std::string& url);
-
 /// Clones with the user's own git and its credentials, submodules too, into CACHE/git/v1/COMMIT.
 Checkout check_out(const GitRequest& request);
 

@@ -95,12 +95,11 @@ std::map<std::string, bool> imports_of(const std::string& source) {
 
 /// NVIDIA publishes two kinds of stub: one that fetches the wheel as it is built, and one that fails with
 /// advice.
-/// The first build back end for those had the name of its index, and no setting.
 std::string index_behind(const Tree& tree, const Json& pyproject, const std::string& backend) {
     if (backend.ends_with("_stub.buildapi")) {
         const auto settings = pyproject.value("tool", Json::object())
                                   .value(std::string(cut(backend, ".").first), Json::object());
-        return settings.value("index_url", std::string(cut(backend, "_").first));
+        return settings.value("index_url", "nvidia");
     }
     const auto advice = words(tree.read("PACKAGE_NAME")
                                   ? after(tree.read("ERROR.txt").value_or(""), "-index-url").value_or("")

@@ -41,29 +41,41 @@ std::vector<Line> logical_lines(std::string_view text) {
 
 /// A remote address keeps its variables, which may hold secrets. But what a lock must know stays known: a
 /// repository's revision, and an archive's name.
-std::string expand_word(const std::string& word, const Variables& variables) {
+std::string expand_word(const std::string& given, const Variables& variables) {
+    auto word = fetch::expand_versions(given, variables);
     auto whole = fetch::expand(word, variables);
-    if (whole == word || !contains(whole, "://") || contains(whole, "file:") || words(whole).size() > 1 ||
-        contains(whole, "git+") != contains(word, "git+") ||
-        !(word.starts_with("${") ? whole.starts_with("http")
-                                 : contains(word, "://") || contains(word, "=${") || contains(word, "+${"))) {
+    const auto first = word.find("${");
+    if (whole == word || !contains(whole, "://") || contains(whole, "file:") || words(whole).size() > 1) {
         return whole;
     }
-    const auto address = cut(word, "#").first;
+    // What comes before the address must be written out.
+    const auto rest = whole.substr(first);
+    if (!contains(word.substr(0, first), "://") && !any_glob_matches({"http*", "ssh*", "git+*"}, rest)) {
+        return whole;
+    }
+    word.insert(first, rest.starts_with("git+") ? "git+" : "");
+    std::string address(cut(word, "#").first);
     auto fragment = contains(whole, "#") ? "#" + std::string(cut(whole, "#").second) : "";
-    if (const auto at = address.rfind('@'); contains(word, "git+") && at != std::string::npos &&
-                                            at > address.find('/', address.find("://") + 3)) {
-        return word.substr(0, at) + fetch::expand(address.substr(at), variables) + fragment;
+    if (const auto git = whole.find("git+"); git != std::string::npos) {
+        const auto revision = split_revision(whole.substr(git)).second;
+        const auto start = address.find("git+") + 4;
+        return address.substr(0, start) + split_revision(address.substr(start - 4)).first +
+               (revision.empty() ? "" : "@" + revision) + fragment;
     }
     if (const auto file = archive_name(whole); file != archive_name(word)) {
         fragment += (fragment.empty() ? "#file=" : "&file=") + file;
     }
-    return std::string(address) + fragment;
+    return address + fragment;
 }
 
 std::string expand(std::string_view line, const Variables& variables) {
-    return join(mapped(split(line, ' '), [&](const auto& word) { return expand_word(word, variables); }),
-                " ");
+    constexpr std::string_view between = " \t\"'";
+    std::string result;
+    for (Scanner scanner(line); !scanner.done();) {
+        result += expand_word(std::string(scanner.take_until(between)), variables);
+        result += scanner.take_while([&](char c) { return contains(between, {&c, 1}); });
+    }
+    return result;
 }
 
 /// Words as a shell would cut them, with `--name=value` and `-rvalue` as two.
@@ -357,6 +369,14 @@ std::optional<fs::path> local_path(const std::string& url, const fs::path& folde
     }
     const auto path = fetch::percent_decode(cut(url.substr(url.starts_with("file://") ? 7 : 5), "#").first);
     return (folder / path).lexically_normal();
+}
+
+std::pair<std::string, std::string> split_revision(const std::string& url) {
+    const std::string address(cut(url.substr(4), "#").first);
+    const auto path = contains(address, "://") ? address.find('/', address.find("://") + 3) : 0;
+    const auto at = address.rfind('@');
+    return at == std::string::npos || at < path ? std::pair(address, std::string())
+                                                : std::pair(address.substr(0, at), address.substr(at + 1));
 }
 
 fs::path editable_folder(const fs::path& path) {

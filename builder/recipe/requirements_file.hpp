@@ -28,4 +28,7 @@ std::string fragment_value(std::string_view url, std::string_view key);
 /// The file's name, for an address or path of a wheel or a source archive; else empty.
 std::string archive_name(std::string_view url);
 
+/// The repository and the revision, which may be empty, of `git+URL[@REVISION]`.
+std::pair<std::string, std::string> split_revision(const std::string& url);
+
 } // namespace gpuenv::recipe

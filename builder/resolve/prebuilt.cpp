@@ -55,24 +55,40 @@ Prebuilt::Prebuilt(PythonReleases& releases, std::string name)
     }
     const auto listed = places_.empty() ? Releases() : releases_.listed(name_);
     std::erase_if(places_, [&](const auto* place) { return is_pinned_outside(*place, listed); });
+    if (has_own_wheel(listed)) {
+        places_.clear();
+    }
 }
 
 bool Prebuilt::is_settled_by_recipe() const {
     const auto& spec = problem_.spec;
-    const auto is_locked_without = [&](const Pin& pin) {
-        const auto* origin = pin.artifact.from<sources::FromIndex>();
-        return pin.artifact.name == name_ && origin != nullptr && origin->index.empty() &&
-               releases_.is_allowed(name_, pypi::Version::parse(pin.artifact.version));
+    const auto stays = [&](const std::string& name) {
+        return std::ranges::any_of(problem_.keep, [&](const Pin& pin) {
+            return pin.name() == PinName{name, Ecosystem::pypi} &&
+                   releases_.is_allowed(name, pypi::Version::parse(pin.artifact.version)) &&
+                   (name != name_ || pin.artifact.origin == sources::Origin(sources::FromIndex{}));
+        });
     };
+    const auto& leader = places_.front()->leader;
     const auto is_recipes_own = [](const pypi::Project* project) {
-        return project->origin != sources::Origin(sources::FromIndex{}) &&
-               std::ranges::any_of(project->links(),
-                                   [](const auto& link) { return !link.name.tags.empty(); });
+        return project->origin != sources::Origin(sources::FromIndex{}) && !project->links().empty();
     };
     return spec.target.platform != platform::native || spec.no_index || spec.build_of(name_).always ||
            spec.hashes.contains(name_) || problem_.direct.contains(name_) ||
-           std::ranges::any_of(problem_.keep, is_locked_without) ||
+           std::ranges::any_of(spec.indexes, [&](const auto& index) { return has(index.packages, name_); }) ||
+           (stays(name_) && (leader.empty() || stays(leader))) ||
            std::ranges::any_of(releases_.projects(name_), is_recipes_own);
+}
+
+/// A company may put its own builds on its mirror.
+bool Prebuilt::has_own_wheel(const Releases& listed) const {
+    const auto newest = std::ranges::find_if(listed, [&](const Release& release) {
+        return !release.unusable && !release.version.is_prerelease() &&
+               releases_.is_allowed(name_, release.version);
+    });
+    return newest != listed.end() && !newest->is_source() &&
+           std::ranges::any_of(places_,
+                               [&](const auto* place) { return place->versions.contains(newest->version); });
 }
 
 bool Prebuilt::is_pinned_outside(const recipe::Place& place, const Releases& listed) const {

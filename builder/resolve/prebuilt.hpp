@@ -32,6 +32,7 @@ private:
     enum class Leaders { allowed, all };
 
     bool is_settled_by_recipe() const;
+    bool has_own_wheel(const Releases& listed) const;
     bool is_pinned_outside(const recipe::Place& place, const Releases& listed) const;
     Dotted cuda_of(const std::string& leader, const Release& release) const;
     bool suits(const recipe::PackageFacts& facts) const;

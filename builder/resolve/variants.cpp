@@ -22,6 +22,12 @@ std::string wanted_variant(const Catalog& catalog, const Problem& problem, const
             if (version && !version->local().empty() && knowledge.facts(package.value.name).family) {
                 return version->local();
             }
+            const auto cuda = version ? after(version->local(), "cu") : std::nullopt;
+            if (cuda && parse_number(*cuda) && std::ranges::any_of(knowledge.places, [&](const auto& place) {
+                    return place.leader == family->leader && has(place.names, package.value.name);
+                })) {
+                return "cu" + *cuda;
+            }
             if (package.value.name == family->leader) {
                 pinned = version;
             }

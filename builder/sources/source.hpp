@@ -57,7 +57,7 @@ struct OnDisk {
 
 using Origin = std::variant<FromIndex, FromChannel, FromNvidia, FromAddress, FromGit, FromFolder, OnDisk>;
 
-/// One package, named so that it can be found through any mirror. Only an archive has the last three.
+/// One package, named so that it can be found through any mirror. Only an archive has the last four.
 struct Artifact {
     Origin origin;
     std::string name;
@@ -65,6 +65,7 @@ struct Artifact {
     std::string file = {};
     std::uint64_t size = 0;            ///< 0 until known
     std::optional<Sha256> sha256 = {}; ///< absent until computed, where the index gives none
+    std::optional<Sha256> files = {};  ///< of a wheel's unpacked files, where its RECORD is whole
 
     template <class Kind>
     const Kind* from() const {
@@ -128,6 +129,8 @@ public:
     virtual ~Source() = default;
 
     virtual fetch::Url locate(const Artifact& artifact) = 0;
+    /// Fills in its size and the digest of its files from the server, where that takes few bytes.
+    virtual void ask_for_files(Artifact& /*artifact*/) {}
     /// Where the archive at this address lies, if resolving has had to download it whole.
     virtual fs::path kept_copy(const fetch::Url& /*url*/) const { return {}; }
     virtual void unpack(const Artifact& artifact, Stream& archive, archive::TreeWriter& tree) const = 0;

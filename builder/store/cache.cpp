@@ -2,6 +2,7 @@
 
 #include "common/hold.hpp"
 #include "common/inventory.hpp"
+#include "store/sharing.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -11,8 +12,9 @@
 namespace gpuenv::store {
 namespace {
 
-const Strings parts{"store/v1",          "layers/v1",        "bytecode/v1",  "blobs/v1", "built/v1", "git/v1",
-                    "http/v1/documents", "http/v1/metadata", "downloads/v1", "runs/v1",  "steps/v1", "tmp"};
+const Strings parts{
+    "store/v1",         "layers/v1",    "bytecode/v1", "blobs/v1", "built/v1",  "git/v1", "http/v1/documents",
+    "http/v1/metadata", "downloads/v1", "runs/v1",     "steps/v1", "checks/v1", "tmp"};
 
 constexpr std::string_view scratch_stem = "gpuenv-";
 
@@ -132,6 +134,7 @@ Usage prune(const fs::path& cache, std::chrono::seconds unused_for) {
             rename_path(entry, bin.path() / "entry");
         }
     }
+    prune_sharing(cache / "store" / "v1");
     for (const auto& note : children_of(cache / "prefixes")) {
         if (is_note(note) && !path_exists(read_file(note))) {
             fs::remove(note);

@@ -84,6 +84,7 @@ std::string to_manifest(const Contents& contents) {
     auto text = to_text({{"sha256", contents.sha256.hex()},
                          {"size", contents.archive_size},
                          {"members", contents.members.size()},
+                         {"files", contents.files ? contents.files->hex() : ""},
                          {"binaries", binaries}},
                         false);
     for (const auto& member : contents.members) {
@@ -99,6 +100,7 @@ Contents from_manifest(std::string_view text, fs::path root) {
     const sources::Unpacked unpacked{std::move(root), {}};
     Contents contents{unpacked, Sha256::parse(string_at(json, "sha256")),
                       json.at("size").get<std::uint64_t>()};
+    contents.files = Sha256::try_parse(string_at(json, "files"));
     for (const auto& entry : json.at("binaries")) {
         const auto path = entry.at(0).get<std::string>();
         contents.binaries.emplace(path, binary_from(entry.at(1), contents.root / path));

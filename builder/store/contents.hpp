@@ -20,6 +20,7 @@ struct Contents : sources::Unpacked {
     Sha256 sha256;
     std::uint64_t archive_size = 0;
     std::map<std::string, Binary> binaries = {}; ///< by member path
+    std::optional<Sha256> files = {}; ///< of a wheel's files as they came; an earlier release kept none
 };
 
 /// The store's manifest of an archive: everything in Contents but where it lies.

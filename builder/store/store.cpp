@@ -1,9 +1,12 @@
 #include "store/store.hpp"
 
 #include "elf/edit.hpp"
+#include "fetch/download.hpp"
+#include "sources/pypi/file_digest.hpp"
+#include "sources/pypi/wheel.hpp"
 #include "store/cache.hpp"
-#include "store/download.hpp"
 #include "store/originals.hpp"
+#include "store/sharing.hpp"
 #include "support/workers.hpp"
 
 #include <sys/resource.h>
@@ -17,15 +20,17 @@
 namespace gpuenv::store {
 namespace {
 
+/// Below this, learning a wheel's files from the server costs as much as the wheel.
+constexpr std::uint64_t worth_asking = 500'000;
+
 /// Thrown in the downloads that are dropped because another has failed.
 struct GivenUp : std::exception {};
 
 /// Hashes and counts what passes through, and checks it against the artifact at the end.
 class Verified final : public Stream {
 public:
-    Verified(Stream& input, const sources::Artifact& artifact, Progress& progress,
-             const std::atomic<bool>& give_up)
-        : input_(input), artifact_(artifact), progress_(progress), give_up_(give_up) {}
+    Verified(Stream& input, const sources::Artifact& artifact, const std::atomic<bool>& give_up)
+        : input_(input), artifact_(artifact), give_up_(give_up) {}
 
     std::string_view next() override {
         if (give_up_) {
@@ -37,7 +42,6 @@ public:
         if (artifact_.size != 0 && size_ > artifact_.size) {
             throw mismatch(fmt::format("{} bytes", artifact_.size), "more");
         }
-        progress_.download_advanced(artifact_.file, size_);
         return chunk;
     }
 
@@ -65,7 +69,6 @@ private:
 
     Stream& input_;
     const sources::Artifact& artifact_;
-    Progress& progress_;
     const std::atomic<bool>& give_up_;
     Hasher hasher_;
     std::uint64_t size_ = 0;
@@ -96,6 +99,15 @@ void check_room(const fs::path& store, std::uint64_t archive_bytes) {
                                 format_bytes(needed)),
                     "make room, as with `gpuenv cache prune`, or set GPUENV_CACHE_DIR to a larger disk");
     }
+}
+
+std::optional<Sha256> digest_of_files(const sources::Artifact& artifact, const sources::Unpacked& unpacked) {
+    const auto record = std::ranges::find_if(unpacked.members, [](const archive::Member& member) {
+        return pypi::is_dist_info_file(member.path, "RECORD");
+    });
+    return artifact.file.ends_with(".whl") && record != unpacked.members.end()
+               ? pypi::digest_of_files(unpacked.members, unpacked.read(record->path))
+               : std::nullopt;
 }
 
 /// Inspects each ELF file, and gives it a strict run path and a stack that glibc 2.41 accepts.
@@ -141,6 +153,10 @@ fs::path Store::entry_folder(const sources::Artifact& artifact, const Sha256& sh
                     (major != 0 ? fmt::format("-cuda{}", major) : ""));
 }
 
+fs::path Store::adopted_folder(const sources::Artifact& artifact) const {
+    return root_ / fmt::format("{}-{}", artifact.sha256.value().hex(), artifact.files.value().hex());
+}
+
 /// For an archive whose index gives no digest: the file that remembers the one we computed.
 fs::path Store::digest_note(const Wanted& wanted) const {
     return root_ / "by-address" / Sha256::of(wanted.source->locate(wanted.artifact).str()).hex();
@@ -165,7 +181,8 @@ std::shared_ptr<const Contents> Store::find(const Wanted& wanted, bool warn) con
     }
     const auto folder = entry_folder(wanted.artifact, *sha256);
     for (const auto& place :
-         {folder, read_only_.empty() ? fs::path() : read_only_ / "store" / "v1" / folder.filename()}) {
+         {folder, read_only_.empty() ? fs::path() : read_only_ / "store" / "v1" / folder.filename(),
+          wanted.artifact.files ? adopted_folder(wanted.artifact) : fs::path()}) {
         auto contents = place.empty() ? std::nullopt : read_entry(place);
         if (!contents || (wanted.with_originals && !read_originals(*contents))) {
             continue;
@@ -192,38 +209,77 @@ std::shared_ptr<const Contents> Store::download(const Wanted& wanted, const std:
         return arrived;
     }
 
-    const auto url = wanted.source->locate(artifact);
-    if (auto contents = unpack_kept_copy(wanted, wanted.source->kept_copy(url), give_up)) {
-        return contents;
+    if (auto adopted = artifact.sha256 ? adopt(wanted, give_up) : nullptr) {
+        return adopted;
     }
-    for (;;) {
-        Download bytes(client_, url, artifact,
-                       root_.parent_path().parent_path() / "downloads" / "v1" /
-                           Sha256::of(artifact.file).hex());
-        try {
-            auto contents = unpack(wanted, bytes, give_up);
-            bytes.discard();
+    const auto url = wanted.source->locate(artifact);
+    if (const auto copy = wanted.source->kept_copy(url); path_exists(copy)) {
+        auto contents = unpack_file(wanted, copy, give_up);
+        ::unlink(copy.c_str());
+        if (contents) {
+            progress_.download_advanced(artifact.file, contents->archive_size);
             return contents;
-        } catch (const Error& error) {
-            if (error.code() == Code::network) {
-                throw;
-            }
-            bytes.discard();
-            // What an earlier run left may be what was wrong.
-            if (!bytes.resumed() || error.code() != Code::checksum_mismatch) {
-                throw;
-            }
         }
     }
+    const fetch::Download::Source source{
+        .url = url,
+        .size = artifact.size,
+        .is_verified = artifact.sha256.has_value(),
+        .spool = root_.parent_path().parent_path() / "downloads" / "v1" / Sha256::of(artifact.file).hex(),
+        .on_progress = [&](std::uint64_t bytes) { progress_.download_advanced(artifact.file, bytes); }};
+    return fetch::read_whole([&] { return std::make_unique<fetch::Download>(client_, source); },
+                             [&](Stream& bytes) { return unpack(wanted, bytes, give_up); });
 }
 
-std::shared_ptr<const Contents> Store::unpack_kept_copy(const Wanted& wanted, const fs::path& copy,
-                                                        const std::atomic<bool>& give_up) {
-    if (!path_exists(copy)) {
+std::shared_ptr<const Contents> Store::adopt(const Wanted& wanted, const std::atomic<bool>& give_up) {
+    const auto reused = [&](std::shared_ptr<const Contents> contents, const fs::path& from) {
+        progress_.download_reused(wanted.artifact.file, contents->archive_size, from.string());
+        return contents;
+    };
+    for (const auto& file : neighbours_.archives_like(wanted.artifact)) {
+        // pip's are known only by their size, and unpacking another archive could fail in any way.
+        if (auto contents = gpuenv::digest_of(file) == wanted.artifact.sha256
+                                ? unpack_file(wanted, file, give_up)
+                                : nullptr) {
+            return reused(contents, file);
+        }
+    }
+    auto known = wanted;
+    const auto trees = wanted.artifact.file.ends_with(".whl") ? neighbours_.trees_like(wanted.artifact)
+                                                              : std::vector<fs::path>();
+    if (!trees.empty() && !known.artifact.files && wanted.may_ask_for_files && !client_.offline() &&
+        (wanted.artifact.size == 0 || wanted.artifact.size > worth_asking)) {
+        wanted.source->ask_for_files(known.artifact);
+        if (auto earlier = known.artifact.files ? find(known) : nullptr) {
+            return reused(earlier, earlier->root);
+        }
+    }
+    for (const auto& dist_info : known.artifact.files ? trees : std::vector<fs::path>()) {
+        if (auto contents = give_up ? nullptr : adopt_tree(known, dist_info)) {
+            return reused(contents, dist_info.parent_path());
+        }
+        progress_.detail(
+            fmt::format("The files of {} are not those of {}", dist_info.string(), wanted.artifact.file));
+    }
+    return nullptr;
+}
+
+std::shared_ptr<const Contents> Store::adopt_tree(const Wanted& wanted, const fs::path& dist_info) {
+    const auto& artifact = wanted.artifact;
+    const TempFolder staging(root_ / "partial", "");
+    const auto files = staging.path() / "entry" / "files";
+    archive::TreeWriter tree(files);
+    if (copy_installed(dist_info, tree) != artifact.files) {
         return nullptr;
     }
-    FileStream bytes(copy);
-    ::unlink(copy.c_str());
+    Contents contents{{files, tree.members()}, artifact.sha256.value(), artifact.size};
+    contents.files = artifact.files;
+    return admit(wanted, std::move(contents), adopted_folder(artifact));
+}
+
+std::shared_ptr<const Contents> Store::unpack_file(const Wanted& wanted, const fs::path& file,
+                                                   const std::atomic<bool>& give_up) {
+    FileStream bytes(file);
     try {
         return unpack(wanted, bytes, give_up);
     } catch (const Error& error) {
@@ -239,7 +295,7 @@ std::shared_ptr<const Contents> Store::unpack(const Wanted& wanted, Stream& byte
     const auto& artifact = wanted.artifact;
     const TempFolder staging(root_ / "partial", "");
     const auto entry = staging.path() / "entry";
-    Verified stream(bytes, artifact, progress_, give_up);
+    Verified stream(bytes, artifact, give_up);
     archive::TreeWriter tree(entry / "files", [&] { return std::max(artifact.size, stream.size()); });
     try {
         wanted.source->unpack(artifact, stream, tree);
@@ -253,23 +309,30 @@ std::shared_ptr<const Contents> Store::unpack(const Wanted& wanted, Stream& byte
         throw;
     }
     const auto sha256 = stream.finish();
-    auto contents =
-        std::make_shared<Contents>(Contents{{entry / "files", tree.members()}, sha256, stream.size()});
-    with_context("while inspecting " + artifact.file, [&] { prepare_binaries(wanted, *contents); });
-    replace_file(entry / "manifest", to_manifest(*contents));
+    Contents contents{{entry / "files", tree.members()}, sha256, stream.size()};
+    contents.files = digest_of_files(artifact, contents);
+    return admit(wanted, std::move(contents), entry_folder(artifact, sha256));
+}
 
-    if (!artifact.sha256) {
+std::shared_ptr<const Contents> Store::admit(const Wanted& wanted, Contents contents,
+                                             const fs::path& folder) {
+    const auto entry = contents.root.parent_path();
+    with_context("while inspecting " + wanted.artifact.file, [&] { prepare_binaries(wanted, contents); });
+    replace_file(entry / "manifest", to_manifest(contents));
+
+    if (!wanted.artifact.sha256) {
         const auto note = digest_note(wanted);
-        replace_file(note, sha256.hex());
+        replace_file(note, contents.sha256.hex());
         const std::scoped_lock turn(mutex_);
         new_notes_.push_back(note);
     }
     if (auto same = find(wanted)) {
         return same;
     }
-    swap_into_place(entry, entry_folder(artifact, sha256));
-    contents->root = entry_folder(artifact, sha256) / "files";
-    return contents;
+    swap_into_place(entry, folder);
+    contents.root = folder / "files";
+    share_identical_files(contents);
+    return std::make_shared<Contents>(std::move(contents));
 }
 
 std::vector<std::shared_ptr<const Contents>> Store::fetch(const std::vector<Wanted>& wanted) {
@@ -303,8 +366,21 @@ std::vector<std::shared_ptr<const Contents>> Store::fetch(const std::vector<Want
 
     std::atomic<bool> give_up = false;
     std::exception_ptr failure;
-    const auto fetch_one = [&](std::size_t turn) {
-        const auto i = missing[turn];
+    // Some threads start from the small end, or on a slow link all the small archives would come last, each
+    // waiting for its own request.
+    const auto from_large_end = std::clamp(2 * core_count(), 6U, 12U);
+    constexpr unsigned from_small_end = 2;
+    std::deque<std::size_t> waiting(missing.begin(), missing.end());
+    const auto take = [&](bool is_large) -> std::optional<std::size_t> {
+        const std::scoped_lock turn(mutex_);
+        if (waiting.empty()) {
+            return std::nullopt;
+        }
+        const auto i = is_large ? waiting.front() : waiting.back();
+        is_large ? waiting.pop_front() : waiting.pop_back();
+        return i;
+    };
+    const auto fetch_one = [&](std::size_t i) {
         yield_to_larger(wanted[i].artifact.size, wanted[missing.front()].artifact.size);
         try {
             if (!give_up) {
@@ -319,7 +395,12 @@ std::vector<std::shared_ptr<const Contents>> Store::fetch(const std::vector<Want
     };
     // On threads of their own, since a thread cannot take its priority back.
     std::async(std::launch::async, [&] {
-        parallel_for(missing.size(), std::clamp(2 * core_count(), 6U, 12U), fetch_one);
+        const auto threads = std::min<std::size_t>(missing.size(), from_large_end + from_small_end);
+        parallel_for(threads, threads, [&](std::size_t thread) {
+            while (const auto i = take(thread < from_large_end)) {
+                fetch_one(*i);
+            }
+        });
     }).get();
     if (failure) {
         std::rethrow_exception(failure);

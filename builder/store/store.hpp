@@ -5,6 +5,7 @@
 
 #include "fetch/client.hpp"
 #include "store/contents.hpp"
+#include "store/neighbours.hpp"
 
 #include <atomic>
 #include <mutex>
@@ -15,14 +16,16 @@ struct Wanted {
     sources::Artifact artifact;
     sources::Source* source;
     bool with_originals = false; ///< for an archive with edited files; an entry that lacks them is replaced
+    bool may_ask_for_files = false; ///< the server's word may stand in for a digest of its files
 };
 
 class Store {
 public:
     /// `read_only` is another cache, whose entries are used where they are.
-    Store(const fs::path& cache, fetch::Client& client, Progress& progress, fs::path read_only = {})
+    Store(const fs::path& cache, fetch::Client& client, Progress& progress, fs::path read_only = {},
+          Variables caller = {})
         : root_(cache / "store" / "v1"), read_only_(std::move(read_only)), client_(client),
-          progress_(progress) {}
+          progress_(progress), neighbours_(std::move(caller)) {}
 
     /// The contents of each archive, in the order asked for; missing ones are fetched in parallel.
     std::vector<std::shared_ptr<const Contents>> fetch(const std::vector<Wanted>& wanted);
@@ -30,11 +33,18 @@ public:
 private:
     std::shared_ptr<const Contents> find(const Wanted& wanted, bool warn = false) const;
     std::shared_ptr<const Contents> download(const Wanted& wanted, const std::atomic<bool>& give_up);
-    /// Null when there is none, or it is not the file that is wanted.
-    std::shared_ptr<const Contents> unpack_kept_copy(const Wanted& wanted, const fs::path& copy,
-                                                     const std::atomic<bool>& give_up);
+    /// Null when the machine has no copy of it that passes.
+    std::shared_ptr<const Contents> adopt(const Wanted& wanted, const std::atomic<bool>& give_up);
+    std::shared_ptr<const Contents> adopt_tree(const Wanted& wanted, const fs::path& dist_info);
+    /// Null when it is not the archive that is wanted.
+    std::shared_ptr<const Contents> unpack_file(const Wanted& wanted, const fs::path& file,
+                                                const std::atomic<bool>& give_up);
     std::shared_ptr<const Contents> unpack(const Wanted& wanted, Stream& bytes,
                                            const std::atomic<bool>& give_up);
+    /// Moves a checked entry to `folder`.
+    std::shared_ptr<const Contents> admit(const Wanted& wanted, Contents contents, const fs::path& folder);
+    /// Apart from the archive's own, so that it serves only a lock that has the same digest of files.
+    fs::path adopted_folder(const sources::Artifact& artifact) const;
     fs::path entry_folder(const sources::Artifact& artifact, const Sha256& sha256) const;
     fs::path digest_note(const Wanted& wanted) const;
     std::optional<Sha256> digest_of(const Wanted& wanted) const;
@@ -43,6 +53,7 @@ private:
     fs::path read_only_;
     fetch::Client& client_;
     Progress& progress_;
+    Neighbours neighbours_;
     mutable std::mutex mutex_;
     std::vector<fs::path> new_notes_;
 };

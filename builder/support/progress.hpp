@@ -17,6 +17,9 @@ public:
     /// A download is queued. `size` is 0 when it is not known.
     virtual void download_queued(const std::string& /*file*/, std::uint64_t /*size*/) {}
     virtual void download_advanced(const std::string& /*file*/, std::uint64_t /*bytes_so_far*/) {}
+    /// It was found on this machine, and nothing is downloaded for it.
+    virtual void download_reused(const std::string& /*file*/, std::uint64_t /*size*/,
+                                 const std::string& /*from*/) {}
     virtual void download_ended(const std::string& /*file*/, bool /*succeeded*/) {}
 };
 

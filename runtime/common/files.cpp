@@ -166,10 +166,14 @@ void File::write(std::string_view bytes) {
 }
 
 void File::write_at(std::uint64_t offset, std::string_view bytes) {
-    if (::lseek(descriptor(), static_cast<off_t>(offset), SEEK_SET) < 0) {
-        throw system_error("seek in", path_);
+    while (!bytes.empty()) {
+        const auto put = ::pwrite(descriptor(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+        if (put < 0 && errno != EINTR) {
+            throw system_error("write", path_);
+        }
+        bytes.remove_prefix(std::max<ssize_t>(put, 0));
+        offset += std::max<ssize_t>(put, 0);
     }
-    write(bytes);
 }
 
 void File::set_mode(unsigned mode) {

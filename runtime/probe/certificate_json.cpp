@@ -57,7 +57,9 @@ std::string render_json(const Certificate& certificate) {
                           {"hint", check.hint},
                           {"lacks", describe(check.lacks)},
                           {"traceback", check.traceback},
-                          {"stand_in_driver", check.used_stand_in_driver}});
+                          {"stand_in_driver", check.used_stand_in_driver},
+                          {"missed", check.missed},
+                          {"carried", check.is_carried}});
     }
     Json libraries = Json::array();
     for (const auto& [path, library] : certificate.libraries) {

@@ -142,11 +142,21 @@ WATCHES: "dict[str, Callable[[ModuleType], None]]" = {
 }
 
 
+# The top modules and the distributions that were looked for.
+sought: "set[str]" = set()
+
+
 class Watcher:
     """A finder that finds nothing itself. It has a module watched once something else has imported it."""
 
     @staticmethod
+    def find_distributions(context: "Any" = None) -> "list[Any]":
+        sought.add(str(getattr(context, "name", None)))
+        return []
+
+    @staticmethod
     def find_spec(name: str, path: "Any", target: "Any" = None) -> "Any":
+        sought.add(name.partition(".")[0])
         if name not in WATCHES:
             return None
         start = WATCHES.pop(name)

@@ -5,7 +5,7 @@
 namespace gpuenv::probe {
 
 /// Adds every check that needs no GPU to the certificate, or `only` the one of that name.
-void check_loaded_level(const Plan& plan, const std::string& only, Runner& runner, Certificate& certificate);
+void check_loaded_level(const Plan& plan, const Options& options, Runner& runner, Certificate& certificate);
 
 /// Adds the checks of `gpus`, which are indices into the certificate's host, whose driver has started. With
 /// `may_yield`, a GPU that fills up meanwhile is given up and does not fail; the result is then false.

@@ -5,7 +5,13 @@
 namespace gpuenv::probe {
 namespace {
 
-Check try_order(Runner& runner, const Check& first_alone, const PlannedImport& first,
+bool carry(Check& check, const Strings& carried) {
+    check.is_carried = has(carried, check.name);
+    check.status = check.is_carried ? Status::passed : check.status;
+    return check.is_carried;
+}
+
+Check try_order(Runner& runner, const Strings& carried, const Check& first_alone, const PlannedImport& first,
                 const Check& second_alone, const PlannedImport& second) {
     Check check{Level::loaded, "import-order", "import " + first.module + ", then " + second.module,
                 second.package};
@@ -15,14 +21,17 @@ Check try_order(Runner& runner, const Check& first_alone, const PlannedImport& f
             return check;
         }
     }
+    if (first_alone.is_carried && second_alone.is_carried && carry(check, carried)) {
+        return check;
+    }
     Job job = runner.python({"import", first.module, second.module});
     job.failure_code = Code::import_order;
     runner.run(check, job);
     return check;
 }
 
-void check_orders(const std::vector<PlannedImport>& imports, const std::vector<Check>& alone, Runner& runner,
-                  Certificate& certificate) {
+void check_orders(const std::vector<PlannedImport>& imports, const std::vector<Check>& alone,
+                  const Strings& carried, Runner& runner, Certificate& certificate) {
     const auto suggest = [](Check& check, const Check& reverse) {
         if (check.code == Code::import_order && reverse.status == Status::passed) {
             check.hint = "the other order works: " + reverse.name;
@@ -33,8 +42,8 @@ void check_orders(const std::vector<PlannedImport>& imports, const std::vector<C
             if (!imports[a].native || !imports[b].native) {
                 continue;
             }
-            Check forward = try_order(runner, alone[a], imports[a], alone[b], imports[b]);
-            Check backward = try_order(runner, alone[b], imports[b], alone[a], imports[a]);
+            Check forward = try_order(runner, carried, alone[a], imports[a], alone[b], imports[b]);
+            Check backward = try_order(runner, carried, alone[b], imports[b], alone[a], imports[a]);
             suggest(forward, backward);
             suggest(backward, forward);
             certificate.add(forward);
@@ -126,8 +135,9 @@ void try_compiler(Runner& runner, Check& check, const PlannedCompile& planned, C
 
 class LoadedLevel {
 public:
-    LoadedLevel(const Plan& plan, const std::string& only, Runner& runner, Certificate& certificate)
-        : plan_(plan), only_(only), runner_(runner), certificate_(certificate) {}
+    LoadedLevel(const Plan& plan, const Options& options, Runner& runner, Certificate& certificate)
+        : plan_(plan), only_(options.only), carried_(options.carried), runner_(runner),
+          certificate_(certificate) {}
 
     void run() {
         for (const PlannedImport& planned : plan_.imports) {
@@ -135,7 +145,7 @@ public:
                  [&](Check& check) { run_python(check, "import", {planned.module}); });
         }
         if (only_.empty()) {
-            check_orders(plan_.imports, std::vector(certificate_.checks), runner_, certificate_);
+            check_orders(plan_.imports, std::vector(certificate_.checks), carried_, runner_, certificate_);
         }
         for (const PlannedLibrary& library : plan_.libraries) {
             make({Level::loaded, "library", "open " + library.soname, library.package},
@@ -177,7 +187,9 @@ private:
 
     void make(Check check, const Step& step) {
         if (only_.empty() || check.name == only_) {
-            step(check);
+            if (!carry(check, carried_)) {
+                step(check);
+            }
             certificate_.add(std::move(check));
         }
     }
@@ -207,14 +219,15 @@ private:
 
     const Plan& plan_;
     const std::string& only_;
+    const Strings& carried_;
     Runner& runner_;
     Certificate& certificate_;
 };
 
 } // namespace
 
-void check_loaded_level(const Plan& plan, const std::string& only, Runner& runner, Certificate& certificate) {
-    LoadedLevel(plan, only, runner, certificate).run();
+void check_loaded_level(const Plan& plan, const Options& options, Runner& runner, Certificate& certificate) {
+    LoadedLevel(plan, options, runner, certificate).run();
 }
 
 } // namespace gpuenv::probe

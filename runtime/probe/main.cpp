@@ -56,7 +56,7 @@ Certificate certify(const Plan& plan, const Options& options) {
     }
     Runner runner(plan, inventory, options, certificate);
     GpuTrial gpu_trial(plan, options, runner, certificate);
-    check_loaded_level(plan, options.only, runner, certificate);
+    check_loaded_level(plan, options, runner, certificate);
     if (!options.only.empty()) {
         if (certificate.checks.empty()) {
             throw Error(Code::bad_arguments, "this prefix has no check named '" + options.only + "'");

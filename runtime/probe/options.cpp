@@ -46,6 +46,8 @@ Options parse_options(const Strings& arguments) {
             options.timeout = parse_timeout(value());
         } else if (flag == "--only") {
             options.only = value();
+        } else if (flag == "--carry") {
+            options.carried.push_back(value());
         } else if (argument == "--cache-bytecode") {
             options.cache_bytecode = true;
         } else if (argument == "--one-gpu") {
@@ -83,6 +85,7 @@ Checks that this environment loads its own libraries and computes right answers 
   --timeout SECONDS     the time limit of each check (default: 300)
   --skip-files          do not look for files changed since the build
   --only CHECK          make just this check of level loaded, such as 'import torch'; it certifies nothing
+  --carry CHECK         for builds: mark this check as carried over from the previous one, and do not make it
   --cache-bytecode      share compiled Python between the checks, in a temporary folder
   --help                print this text
 

@@ -14,6 +14,7 @@ struct Options {
     /// A framework's first JIT compile on a cold network disk takes minutes.
     std::chrono::seconds timeout{300};
     std::string only; ///< the name of the one check to make
+    Strings carried;  ///< the checks that an earlier certificate settles
     bool cache_bytecode = false;
     bool one_gpu = false;
     bool system = false;

@@ -166,6 +166,7 @@ void Runner::read_evidence(Check& check, const Report& report) const {
             check.lacks.push_back(*lack);
         }
     }
+    check.missed = report.lines("missed");
     for (const std::string& file : report.lines("frame")) {
         add_once(check.traceback, in_prefix(file));
     }

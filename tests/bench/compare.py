@@ -49,7 +49,6 @@ class Bench:
             "GPUENV_INDEX_URL": self.index,
             "GPUENV_CONDA_URL": mirror.url + "/conda-forge",
             "GPUENV_REDIST_URL": (self.folder / "none").as_uri(),
-            "UV_CACHE_DIR": str(self.folder / "uv-cache"),
             "UV_INDEX_URL": self.index,
             "MAMBA_ROOT_PREFIX": str(self.folder / "mamba"),
         }
@@ -66,8 +65,10 @@ class Bench:
         """Returns the seconds, and the peak of memory in bytes."""
         # Through GNU time, since a child's peak starts from that of the process that started it.
         measured = "/usr/bin/time", "-f", "%M", "-o", "peak", *command
+        # gpuenv would take uv's files.
+        env = self.env | ({"UV_CACHE_DIR": str(self.folder / "uv-cache")} if command[0] == UV else {})
         started = time.perf_counter()
-        subprocess.run(measured, cwd=self.folder, env=self.env, stdout=subprocess.DEVNULL, check=True)
+        subprocess.run(measured, cwd=self.folder, env=env, stdout=subprocess.DEVNULL, check=True)
         return time.perf_counter() - started, int((self.folder / "peak").read_text()) * 1024
 
     def remove(self, *names):
@@ -136,6 +137,70 @@ class Bench:
             ),
         )
 
+    def row_link(self):
+        size = sum(pin["size"] for pin in yaml.safe_load((self.folder / "app.lock").read_text())["packages"])
+        self.say("bytes over the link's speed", f"{size / 1e6:.0f} MB", f"{size / 125e6:.1f} s")
+        forget = lambda: self.remove("cache/store", "cache/http", "env")  # noqa: E731
+        build = self.build("app", "--prefix", "env")
+        self.mirror.delay = 0.03
+        for rate in 25, 10:
+            self.mirror.rates = rate * 1e6, 125e6
+            self.compare(
+                f"cold prefix at {rate} MB/s a connection",
+                slow=["uv"],
+                gpuenv=(forget, build),
+                uv=(lambda: self.fresh_venv("uv-cache"), self.uv_install()),
+            )
+        self.mirror.delay, self.mirror.rates = 0, None
+
+    def row_reuse(self):
+        """A venv that pip has made holds the framework with its own dependencies."""
+        self.fresh_venv("uv-cache")
+        self.run(
+            *["python/bin/pip", "--python", "venv", "install", "-q", "--no-cache-dir", "-i"],
+            self.index,
+            STACKS[self.stack][0],
+        )
+        build = "env", "GPUENV_REUSE=venv", *self.build("app", "--prefix", "env")
+        self.mirror.delay, self.mirror.rates, self.mirror.sent = 0.03, (10e6, 125e6), 0
+        self.compare("beside a venv", gpuenv=(lambda: self.remove("cache/store", "cache/http", "env"), build))
+        self.say("beside a venv", "downloaded", f"{self.mirror.sent / self.options.runs / 1e6:.0f} MB")
+        self.mirror.delay, self.mirror.rates = 0, None
+
+    def row_add(self):
+        build = BUILD / "gpuenv", "build", "added.yaml", "-q", "--certify", "loaded"
+
+        def ask_for(*more):
+            recipe = {"python": "3.11", "packages": [*self.packages, *more]}
+            (self.folder / "added.yaml").write_text(yaml.safe_dump(recipe))
+
+        ask_for("inflection")
+        self.run(*build)
+        self.compare(
+            "add a package",
+            rebuild=(ask_for, (*build, "--rebuild")),
+            add=(lambda: ask_for("inflection"), build),
+        )
+
+    def row_boto(self):
+        (self.folder / "boto.yaml").write_text("python: '3.11'\npackages: [boto3, urllib3<1.25.4]")
+        (self.folder / "boto.in").write_text("boto3\nurllib3<1.25.4")
+        gpuenv = BUILD / "gpuenv", "resolve", "-q", "boto.yaml"
+        uv = UV, "pip", "compile", "-q", "--python", "python/bin/python", "--cache-dir", "uv-index", "boto.in"
+        self.compare_resolving("boto3", gpuenv, uv)
+
+    def row_pack(self):
+        def change_a_pin():
+            self.write("app", [*STACKS[self.stack], f"humanize==4.{next(minors)}.0"])
+
+        def forget():
+            self.write("app", self.packages)
+            self.remove("cache/layers", "cache/bytecode", "pack")
+
+        minors, pack = iter(range(8, 0, -1)), self.build("app", "--pack", "pack")
+        self.compare("pack", slow=["scratch"], scratch=(forget, pack), changed=(change_a_pin, pack))
+        forget()
+
     def row_warm(self):
         self.fresh_venv()
         self.run(*self.uv_install())
@@ -158,6 +223,9 @@ class Bench:
         (self.folder / "open.in").write_text("\n".join(STACKS[self.stack]))
         gpuenv = BUILD / "gpuenv", "resolve", "-q", "open.yaml"
         uv = UV, "pip", "compile", "-q", "--python", "python/bin/python", "--cache-dir", "uv-index", "open.in"
+        self.compare_resolving("resolve", gpuenv, uv)
+
+    def compare_resolving(self, title, gpuenv, uv):
         self.run(*gpuenv)
         self.run(*uv)
 
@@ -169,9 +237,9 @@ class Bench:
 
         self.mirror.delay = 0.03
         self.compare(
-            "cold resolve", gpuenv=(forget_the_index, gpuenv), uv=(lambda: self.remove("uv-index"), uv)
+            f"cold {title}", gpuenv=(forget_the_index, gpuenv), uv=(lambda: self.remove("uv-index"), uv)
         )
-        self.compare("warm resolve", gpuenv=(lambda: None, gpuenv), uv=(lambda: None, uv))
+        self.compare(f"warm {title}", gpuenv=(lambda: None, gpuenv), uv=(lambda: None, uv))
         self.mirror.delay = 0
 
     def row_conda(self):
@@ -285,7 +353,7 @@ def main():
     parser.add_argument("--stack", choices=STACKS)
     parser.add_argument("--rows", nargs="+", choices=rows, default=rows)
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--slow-runs", type=int, default=5, help="of pip and buildah")
+    parser.add_argument("--slow-runs", type=int, default=5, help="of what takes minutes")
     options = parser.parse_args()
     with Mirror(
         options.folder / "mirror", configured("GPUENV_INDEX_URL"), configured("GPUENV_CONDA_URL")

@@ -19,11 +19,15 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 import zstandard
 
+STEP, SLACK = 512 << 10, 0.02
 JSON_PAGE = "application/vnd.pypi.simple.v1+json"
 
 
 class Mirror(ThreadingHTTPServer):
-    """Serves /simple/ and /conda-forge/. `delay` is added to each request, in seconds."""
+    """Serves /simple/ and /conda-forge/. `delay` is added to each request, in seconds.
+
+    `rates` are the bytes a second of one connection and of all together.
+    """
 
     request_queue_size = 256
 
@@ -31,8 +35,26 @@ class Mirror(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         folder.mkdir(parents=True, exist_ok=True)
         self.folder, self.delay, self.url = folder, 0.0, f"http://127.0.0.1:{self.server_port}"
+        self.rates, self.sent, self._link_free, self._turn = None, 0, 0.0, threading.Lock()
         self.upstream = {"simple": index.rstrip("/"), "conda-forge": channel.rstrip("/")}
         threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def send(self, connection, file, start: int, end: int):
+        if not self.rates:
+            self.sent += connection.sendfile(file, start, end - start)
+            return
+        each, whole = self.rates
+        due = time.perf_counter()
+        for offset in range(start, end, STEP):
+            count = min(STEP, end - offset)
+            with self._turn:
+                # A thread that is woken late may catch up, as a real link would have gone on sending.
+                now = time.perf_counter()
+                self._link_free = max(self._link_free, now - SLACK) + count / whole
+                due = max(max(due, now - SLACK) + count / each, self._link_free)
+                self.sent += count
+            time.sleep(max(due - now, 0))
+            connection.sendfile(file, offset, count)
 
     def _place_of(self, path: str) -> Path:
         return self.folder / hashlib.sha1(unquote(path).encode()).hexdigest()
@@ -116,7 +138,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self.send_header("Content-Range", f"bytes {start}-{end - 1}/{size}")
             self.end_headers()
             if self.command == "GET" and end > start:
-                self.connection.sendfile(file, start, end - start)
+                self.server.send(self.connection, file, start, end)
 
     do_HEAD = do_GET
 

@@ -14,7 +14,7 @@ def as_format_1(project):
     """Sentences stand where the edges were, and one digest for the whole recipe."""
     lock = yaml.safe_load(project.lock_file.read_text())
     text = re.sub(
-        r"    (because|brings):\n(      - .*\n)+|    recipe: .*\n", "", project.lock_file.read_text()
+        r"    (because|brings):\n(      - .*\n)+|    (recipe|files): .*\n", "", project.lock_file.read_text()
     )
     head, *pins = re.split(r"  - (?=name: )", re.sub(r"  # .\n|\nend: true\n", "", text))
     wishes = hashlib.sha256(b"glibc 2.34\npackage app[time];\nsystem zone\n").hexdigest()

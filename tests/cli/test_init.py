@@ -23,9 +23,9 @@ def test_a_requirements_file_stays_the_source(project):
     project.index.add(wheel("a", "1.0"))
     (project.folder / "sub").mkdir()
     (project.folder / "sub/.python-version").write_text("3.11.4\n")
-    recipe, left_out = init(project, "sub/dev.txt", "a\n--trusted-host x")
+    recipe, left_out = init(project, "sub/dev.txt", "a\n--use-feature x")
     assert recipe == {"python": "3.11", "requirements": ["sub/dev.txt"]}
-    assert "--trusted-host" in left_out
+    assert "--use-feature" in left_out
     assert "a" in project.gpuenv("resolve", "recipe.yaml", "--json").pins
 
 

@@ -35,6 +35,7 @@ def test_a_lock_is_sorted_and_names_each_archive_and_its_reason(locked):
     assert re.fullmatch("sha256:[0-9a-f]{64}", lock["recipe"])
     assert [each["name"] for each in lock["packages"]] == ["app", "lib", "python", "zeta"]
     lib = wheel("lib", "1.0")
+    assert re.fullmatch("[0-9a-f]{64}", lock["packages"][1].pop("files"))
     assert lock["packages"][1] == {
         "name": "lib",
         "version": "1.0",

@@ -56,7 +56,8 @@ def _metadata(name, version, requires, extras, requires_python) -> bytes:
 
 def _record_line(path, content):
     digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()
-    return f"{path},sha256={digest},{len(content)}\n"
+    field = f'"{path}"' if "," in path else path
+    return f"{field},sha256={digest},{len(content)}\n"
 
 
 def wheel(

@@ -10,7 +10,7 @@ from kit.files import tar
 from kit.makers import Makers, extension
 from kit.server import Fault, Server
 from kit.sources import source_archive
-from kit.wheels import Distribution, wheel
+from kit.wheels import Distribution, Index, wheel
 
 
 @pytest.fixture
@@ -103,6 +103,28 @@ def test_with_no_wheel_the_nearest_torch_is_named_before_compiling(stack, places
     assert "the nearest torch that has one is 2.5.1" in result.stderr.partition("Building flash-attn")[0]
     assert "Building flash-attn 2.8.3" in result.stderr
     assert "no-prebuilt" in [finding["code"] for finding in result.findings("warning")]
+    assert "+cu12torch2.5" in stack.lock(recipe("torch==2.5.1, flash-attn")).pins["flash-attn"]
+
+
+def test_a_companys_own_build_is_not_replaced_by_the_makers(stack, places):
+    Index(stack.server, "/private").add(source_archive("mmcv", "2.2.0"))
+    stack.index.add(extension("flash-attn", "2.8.3", "2.5"))
+    stack.resolve(recipe("mmcv, flash-attn", f"indexes: [{stack.server.url}/private]")).healthy()
+    assert not places.server.log
+
+
+def test_a_mirror_may_refuse_ranges(stack, places):
+    places.asset("flash-attn", "2.8.3", "2.5")
+    places.server.faults = {path: Fault(range_status=501) for path in places.server.files}
+    assert stack.lock(recipe("flash-attn")).pins["torch"] == "2.5.1"
+
+
+def test_outdated_names_the_extension_that_holds_torch(stack, places):
+    scatter(places, "2.3.1", "cu121")
+    stack.lock(recipe("torch, torch-scatter")).succeeded()
+    listed = stack.gpuenv("outdated", "app.yaml", "--json").succeeded().json["packages"]
+    (reason,) = next(each for each in listed if each["name"] == "torch")["held_by"]
+    assert "the makers of torch-scatter have no wheel" in reason
 
 
 def test_an_extension_without_any_wheel_does_not_free_the_others(stack, places):
@@ -135,6 +157,7 @@ def test_the_cuda_of_the_recipe_chooses_both_torch_and_the_page(stack, places):
     scatter(places, "2.3.1", "cu118")
     pins = stack.resolve(recipe("torch-scatter", "cuda: '11.8'")).pins
     assert (pins["torch"], pins["torch-scatter"]) == ("2.3.1+cu118", "2.1.2+pt23cu118")
+    assert stack.resolve(recipe("torch-scatter==2.1.2+pt23cu118")).pins == pins
 
 
 @pytest.mark.parametrize(

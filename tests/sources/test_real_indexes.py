@@ -48,6 +48,9 @@ def test_pytorchs_index_in_a_recipe_is_mirrored_and_may_say_403_for_absent(stack
     [
         "--extra-index-url {url}/${{TOKEN}}/simple\nsecret",
         "--index-url=${{WHOLE}}\nsecret",
+        '-i\t"${{WHOLE}}"\nsecret',
+        "-i${{WHOLE}}\nsecret",
+        "secret@${{WHOLE}}/+files/secret-1.0-py3-none-any.whl",
         "-f {url}/${{TOKEN}}/simple/secret/\nsecret",
         "-i {url}/open?token=${{TOKEN}}\nsecret",
         "-i {url}/open?token=" + TOKEN + "\nsecret",
@@ -72,6 +75,13 @@ def test_a_token_reaches_the_server_and_no_lock_or_prefix(project, text):
     project.gpuenv("build", "requirements.txt", "--locked", "--rebuild", env=env).succeeded()
 
 
+def test_a_variable_that_names_a_build_is_locked_by_its_value(stack):
+    for label, cuda in (("cu118", ("11.8", "8.5.0.96")), ("cu121", ())):
+        fw.publish_as_pytorch(stack.server, label, fw.torch("2.3.1+" + label, *cuda))
+        text = "--extra-index-url https://download.pytorch.org/whl/${CUDA}\ntorch==2.3.1"
+        assert requirements(stack, text, CUDA=label).pins["torch"] == "2.3.1+" + label
+
+
 def test_a_new_token_leaves_the_lock_fresh_and_stays_out_of_errors(project):
     Index(project.server, f"/{TOKEN}/simple").add(wheel("secret", "1.0"))
     text = f"packages: [secret]\nindexes:\n  - {project.server.url}/${{TOKEN}}/simple"
@@ -83,19 +93,23 @@ def test_a_new_token_leaves_the_lock_fresh_and_stays_out_of_errors(project):
     project.build().failed(2, "TOKEN is not set")
 
 
-def test_git_and_archive_addresses_go_through_mirrors(project):
+@pytest.mark.parametrize("line", ["git+https://git.example/${TOKEN}/tool@${TAG}", "tool @ ${WHOLE}"])
+def test_git_and_archive_addresses_go_through_mirrors(project, line):
     write_source(repository := project.root / f"git/{TOKEN}/tool", "tool")
     script = "git init -q; git add .; git -c user.name=a -c user.email=a@example.org commit -qm a; git tag v1"
     subprocess.run(script, shell=True, cwd=repository, check=True)
     made = wheel("lib", "1.0")
     project.server.put("/files/" + made.filename, made.content)
-    text = f"git+https://git.example/${{TOKEN}}/tool@${{TAG}}\nhttps://files.example/{made.filename}"
+    text = f"{line}\nhttps://files.example/{made.filename}"
     mirrors = f"https://git.example={project.root}/git https://files.example/={project.server.url}/files"
+    mirrors += " https://other.example=https://me:YQ==@mirror.example"
+    project.env["WHOLE"] = f"git+https://git.example/{TOKEN}/tool@v1"
     assert {"tool", "lib"} <= set(
         requirements(project, text, GPUENV_MIRRORS=mirrors, TOKEN=TOKEN, TAG="v1").pins
     )
     lock = (project.folder / "requirements.gpuenv.lock").read_text()
-    assert "git+https://git.example/${TOKEN}/tool@v1" in lock
+    assert '@v1"' in lock
+    assert TOKEN not in lock
     assert project.server.url not in lock
 
 
@@ -211,6 +225,14 @@ def test_pips_extra_indexes_are_pooled_with_the_default_and_stay_out_of_the_lock
     requirements(project, f"-i {first.url}\nc").failed(1, code="unknown-package")
     project.server.faults["/second/d/"] = Fault(status=403)
     project.resolve("packages: [d]").failed(3, "extra-index-url", "pip.conf")
+
+
+def test_a_broken_extra_index_stops_only_what_needs_it(project):
+    project.index.add(wheel("a", "1.0"))
+    project.lock("packages: [a]").succeeded()
+    env = {"PIP_EXTRA_INDEX_URL": "wheels/simple", "GPUENV_CACHE_DIR": project.root / "other"}
+    project.build(None, "--locked", env=env).succeeded()
+    project.lock(None, "--upgrade", env=env).failed(2, "PIP_EXTRA_INDEX_URL")
 
 
 def test_a_plain_http_index_serves_only_when_it_is_trusted(project):

@@ -172,5 +172,8 @@ def test_an_import_that_setup_can_do_without_is_not_supplied(project):
 
 
 def test_an_archive_that_only_downloads_is_not_built(project):
-    project.index.add(source_archive("tensorrt-cu12-libs", "10.0"))
-    project.resolve("packages: [tensorrt-cu12-libs]").failed(1, "downloads its wheel", "indexes:")
+    project.index.add(source_archive("stub", "10.0"))
+    (facts := project.root / "facts").mkdir()
+    (facts / "stub.yaml").write_text("packages: [{names: stub, source-downloads: true, hint: ask its maker}]")
+    refused = project.resolve("packages: [stub]", env={"GPUENV_RECIPES": facts})
+    refused.failed(1, "downloads its wheel", "ask its maker")

@@ -83,8 +83,11 @@ fetch::Url Indexes::address_of(const Project& project, const Link& file) const {
 /// From any other index, 403 means that we may not look, and passing it over would take a stranger's package.
 bool Indexes::forbids_absent(const fetch::Url& url) const {
     return std::ranges::any_of(known_, [&](const auto& entry) {
+        // A mirror that is a whole host may have private indexes beside it.
+        const auto mirror = address(entry.first);
         return entry.second.forbids_absent &&
-               (is_below(url.str(), entry.second.address) || is_below(url.str(), address(entry.first).str()));
+               (is_below(url.str(), entry.second.address) ||
+                (is_below(url.str(), mirror.str()) && mirror.str() != mirror.resolve("/").str()));
     });
 }
 
@@ -137,26 +140,34 @@ const Project* Indexes::project(const std::string& index, const std::string& nam
 std::vector<const Project*> Indexes::default_projects(const std::string& name) {
     std::vector found{project("", name)};
     for (const auto& extra : extras_) {
-        const auto& page = projects_.get(fmt::format("extra {} {}", extra.url.str(), name), [&] {
-            // A lock repeats no address from a machine's settings, so all these are its default index.
-            const auto index = known_address(name_of(extra.url)) ? name_of(extra.url) : "";
-            return with_context(fmt::format("it is an `extra-index-url` of pip's, from {}", extra.setting),
-                                [&] { return read_page(extra.url / (name + "/"), index, name); });
-        });
-        found.push_back(page ? &*page : nullptr);
+        found.push_back(extra_project(extra, name));
     }
     return found;
+}
+
+const Project* Indexes::extra_project(const ExtraIndex& extra, const std::string& name) {
+    const auto& page = projects_.get(fmt::format("extra {} {}", extra.address, name), [&] {
+        return with_context(fmt::format("it is an `extra-index-url` of pip's, from {}", extra.setting), [&] {
+            const auto url = extra.address.starts_with('/') ? fetch::Url::of_file(extra.address)
+                                                            : fetch::Url::parse(extra.address);
+            // A lock repeats no address from a machine's settings, so all these are its default index.
+            return read_page(url / (name + "/"), known_address(name_of(url)) ? name_of(url) : "", name);
+        });
+    });
+    return page ? &*page : nullptr;
 }
 
 std::optional<std::pair<const Project*, Link>> Indexes::find(const sources::Artifact& artifact) {
     const auto& index = std::get<sources::FromIndex>(artifact.origin).index;
     std::optional<std::pair<const Project*, Link>> found;
-    for (const auto* page :
-         index.empty() ? default_projects(artifact.name) : std::vector{project(index, artifact.name)}) {
-        const auto link = page != nullptr ? page->link_to(artifact.file) : std::nullopt;
-        if (link &&
-            (!found || (found->second.sha256 != artifact.sha256 && link->sha256 == artifact.sha256))) {
+    for (std::size_t i = 0; i <= (index.empty() ? extras_.size() : 0); ++i) {
+        const auto* page =
+            i == 0 ? project(index, artifact.name) : extra_project(extras_[i - 1], artifact.name);
+        if (const auto link = page != nullptr ? page->link_to(artifact.file) : std::nullopt) {
             found.emplace(page, *link);
+            if (!link->sha256 || link->sha256 == artifact.sha256) {
+                break;
+            }
         }
     }
     return found;
@@ -167,7 +178,10 @@ std::optional<std::uint64_t> Indexes::size_of(const Project& project, const Link
     return sizes_.get(url.str(), [&] {
         return parse_number(documents_.remember(Sha256::of("size of " + url.str()).hex(), true, [&] {
             // Some servers refuse HEAD.
-            const auto response = documents_.client().open({.url = url, .range = "0-0"});
+            auto response = documents_.client().open({.url = url, .range = "0-0"});
+            if (response->status >= 400 && !response->not_found() && response->status != 403) {
+                response = documents_.client().open({url});
+            }
             if (response->not_found() || (response->status == 403 && forbids_absent(url))) {
                 return std::string("absent");
             }
@@ -217,6 +231,17 @@ fetch::Url Indexes::locate(const sources::Artifact& artifact) {
         fmt::format("{} does not list {}",
                     index.starts_with(flat_index + ".") ? index : address(index).shown(), artifact.file),
         fmt::format("use a mirror that has it, or run `gpuenv lock RECIPE --upgrade {}`", artifact.name));
+}
+
+void Indexes::ask_for_files(sources::Artifact& artifact) {
+    const auto url = locate(artifact);
+    Link link{.file = artifact.file,
+              .name = FileName::parse(artifact.file, artifact.name).value(),
+              .size = artifact.size};
+    if (!path_exists(kept_copy(url))) {
+        std::tie(artifact.files, artifact.size) =
+            fetch_digest_of_files({documents_.client(), url, link, kept_copy(url)});
+    }
 }
 
 fs::path Indexes::kept_copy(const fetch::Url& url) const {

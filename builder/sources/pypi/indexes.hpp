@@ -33,7 +33,7 @@ struct KnownIndex {
 
 /// One that the user's own settings pool with the default index.
 struct ExtraIndex {
-    fetch::Url url;
+    std::string address; ///< it is not read until it is needed
     std::string setting; ///< the variable or file that names it
 };
 
@@ -65,6 +65,7 @@ public:
     bool has_module(const Project& project, const Link& wheel, const std::string& top);
 
     fetch::Url locate(const sources::Artifact& artifact) override;
+    void ask_for_files(sources::Artifact& artifact) override;
     fs::path kept_copy(const fetch::Url& url) const override;
     void unpack(const sources::Artifact& artifact, Stream& archive, archive::TreeWriter& tree) const override;
     sources::Layout layout(const sources::Artifact& artifact, const sources::Unpacked& unpacked,
@@ -76,6 +77,7 @@ public:
 private:
     fetch::Url own_address(const std::string& index) const;
     fetch::Url address_of(const Project& project, const Link& file) const;
+    const Project* extra_project(const ExtraIndex& extra, const std::string& name);
     bool forbids_absent(const fetch::Url& url) const;
     std::optional<Project> read_page(const fetch::Url& url, const std::string& index,
                                      const std::string& name);

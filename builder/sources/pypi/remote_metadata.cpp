@@ -1,6 +1,7 @@
 #include "sources/pypi/remote_metadata.hpp"
 
 #include "archive/zip.hpp"
+#include "sources/pypi/file_digest.hpp"
 #include "sources/pypi/wheel.hpp"
 
 namespace gpuenv::pypi {
@@ -68,7 +69,11 @@ class Ranges {
 public:
     explicit Ranges(const RemoteWheel& wheel) : wheel_(wheel), url_(wheel.url), size_(wheel.link.size) {}
 
-    std::optional<std::string> find(const Wanted& wanted) {
+    std::uint64_t size() const { return size_; }
+
+    /// `directory` stays empty when the server has no ranges.
+    std::optional<std::string> find(const Wanted& wanted,
+                                    std::vector<archive::ZipEntry>* directory = nullptr) {
         try {
             if (size_ == 0) {
                 load(0, head_bytes);
@@ -78,7 +83,7 @@ public:
             }
             return archive::read_zip_member(
                 size_, [this](std::uint64_t offset, std::uint64_t count) { return read(offset, count); },
-                wanted, max_bytes);
+                wanted, max_bytes, directory);
         } catch (const RangeIgnored&) {
             if (!response_ || response_->status != 200) {
                 response_ = wheel_.client.open({wheel_.url});
@@ -142,6 +147,19 @@ std::string fetch_metadata(const RemoteWheel& wheel) {
         throw archive_error("the wheel has no METADATA file");
     }
     return std::string(cut(*text, "\n\n").first) + "\n";
+}
+
+std::pair<std::optional<Sha256>, std::uint64_t> fetch_digest_of_files(const RemoteWheel& wheel) {
+    Ranges ranges(wheel);
+    std::vector<archive::ZipEntry> directory;
+    const auto record =
+        ranges.find([](std::string_view path) { return is_dist_info_file(path, "RECORD"); }, &directory);
+    std::erase_if(directory, [](const auto& entry) { return entry.is_folder(); });
+    const auto members = mapped<archive::Member>(directory, [](const archive::ZipEntry& entry) {
+        return archive::Member{
+            .path = entry.name, .size = entry.size, .executable = entry.is_executable(), .crc = entry.crc};
+    });
+    return {record && !members.empty() ? digest_of_files(members, *record) : std::nullopt, ranges.size()};
 }
 
 Strings fetch_top_names(const RemoteWheel& wheel) {

@@ -15,6 +15,9 @@ struct RemoteWheel {
 /// The headers of a wheel's METADATA: from the index's own file of them, else from ranges of the wheel.
 std::string fetch_metadata(const RemoteWheel& wheel);
 
+/// With the wheel's size. Nothing from a server that has no ranges.
+std::pair<std::optional<Sha256>, std::uint64_t> fetch_digest_of_files(const RemoteWheel& wheel);
+
 /// The names of the modules and packages at the top of a wheel.
 Strings fetch_top_names(const RemoteWheel& wheel);
 
