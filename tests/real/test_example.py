@@ -19,7 +19,9 @@ def test_whisper_imports_and_its_vendored_cudnn_maps_every_part_from_the_prefix(
 
 def test_the_oldest_python_reads_what_gpuenv_has_it_run(folder):
     top = Path(__file__).parents[2]
-    sources = [*top.glob("runtime/**/*.py"), *top.glob("builder/**/*.py")]
+    # The rest of the wheel's package runs on the notebook's own Python.
+    patterns = "runtime/probe/*.py", "runtime/python/gpuenv/inner.py", "builder/**/*.py"
+    sources = [path for pattern in patterns for path in top.glob(pattern)]
     python = gpuenv("build", {"python": "3.6"}, folder).python
     script = "import sys\nfor name in sys.argv[1:]: compile(open(name, 'rb').read(), name, 'exec')"
     assert sources
