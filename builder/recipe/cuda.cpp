@@ -10,6 +10,9 @@ namespace gpuenv::recipe {
 namespace {
 
 std::string fill(std::string text, const Dotted& cuda, const Dotted& own) {
+    if (!contains(text, "{")) {
+        return text;
+    }
     text = replace_all(replace_all(text, "{major}", std::to_string(cuda[0])), "{minor}",
                        std::to_string(cuda[1]));
     return replace_all(replace_all(text, "{library}", std::to_string(own[0])), "{version}", own.str());

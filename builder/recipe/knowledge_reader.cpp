@@ -3,6 +3,7 @@
 #include "elf/soname.hpp"
 #include "recipe/recipe_reader.hpp"
 #include "sources/pypi/name.hpp"
+#include "support/workers.hpp"
 
 namespace gpuenv::recipe {
 namespace {
@@ -343,15 +344,16 @@ PassedVariables load_passed_variables(const std::vector<fs::path>& folders) {
 
 std::unique_ptr<Knowledge> load_knowledge(const std::vector<fs::path>& folders) {
     const auto built_in = built_in_knowledge().size();
-    std::vector<Yaml> files;
-    for (const auto& [name, text] : all_files(folders)) {
-        const auto& file = files.emplace_back(Yaml::parse(text, name, Code::bad_knowledge));
+    const auto texts = all_files(folders);
+    std::vector<Yaml> files(texts.size());
+    parallel_for(texts.size(), core_count(), [&](std::size_t i) {
+        const auto& file = files[i] = Yaml::parse(texts[i].text, texts[i].name, Code::bad_knowledge);
         file.allow_keys({"sources", "cuda", "libraries", "gpus", "hosts", "indexes", "system", "faults",
                          "packages", "building", "conda", "sandbox", "python", "first-use", "compile",
                          "installed", "projects", "prebuilt"});
         // `sources` says where each fact comes from; the built-in files must have it.
-        (files.size() <= built_in ? file.require("sources") : file["sources"]).entries();
-    }
+        (i < built_in ? file.require("sources") : file["sources"]).entries();
+    });
     auto knowledge = std::make_unique<Knowledge>();
     read_files(files, *knowledge);
     return knowledge;

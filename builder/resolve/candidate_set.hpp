@@ -31,6 +31,11 @@ public:
         return set;
     }
 
+    CandidateSet& add(std::size_t state) {
+        words_[state / 64] |= std::uint64_t{1} << (state % 64);
+        return *this;
+    }
+
     bool contains(std::size_t candidate) const {
         return (words_[candidate / 64] >> (candidate % 64) & 1) != 0;
     }
@@ -51,10 +56,13 @@ public:
     /// The candidates, in order; absence is not among them.
     std::vector<std::size_t> members() const {
         std::vector<std::size_t> found;
-        for (std::size_t i = 0; i < candidates_; ++i) {
-            if (contains(i)) {
-                found.push_back(i);
+        for (std::size_t i = 0; i < words_.size(); ++i) {
+            for (auto word = words_[i]; word != 0; word &= word - 1) {
+                found.push_back(i * 64 + std::countr_zero(word));
             }
+        }
+        if (allows_absence()) {
+            found.pop_back();
         }
         return found;
     }
@@ -90,11 +98,6 @@ public:
     }
 
 private:
-    CandidateSet& add(std::size_t state) {
-        words_[state / 64] |= std::uint64_t{1} << (state % 64);
-        return *this;
-    }
-
     std::size_t candidates_ = 0;
     std::vector<std::uint64_t> words_;
 };

@@ -24,13 +24,36 @@ PythonPackage::PythonPackage(Universe& universe, std::string project, std::strin
     : universe_(universe), project_(std::move(project)), extra_(std::move(extra)),
       releases_(universe.releases.of(project_)),
       builds_(universe.catalog.knowledge.cuda.builds_of(Ecosystem::pypi, project_)),
-      is_extension_(std::ranges::any_of(
-          releases_, [](const Release& release) { return release.built_for != nullptr; })) {}
+      is_extension_(std::ranges::any_of(releases_,
+                                        [](const Release& release) { return release.built_for != nullptr; })),
+      kept_(universe.releases.kept(project_, releases_)), is_fetched_(releases_.size()) {}
 
 std::string PythonPackage::describe(const CandidateSet& candidates) const {
     auto versions = mapped(candidates.members(), [&](const auto& i) { return releases_[i].version.str(); });
     versions.erase(std::ranges::unique(versions).begin(), versions.end());
     return name() + " " + describe_versions(versions);
+}
+
+CandidateSet PythonPackage::matching(const pypi::Specifiers& specifiers) const {
+    // Bounds are found by bisection, since some projects have thousands of releases.
+    using Op = pypi::Specifier::Op;
+    auto first = releases_.begin();
+    auto end = releases_.end();
+    for (const auto& clause : specifiers.clauses()) {
+        const auto fits = [&](const Release& release) { return clause.contains(release.version); };
+        if (clause.op() == Op::less || clause.op() == Op::at_most) {
+            first = std::partition_point(first, end, std::not_fn(fits));
+        } else if (clause.op() == Op::greater || clause.op() == Op::at_least) {
+            end = std::partition_point(first, end, fits);
+        }
+    }
+    auto found = CandidateSet::none(size());
+    for (; first != end; ++first) {
+        if (specifiers.contains(first->version)) {
+            found.add(static_cast<std::size_t>(first - releases_.begin()));
+        }
+    }
+    return found;
 }
 
 int PythonPackage::tier() const {
@@ -85,10 +108,12 @@ std::size_t PythonPackage::favourite() const {
     });
 }
 
-std::vector<std::size_t> PythonPackage::by_preference(const CandidateSet& allowed) const {
-    const auto& problem = universe_.problem;
-    const auto kept = universe_.releases.kept(project_, releases_);
+const std::vector<std::size_t>& PythonPackage::by_preference() {
     const auto centre = favourite();
+    if (std::exchange(centre_, centre) == centre) {
+        return order_;
+    }
+    const auto& problem = universe_.problem;
     const auto installed = problem.spec.leaning.installed.find(project_);
     const bool follows_host = installed != problem.spec.leaning.installed.end() && centre == 0 &&
                               !has(problem.upgrade, project_) && !problem.near.contains(project_);
@@ -98,18 +123,12 @@ std::vector<std::size_t> PythonPackage::by_preference(const CandidateSet& allowe
         const bool off_the_pin = std::ranges::any_of(builds_of(i), [&](const auto* build) {
             return build->cuda.size() > 1 && !build->cuda.within(problem.spec.cuda.version.first(2));
         });
-        return std::tuple(releases_[i].unusable.has_value(), i != kept, releases_[i].is_last_resort,
+        return std::tuple(releases_[i].unusable.has_value(), i != kept_, releases_[i].is_last_resort,
                           off_the_pin, !is_hosts, std::max(i, centre) - std::min(i, centre));
     };
-    auto order = allowed.members();
-    std::ranges::stable_sort(order, {}, key);
-    const auto* preferred = problem.spec.leaning.find(project_);
-    const bool is_free =
-        !problem.near.contains(project_) && (preferred == nullptr || !preferred->specifiers.exact());
-    if (is_free && order.front() != kept && is_native(order.front()) == false) {
-        std::ranges::stable_partition(order, [&](std::size_t i) { return may_be_native(i); });
-    }
-    return order;
+    order_ = where([](std::size_t) { return true; }).members();
+    std::ranges::stable_sort(order_, {}, key);
+    return order_;
 }
 
 std::optional<bool> PythonPackage::is_native(std::size_t candidate) const {
@@ -140,14 +159,39 @@ bool PythonPackage::may_be_native(std::size_t candidate) const {
 }
 
 std::size_t PythonPackage::choose(const CandidateSet& allowed) {
-    const auto order = by_preference(allowed);
-    // The longer the walk back through a project's releases, the further ahead they are fetched.
-    for (std::size_t i = 1;
-         i < std::min({order.size(), tried_ * tried_, std::size_t{24}}) && !releases_[order[i]].unusable;
-         ++i) {
-        universe_.releases.prefetch(releases_[order[i]]);
+    const auto& order = by_preference();
+    auto best = std::ranges::find_if(order, [&](std::size_t i) { return allowed.contains(i); });
+    const auto* preferred = universe_.problem.spec.leaning.find(project_);
+    const bool is_free = !universe_.problem.near.contains(project_) &&
+                         (preferred == nullptr || !preferred->specifiers.exact());
+    if (is_free && *best != kept_ && is_native(*best) == false) {
+        const auto native = std::find_if(
+            best, order.end(), [&](std::size_t i) { return allowed.contains(i) && may_be_native(i); });
+        best = native == order.end() ? best : native;
     }
-    return order.front();
+    fetch_ahead({best + 1, order.end()}, allowed);
+    return *best;
+}
+
+void PythonPackage::fetch_ahead(std::span<const std::size_t> next, const CandidateSet& allowed) {
+    // A package that another pins closely is allowed one release at a time while that other is walked back.
+    // So on a long walk, releases that are not allowed yet are fetched too, but no more than have been tried.
+    constexpr std::size_t long_walk = 8;
+    const bool is_long = tried_ >= long_walk;
+    auto left =
+        is_long ? std::min(tried_, 2 * std::size_t{PythonReleases::most_requests}) : tried_ * tried_ / 2;
+    for (const auto i : next) {
+        if (left == 0 || releases_[i].unusable) {
+            return;
+        }
+        if (is_long || allowed.contains(i)) {
+            --left;
+            if (!is_fetched_[i]) {
+                is_fetched_[i] = true;
+                universe_.releases.prefetch(releases_[i]);
+            }
+        }
+    }
 }
 
 recipe::PackageFacts PythonPackage::facts_of(std::size_t candidate) const {

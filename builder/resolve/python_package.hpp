@@ -2,6 +2,8 @@
 
 #include "resolve/universe.hpp"
 
+#include <span>
+
 namespace gpuenv::resolve {
 
 /// A project on a Python index. With an extra, it is a package of its own that needs the same
@@ -22,6 +24,7 @@ public:
     std::string project() const override { return project_; }
     const std::string& extra() const { return extra_; }
     const Release& release(std::size_t candidate) const { return releases_[candidate]; }
+    CandidateSet matching(const pypi::Specifiers& specifiers) const;
     bool is_provider() const { return !builds_.empty(); }
     /// On other platforms, the default build of a family's leader is often for the CPU alone.
     bool lacks_cuda_here(std::size_t candidate) const;
@@ -30,7 +33,10 @@ public:
     std::size_t favourite() const;
 
 private:
-    std::vector<std::size_t> by_preference(const CandidateSet& allowed) const;
+    /// All releases, the most wanted first.
+    const std::vector<std::size_t>& by_preference();
+    /// The longer the walk back through the releases has been, the more of the `next` ones are fetched.
+    void fetch_ahead(std::span<const std::size_t> next, const CandidateSet& allowed);
     /// Whether it has machine code for all the target's GPUs, where that is known without a download.
     std::optional<bool> is_native(std::size_t candidate) const;
     /// Whether it is worth trying in place of a release that has only PTX.
@@ -57,6 +63,10 @@ private:
     const Releases& releases_;
     std::vector<const recipe::Build*> builds_;
     bool is_extension_;
+    std::optional<std::size_t> kept_;
+    std::vector<bool> is_fetched_;
+    std::optional<std::size_t> centre_; ///< the favourite that `order_` is for
+    std::vector<std::size_t> order_;
     std::size_t tried_ = 0;
     bool has_had_extra_ = false;
     bool has_told_leaders_ = false;

@@ -128,6 +128,10 @@ std::vector<pypi::Specifiers> PythonReleases::asked(const std::string& name) con
 }
 
 std::optional<Reason> PythonReleases::python_objection(const std::string& requires_python) const {
+    return python_objections_.get(requires_python, [&] { return judge_python(requires_python); });
+}
+
+std::optional<Reason> PythonReleases::judge_python(const std::string& requires_python) const {
     try {
         auto wanted = pypi::Specifiers::parse_published(requires_python);
         // Upper bounds are mostly guesses, so they only guide the choice of a Python that the recipe leaves

@@ -35,6 +35,9 @@ using Releases = std::vector<Release>;
 /// ahead of the solver on a pool of threads, guessing that each newest release will be chosen.
 class PythonReleases {
 public:
+    /// How many pages and metadata files are fetched at once.
+    static constexpr unsigned most_requests = 48;
+
     PythonReleases(const Catalog& catalog, const Problem& problem, const Assumptions& assumptions);
 
     /// Newest first; none when no index has the project.
@@ -73,6 +76,7 @@ private:
     /// The release's wheel or source archive; null when it has neither that can be used.
     const pypi::Link* best_link(const pypi::Project& project,
                                 const std::vector<const pypi::Link*>& links) const;
+    std::optional<Reason> judge_python(const std::string& requires_python) const;
     bool is_late(const pypi::Link& link) const;
     Release judge(const pypi::Project& project, const std::vector<const pypi::Link*>& links) const;
     void apply_policies(const std::string& name, Releases& releases) const;
@@ -86,7 +90,8 @@ private:
     pypi::Tags tags_;
     Memo<Releases> releases_;
     Memo<bool> prefetched_;
-    WorkerPool pool_{16}; // last, so that its jobs end before what they use
+    mutable Memo<std::optional<Reason>> python_objections_;
+    WorkerPool pool_{most_requests}; // last, so that its jobs end before what they use
 };
 
 } // namespace gpuenv::resolve

@@ -12,25 +12,23 @@ namespace {
 /// a wheel which would do is passed over.
 CandidateSet candidates_for(const pypi::Requirement& requirement, const PythonPackage& project,
                             const Universe& universe) {
-    const auto fits = [&](std::size_t i) {
-        return requirement.specifiers.contains(project.release(i).version);
-    };
     const bool is_python_fixed = universe.problem.spec.python.value.size() > 1;
     const auto would_do = [&](std::size_t i) {
         const auto& release = project.release(i);
         const bool has_left_python = is_python_fixed && release.wheel != nullptr && release.unusable &&
                                      release.unusable->blames_python;
-        return fits(i) && !release.is_source() && !release.built_for && !release.too_late &&
+        return !release.is_source() && !release.built_for && !release.too_late &&
                !release.version.is_prerelease() && !has_left_python;
     };
-    std::size_t newest_wheel = 0;
-    while (newest_wheel < project.size() && !would_do(newest_wheel)) {
-        ++newest_wheel;
+    auto candidates = CandidateSet::none(project.size());
+    bool has_wheel = false;
+    for (const auto i : project.matching(requirement.specifiers).members()) {
+        if (!has_wheel || !project.release(i).is_source() || universe.releases.is_named(project.release(i))) {
+            candidates.add(i);
+        }
+        has_wheel = has_wheel || would_do(i);
     }
-    return project.where([&](std::size_t i) {
-        return fits(i) && (i < newest_wheel || !project.release(i).is_source() ||
-                           universe.releases.is_named(project.release(i)));
-    });
+    return candidates;
 }
 
 Reason unsatisfiable(Reason reason, const pypi::Specifiers& wanted, PythonPackage& package,

@@ -9,6 +9,7 @@ import json
 import os
 import re
 import shutil
+import sys
 import threading
 import time
 import urllib.error
@@ -38,6 +39,11 @@ class Mirror(ThreadingHTTPServer):
         self.rates, self.sent, self._link_free, self._turn = None, 0, 0.0, threading.Lock()
         self.upstream = {"simple": index.rstrip("/"), "conda-forge": channel.rstrip("/")}
         threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def handle_error(self, request, client_address):
+        """A client that closes a connection is no fault."""
+        if not isinstance(sys.exc_info()[1], ConnectionError):
+            super().handle_error(request, client_address)
 
     def send(self, connection, file, start: int, end: int):
         if not self.rates:

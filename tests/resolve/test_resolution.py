@@ -191,3 +191,32 @@ def test_a_refusal_over_pins_shows_the_chain_and_the_nearest_pins_that_resolve(p
         "  b 1 needs c>=2\n"
         "hint: use `a==2`\n"
     )
+
+
+def test_a_long_walk_fetches_ahead_what_the_walked_package_pins(project):
+    for minor in range(100):
+        limit = "transport>=2" if minor > 60 else "transport"
+        project.index.add(wheel("core", f"1.{minor}", requires=[limit]))
+        project.index.add(wheel("client", f"1.{minor}", requires=[f"core==1.{minor}"]))
+    project.index.add(wheel("transport", "1"), wheel("transport", "2"))
+    result = project.resolve("packages: [client, transport<2]").succeeded()
+    assert others(result) == "client=1.60 core=1.60 transport=1"
+    fetched = {request.path for request in project.server.requests(".metadata") if "/core-" in request.path}
+    # The solver reads 40 of them. Fetching ahead may cost as much again, and no more.
+    assert 40 < len(fetched) <= 80
+
+
+@pytest.mark.parametrize(
+    ("wanted", "expected"),
+    [
+        ("<2", "1.5+local"),
+        ("<=1.5", "1.5+local"),
+        (">1,<1.5", "1.1"),
+        (">=1,<1.1", "1.post1"),
+        (">=1,<=1", "1"),
+        ("<3,!=2,!=1.5", "1.1"),
+    ],
+)
+def test_bounds_cut_a_list_of_releases_where_pep_440_has_it(project, wanted, expected):
+    project.index.add(*(wheel("a", v) for v in ("0.9", "1", "1.post1", "1.1", "1.5+local", "2rc1", "2", "3")))
+    assert others(project.resolve(f"packages: ['a{wanted}']").succeeded()) == f"a={expected}"
