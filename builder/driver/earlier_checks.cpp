@@ -112,6 +112,10 @@ Json EarlierChecks::earlier() const {
     return json.is_object() ? json : Json::object();
 }
 
+bool EarlierChecks::only_adds(const link::Environment& environment) const {
+    return before_ && added_names(*before_, environment);
+}
+
 Strings EarlierChecks::holding_for(const link::Environment& environment) const {
     const auto names = before_ && mapped(before_->target.gpus, &recipe::Gpu::str) ==
                                       mapped(environment.lock.target.gpus, &recipe::Gpu::str)

@@ -15,6 +15,8 @@ public:
     EarlierChecks(fs::path cache, std::string circumstances, std::optional<lock::Lock> before)
         : cache_(std::move(cache)), circumstances_(std::move(circumstances)), before_(std::move(before)) {}
 
+    /// Whether the environment is the earlier one with packages of plain Python added.
+    bool only_adds(const link::Environment& environment) const;
     /// The names of the checks that hold for this environment too.
     Strings holding_for(const link::Environment& environment) const;
     /// Fills in what the checks that were carried over had found.

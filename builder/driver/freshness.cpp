@@ -61,7 +61,7 @@ bool is_current(const recipe::Recipe& recipe, const fs::path& prefix, const Vari
     }
 }
 
-void note_sources(const SourceBuilds& builds, const lock::Lock& lock, const fs::path& prefix) {
+void note_sources(const SourceBuilds& builds, const lock::Lock& lock, std::vector<prefix::Item>& items) {
     Json noted;
     for (const auto& pin : lock.pins) {
         if (const auto* folder = pin.artifact.from<sources::FromFolder>()) {
@@ -69,7 +69,7 @@ void note_sources(const SourceBuilds& builds, const lock::Lock& lock, const fs::
         }
     }
     if (!noted.empty()) {
-        write_new_file(prefix / sources_file, to_text(noted, false));
+        items.push_back({.path = std::string(sources_file), .bytes = to_text(noted, false)});
     }
 }
 

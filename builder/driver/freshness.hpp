@@ -8,8 +8,8 @@ namespace gpuenv::driver {
 /// Whether `prefix` holds what building the recipe with its present lock and sources would give.
 bool is_current(const recipe::Recipe& recipe, const fs::path& prefix, const Variables& caller);
 
-/// Notes in a new prefix what the wheels of the lock's local folders were made from.
-void note_sources(const SourceBuilds& builds, const lock::Lock& lock, const fs::path& prefix);
+/// Notes among a new prefix's items what the wheels of the lock's local folders were made from.
+void note_sources(const SourceBuilds& builds, const lock::Lock& lock, std::vector<prefix::Item>& items);
 
 /// PREFIX/.gpuenv/stamp holds a build's report under one key, a digest of all else that the report depends
 /// on. So building again with nothing changed costs a comparison.

@@ -42,6 +42,14 @@ std::optional<Finding> missing_probe(const Checking& checking) {
     return finding;
 }
 
+bool has_its_settings(const recipe::Setup& setup, const fs::path& prefix) {
+    try {
+        return prefix::read_record(prefix).settings == prefix::settings_digest(setup);
+    } catch (const Error&) {
+        return false; // a new prefix replaces it
+    }
+}
+
 } // namespace
 
 Trial::Trial(const recipe::Setup& setup, const Checking& checking, const Site* site, const fs::path& scratch,
@@ -109,17 +117,34 @@ void Trial::write_prefix(Settled& settled) {
     if (warning) {
         settled.findings.push_back(*warning);
     }
+    note_sources(builds_, environment.lock, items);
     const auto folder = staging.emplace(base, destination).folder();
-    if (site_ != nullptr || checking_.level != Level::linked) {
+    if ((site_ != nullptr || checking_.level != Level::linked) &&
+        !add_in_place(environment, items, location)) {
         prefix::write_items(items, location, folder);
         staging->mark_disposable(site_ != nullptr && site_->is_default());
         prefix::write_inventory(items, folder);
-        note_sources(builds_, environment.lock, folder);
         staging->check_room();
     }
     if (checking_.for_kernel) {
-        common::require_ipykernel(folder);
+        common::require_ipykernel(staging->folder());
     }
+}
+
+bool Trial::add_in_place(const link::Environment& environment, const std::vector<prefix::Item>& items,
+                         const prefix::Location& location) {
+    if (!earlier_checks || !earlier_checks->only_adds(environment) ||
+        !has_its_settings(setup_, destination)) {
+        return false;
+    }
+    const auto additions = prefix::additions_to(destination, items, location, staging->scratch());
+    if (!additions || !staging->reserve_for_graft()) {
+        return false;
+    }
+    prefix::write_items(*additions, location, staging->folder());
+    prefix::write_inventory(*additions, staging->folder(), read_file(destination / prefix::inventory_file));
+    staging->graft();
+    return true;
 }
 
 std::optional<NotCertified> Trial::certify(Settled& settled) {

@@ -28,7 +28,7 @@ public:
 };
 
 /// The last two passes: it writes a prefix beside its place, and has its own probe check it at its final
-/// path. Without a sandbox, that takes swapping it in.
+/// path. Without a sandbox, that takes swapping it in. Packages of plain Python are added to the old prefix.
 class Trial {
 public:
     /// Without a site, the prefix is only for checking what is shipped, and goes into `scratch`.
@@ -48,6 +48,9 @@ public:
 
 private:
     void write_prefix(Settled& settled);
+    /// Adds to the prefix where it stands, if that gives the same result as a new one.
+    bool add_in_place(const link::Environment& environment, const std::vector<prefix::Item>& items,
+                      const prefix::Location& location);
     /// Swaps the prefix in when this machine has no sandbox.
     std::unique_ptr<sandbox::Sandbox> enclose();
     certify::Certificate probe(const sandbox::Sandbox& sandbox, std::optional<certify::Level> level,

@@ -5,16 +5,19 @@
 
 namespace gpuenv::prefix {
 
+std::string_view owner_of(const Item& item) {
+    return item.package != nullptr ? item.package->pin.artifact.name : std::string_view();
+}
+
 std::string inventory_line(const Item& item, std::uint64_t size, std::int64_t modified) {
     if (cut(item.path, "/").first == own_folder) {
         return {};
     }
     return fmt::format("{}\t{}\t{}\t{}\t{}\n", item.is_link() ? 'l' : 'f', size,
-                       item.is_link() ? 0 : modified,
-                       item.package != nullptr ? item.package->pin.artifact.name : "", item.path);
+                       item.is_link() ? 0 : modified, owner_of(item), item.path);
 }
 
-void write_inventory(const std::vector<Item>& items, const fs::path& folder) {
+void write_inventory(const std::vector<Item>& items, const fs::path& folder, std::string_view earlier) {
     std::vector<std::pair<std::string_view, std::string>> lines(items.size());
     parallel_runs(items.size(), [&](std::size_t first, std::size_t end) {
         OpenFolder open;
@@ -32,7 +35,14 @@ void write_inventory(const std::vector<Item>& items, const fs::path& folder) {
             }
         }
     });
-    std::ranges::stable_sort(lines, {}, [](const auto& line) { return line.first; });
+    while (!earlier.empty()) {
+        const auto [line, rest] = cut(earlier, "\n");
+        lines.emplace_back(line.substr(line.rfind('\t') + 1), fmt::format("{}\n", line));
+        earlier = rest;
+    }
+    const auto path_of = [](const auto& line) { return line.first; };
+    std::ranges::stable_sort(lines, {}, path_of);
+    lines.erase(std::ranges::unique(lines, {}, path_of).begin(), lines.end());
     std::string text;
     for (const auto& line : lines) {
         text += line.second;
@@ -42,7 +52,7 @@ void write_inventory(const std::vector<Item>& items, const fs::path& folder) {
 
 bool is_whole(const fs::path& prefix) {
     struct stat listed{};
-    if (::stat((prefix / inventory_file).c_str(), &listed) != 0) {
+    if (::stat((prefix / inventory_file).c_str(), &listed) != 0 || path_exists(prefix / unfinished_file)) {
         return false;
     }
     const auto time_of = [](const struct stat& status) {

@@ -5,12 +5,18 @@
 namespace gpuenv::prefix {
 
 using common::inventory_file;
+/// It is there while files are being added to the prefix, and checked.
+constexpr std::string_view unfinished_file = ".gpuenv/unfinished";
+
+/// The package's name, as the inventory has it.
+std::string_view owner_of(const Item& item);
 
 /// `modified` is in nanoseconds, or 0 where times are not kept. Files in gpuenv's own folder get no line.
 std::string inventory_line(const Item& item, std::uint64_t size, std::int64_t modified);
 
 /// Writes .gpuenv/files.tsv for `items` as they now lie below `folder`. The probe compares with it.
-void write_inventory(const std::vector<Item>& items, const fs::path& folder);
+/// Where they are an addition, `earlier` is the text of the inventory that they join.
+void write_inventory(const std::vector<Item>& items, const fs::path& folder, std::string_view earlier = {});
 
 /// Whether every file of the inventory is there. It is quick enough for the start of each job, since it
 /// looks only into the folders that have changed since the build.

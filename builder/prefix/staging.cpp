@@ -152,7 +152,7 @@ void refuse_in_use(const fs::path& destination) {
 
 Staging::Staging(const fs::path& base, fs::path destination)
     : base_(base), destination_(std::move(destination)), work_(make_work_folder(base, destination_)),
-      in_use_(File::try_lock(work_)) {}
+      in_use_(File::try_lock(work_)), graft_(work_ / "new", destination_) {}
 
 Staging::~Staging() {
     try {
@@ -211,8 +211,27 @@ void Staging::swap_in() {
     swap_ = Swap::by_entries;
 }
 
+bool Staging::reserve_for_graft() {
+    auto gate = close_gate(destination_);
+    make_folders(scratch() / "a");
+    make_folders(scratch() / "b");
+    if (common::is_held(destination_, Hold::files) || !try_exchange(scratch() / "a", scratch() / "b")) {
+        return false;
+    }
+    closed_gates_.push_back(std::move(gate));
+    return true;
+}
+
+void Staging::graft() {
+    closed_gates_.push_back(close_gate(folder()));
+    swap_ = Swap::grafted;
+    graft_.move_in();
+}
+
 void Staging::swap_back() {
-    if (swap_ == Swap::moved) {
+    if (swap_ == Swap::grafted) {
+        graft_.move_out();
+    } else if (swap_ == Swap::moved) {
         rename_path(destination_, work_ / "new");
     } else if (swap_ == Swap::exchanged) {
         swap_into_place(work_ / "new", destination_);
@@ -224,6 +243,10 @@ void Staging::swap_back() {
 
 std::vector<Finding> Staging::keep() {
     kept_ = true;
+    if (swap_ == Swap::grafted) {
+        graft_.keep();
+        closed_gates_.clear();
+    }
     if (swap_ != Swap::none && base_.parent_path().filename() == common::own_folder) {
         common::write_mark(base_.parent_path(), ".gitignore");
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/error.hpp"
+#include "prefix/graft.hpp"
 #include "support/files.hpp"
 
 namespace gpuenv::prefix {
@@ -22,6 +23,8 @@ public:
 
     /// Where the new prefix is now.
     fs::path folder() const { return swap_ == Swap::none ? work_ / "new" : destination_; }
+    /// A place for files that go with this object.
+    fs::path scratch() const { return work_ / "scratch"; }
     /// Has git pass the new prefix over, and backups too where its place is only ever gpuenv's. The marks go
     /// again if the user's files turn out to be there.
     void mark_disposable(bool is_cache) const;
@@ -29,11 +32,17 @@ public:
     void check_room() const;
     /// Puts the new prefix at the destination, if it is not there yet.
     void swap_in();
-    /// Makes swap_in() final, and tells what became of the files that gpuenv had not put in the old prefix.
+    /// Whether files can be added to the prefix at the destination: it has no job, and the file system can
+    /// exchange names. If so, no job starts there until this object is kept or gone.
+    bool reserve_for_graft();
+    /// In place of swap_in(), where only additions are staged.
+    void graft();
+    /// Makes swap_in() or graft() final, and tells what became of the files that gpuenv had not put in the
+    /// old prefix.
     std::vector<Finding> keep();
 
 private:
-    enum class Swap { none, moved, exchanged, by_entries };
+    enum class Swap { none, moved, exchanged, by_entries, grafted };
 
     void swap_back();
 
@@ -41,6 +50,8 @@ private:
     fs::path destination_;
     fs::path work_;
     std::optional<File> in_use_;
+    std::vector<Descriptor> closed_gates_;
+    Graft graft_;
     Swap swap_ = Swap::none;
     bool kept_ = false;
 };

@@ -12,6 +12,7 @@ public:
     /// Where the prefix has lost its inventory, the paths of `successor` are taken to be gpuenv's.
     Ownership(fs::path prefix, const fs::path& successor);
 
+    [[nodiscard]] const Inventory& inventory() const { return inventory_; }
     /// Such as "rich 13.7.1", for each package that pip installed.
     [[nodiscard]] const Strings& added_packages() const { return packages_; }
     /// The names at the top under which gpuenv or pip put anything.

@@ -1,0 +1,38 @@
+// Adding files to a prefix where it stands, which spares writing all the others again and keeps their
+// bytecode. The prefix's own folder is exchanged first. The new one lists the coming files as gpuenv's, and
+// marks the prefix as unfinished. So after a kill at any point, the next build replaces it in the usual way.
+#pragma once
+
+#include "prefix/item.hpp"
+
+namespace gpuenv::prefix {
+
+/// The items that the prefix lacks, with those of its own folder. Nothing if it has
+/// files that are not among `items` or that differ, or if anyone has changed it.
+///
+/// A package's files are not read: the caller must know that the prefix has the same builds.
+std::optional<std::vector<Item>> additions_to(const fs::path& prefix, const std::vector<Item>& items,
+                                              const Location& location, const fs::path& scratch);
+
+/// Moves what is staged into a prefix, and out again if need be.
+class Graft {
+public:
+    /// The file system must be able to exchange two names.
+    Graft(fs::path staged, fs::path prefix) : staged_(std::move(staged)), prefix_(std::move(prefix)) {}
+
+    void move_in();
+    void move_out();
+    /// Takes the mark off.
+    void keep() const;
+
+private:
+    void exchange_own_folders();
+    void take(const fs::path& path);
+
+    fs::path staged_;
+    fs::path prefix_;
+    std::vector<fs::path> added_;
+    bool is_exchanged_ = false;
+};
+
+} // namespace gpuenv::prefix
