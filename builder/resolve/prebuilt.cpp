@@ -136,7 +136,9 @@ std::vector<recipe::Variant> Prebuilt::variants(const recipe::Place& place, cons
             cudas = cudas_like(named, cudas);
         }
         for (const auto& cuda : cudas) {
-            if (recipe::PackageFacts facts; facts.cuda = cuda, suits(facts)) {
+            recipe::PackageFacts facts;
+            facts.cuda = cuda;
+            if (suits(facts)) {
                 found.push_back({name_, python, cuda});
             }
         }

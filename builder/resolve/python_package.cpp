@@ -69,8 +69,8 @@ int PythonPackage::tier() const {
 
 std::vector<const recipe::Build*> PythonPackage::builds_of(std::size_t candidate) const {
     auto builds = builds_;
-    std::erase_if(builds,
-                  [&](const auto* build) { return !build->holds(numbers(releases_[candidate].version)); });
+    const auto version = builds.empty() ? Dotted() : numbers(releases_[candidate].version);
+    std::erase_if(builds, [&](const auto* build) { return !build->holds(version); });
     return builds;
 }
 
@@ -127,7 +127,9 @@ const std::vector<std::size_t>& PythonPackage::by_preference() {
                           off_the_pin, !is_hosts, std::max(i, centre) - std::min(i, centre));
     };
     order_ = where([](std::size_t) { return true; }).members();
-    std::ranges::stable_sort(order_, {}, key);
+    std::vector<decltype(key(0))> keys;
+    std::ranges::transform(order_, std::back_inserter(keys), key);
+    std::ranges::stable_sort(order_, {}, [&](std::size_t i) { return keys[i]; });
     return order_;
 }
 

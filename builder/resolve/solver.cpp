@@ -25,13 +25,15 @@ struct Assignment {
     CandidateSet allowed; ///< with all earlier assignments to the package
     std::size_t level;
     std::size_t cause; ///< `nothing` for a decision
+    /// The incompatibilities that it has made harmless. After a long walk they are nearly all there are.
+    std::vector<std::size_t> dormant = {};
 };
 
 struct State {
     Package* package;
     CandidateSet anything;
     std::vector<std::size_t> assignments = {};
-    std::vector<std::size_t> incompatibilities = {};
+    std::set<std::size_t, std::greater<>> incompatibilities = {}; ///< but for the dormant ones
     std::map<std::size_t, std::vector<std::size_t>> rules_by_candidate = {};
     bool decided = false;
     int losses = 0;
@@ -83,7 +85,7 @@ private:
 
     void watch(std::size_t index) {
         for (const auto& [package, term] : incompatibilities_[index].terms) {
-            states_[package].incompatibilities.push_back(index);
+            states_[package].incompatibilities.insert(index);
         }
     }
 
@@ -106,6 +108,9 @@ private:
             auto& state = states_[trail_.back().package];
             state.assignments.pop_back();
             state.decided &= trail_.back().cause != nothing;
+            for (const auto index : trail_.back().dormant) {
+                watch(index);
+            }
         }
     }
 
@@ -163,10 +168,12 @@ private:
     void propagate(std::size_t changed) {
         for (std::set<std::size_t> queue{changed}; !queue.empty();) {
             const auto package = queue.extract(queue.begin()).value();
-            for (auto i = states_[package].incompatibilities.size(); i-- > 0;) {
-                auto index = states_[package].incompatibilities[i];
+            const auto& watched = states_[package].incompatibilities;
+            for (auto seen = nothing; watched.upper_bound(seen) != watched.end();) {
+                auto index = seen = *watched.upper_bound(seen);
                 const auto open = only_open_term(index);
                 if (open == nothing) {
+                    rest_if_harmless(index);
                     continue;
                 }
                 auto forced = open;
@@ -181,6 +188,27 @@ private:
                 assign(forced, ~incompatibilities_[index].terms.at(forced), index);
                 queue.insert(forced);
             }
+        }
+    }
+
+    void rest_if_harmless(std::size_t index) {
+        const auto& terms = incompatibilities_[index].terms;
+        auto since = nothing;
+        for (const auto& [package, term] : terms) {
+            const auto& assignments = states_[package].assignments;
+            if (!assignments.empty() && !allowed(package).meets(term)) {
+                since = std::min(since,
+                                 *std::ranges::partition_point(assignments, [&, &set = term](std::size_t at) {
+                                     return trail_[at].allowed.meets(set);
+                                 }));
+            }
+        }
+        if (since == nothing) {
+            return;
+        }
+        trail_[since].dormant.push_back(index);
+        for (const auto& [package, term] : terms) {
+            states_[package].incompatibilities.erase(index);
         }
     }
 
@@ -202,8 +230,8 @@ private:
 
     /// The assignment from which on a term has held.
     std::size_t satisfier(std::size_t package, const CandidateSet& term) const {
-        return *std::ranges::find_if(states_[package].assignments,
-                                     [&](std::size_t at) { return trail_[at].allowed.within(term); });
+        return *std::ranges::partition_point(
+            states_[package].assignments, [&](std::size_t at) { return !trail_[at].allowed.within(term); });
     }
 
     /// Jumps back to where the returned incompatibility has one open term, of the returned package.
@@ -217,15 +245,16 @@ private:
                 return {failure_ = index, nothing};
             }
 
-            const auto last = trail_[*satisfiers.begin()];
+            const auto& last = trail_[*satisfiers.begin()];
             const auto previous_level =
                 satisfiers.size() > 1 ? trail_[*std::next(satisfiers.begin())].level : 0;
             if (previous_level < last.level) {
                 if (index != conflict) {
                     watch(index);
                 }
+                const auto package = last.package;
                 backtrack(previous_level);
-                return {index, last.package};
+                return {index, package};
             }
             auto terms = incompatibilities_[index].terms;
             for (const auto& [package, term] : incompatibilities_[last.cause].terms) {

@@ -193,12 +193,12 @@ std::optional<std::uint64_t> Indexes::size_of(const Project& project, const Link
 }
 
 const Metadata& Indexes::metadata(const Project& project, const Link& wheel) {
-    const auto url = address_of(project, wheel);
-    return metadata_.get(url.str(), [&] {
-        // An index never replaces a file, so its address identifies one that has no digest.
-        const auto key = wheel.sha256.value_or(Sha256::of(url.str())).hex();
+    // An index never replaces a file, so its address identifies one that has no digest.
+    const auto key = (wheel.sha256 ? *wheel.sha256 : Sha256::of(address_of(project, wheel).str())).hex();
+    return metadata_.get(key, [&] {
         return Metadata::parse(documents_.remember(key, project.is_direct() && !wheel.sha256, [&] {
             return with_context("while reading the metadata of " + wheel.file, [&] {
+                const auto url = address_of(project, wheel);
                 return fetch_metadata({documents_.client(), url, wheel, kept_copy(url)});
             });
         }));
