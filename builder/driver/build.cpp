@@ -36,7 +36,9 @@ Built build(Supplies& supplies, const recipe::Recipe& recipe, BuildRequest reque
         trial.earlier_checks.emplace(cache,
                                      circumstances_of(recipe.setup, trial.destination, request.checking.probe,
                                                       request.checking.caller),
-                                     request.is_rebuild ? std::nullopt : earlier);
+                                     request.is_rebuild ? std::nullopt : earlier, trial.destination);
+        // Jobs wait while a prefix is added to, and shipping or the user's own commands can take long.
+        trial.may_add_in_place = !request.outputs.any() && recipe.setup.check_commands.empty();
     }
     auto course = plan_course(supplies, recipe, request.policy);
     auto settled = converge(supplies, std::move(course), &trial);

@@ -1,5 +1,6 @@
 #include "driver/earlier_checks.hpp"
 
+#include "prefix/item.hpp"
 #include "prefix/record.hpp"
 #include "sources/pypi/name.hpp"
 #include "support/ini.hpp"
@@ -47,7 +48,7 @@ bool is_plain_python(const link::Package& package) {
 }
 
 /// The names by which the new packages can be found; nothing when anything else has changed.
-std::optional<std::set<std::string>> added_names(const lock::Lock& before,
+std::optional<std::set<std::string>> added_names(const lock::Lock& before, const Strings& built_before,
                                                  const link::Environment& environment) {
     const auto known = mapped(before.pins, identity_of);
     std::set<std::string> taken;
@@ -58,6 +59,10 @@ std::optional<std::set<std::string>> added_names(const lock::Lock& before,
             return std::nullopt; // its code may have changed
         }
         if (has(known, identity_of(package.pin))) {
+            if (package.pin.artifact.is_source() && !is_folder(package.pin) &&
+                !has(built_before, package.contents->sha256.hex())) {
+                return std::nullopt; // it has been built again
+            }
             ++kept;
             taken.merge(tops_of(package));
             continue;
@@ -100,6 +105,11 @@ std::string circumstances_of(const recipe::Setup& setup, const fs::path& destina
                        to_text(Json(caller), false));
 }
 
+EarlierChecks::EarlierChecks(fs::path cache, std::string circumstances, std::optional<lock::Lock> before,
+                             const fs::path& prefix)
+    : cache_(std::move(cache)), circumstances_(std::move(circumstances)), before_(std::move(before)),
+      built_before_(split(try_read_file(prefix / prefix::built_file).value_or(""), '\n')) {}
+
 fs::path EarlierChecks::file_for(const lock::Lock& lock) const {
     const auto gpus = mapped(lock.target.gpus, &recipe::Gpu::str);
     return cache_ / "checks" / "v1" /
@@ -113,13 +123,13 @@ Json EarlierChecks::earlier() const {
 }
 
 bool EarlierChecks::only_adds(const link::Environment& environment) const {
-    return before_ && added_names(*before_, environment);
+    return before_ && added_names(*before_, built_before_, environment);
 }
 
 Strings EarlierChecks::holding_for(const link::Environment& environment) const {
     const auto names = before_ && mapped(before_->target.gpus, &recipe::Gpu::str) ==
                                       mapped(environment.lock.target.gpus, &recipe::Gpu::str)
-                           ? added_names(*before_, environment)
+                           ? added_names(*before_, built_before_, environment)
                            : std::nullopt;
     Strings holding;
     for (const auto& check : names ? earlier().value("checks", Json::array()) : Json::array()) {

@@ -11,9 +11,9 @@ namespace gpuenv::driver {
 
 class EarlierChecks {
 public:
-    /// `before` is the lock of the prefix that is being replaced; without one, nothing is carried over.
-    EarlierChecks(fs::path cache, std::string circumstances, std::optional<lock::Lock> before)
-        : cache_(std::move(cache)), circumstances_(std::move(circumstances)), before_(std::move(before)) {}
+    /// `before` is the lock of `prefix`, which is being replaced; without one, nothing is carried over.
+    EarlierChecks(fs::path cache, std::string circumstances, std::optional<lock::Lock> before,
+                  const fs::path& prefix);
 
     /// Whether the environment is the earlier one with packages of plain Python added.
     bool only_adds(const link::Environment& environment) const;
@@ -30,6 +30,7 @@ private:
     fs::path cache_;
     std::string circumstances_;
     std::optional<lock::Lock> before_;
+    Strings built_before_;
 };
 
 /// This host as it is now, the probe, and the recipe's settings.

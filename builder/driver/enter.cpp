@@ -123,7 +123,7 @@ std::string needs_isolation(const Entry& entry, const std::vector<sandbox::Bind>
 
 /// Empty where the prefix is someone else's, and Python then compiles on each start.
 fs::path bytecode_folder(const fs::path& prefix) {
-    const auto folder = prefix / ".gpuenv/bytecode";
+    const auto folder = prefix / prefix::bytecode_cache;
     std::error_code ignored;
     fs::create_directory(folder, ignored);
     return ::access(folder.c_str(), W_OK) == 0 ? folder : fs::path();

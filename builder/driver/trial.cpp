@@ -133,7 +133,7 @@ void Trial::write_prefix(Settled& settled) {
 
 bool Trial::add_in_place(const link::Environment& environment, const std::vector<prefix::Item>& items,
                          const prefix::Location& location) {
-    if (!earlier_checks || !earlier_checks->only_adds(environment) ||
+    if (!may_add_in_place || !earlier_checks->only_adds(environment) ||
         !has_its_settings(setup_, destination)) {
         return false;
     }

@@ -42,6 +42,7 @@ public:
 
     fs::path destination;
     std::optional<EarlierChecks> earlier_checks;
+    bool may_add_in_place = false; ///< needs `earlier_checks`
     std::optional<prefix::Staging> staging;
     std::optional<certify::Certificate> certificate; ///< absent at level `linked`
     std::string stopped_because;                     ///< empty at level `gpu`

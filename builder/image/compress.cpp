@@ -165,21 +165,12 @@ void Compressor::copy(const std::string& file, std::uint64_t offset, std::uint64
 
 void Compressor::submit() {
     const auto plain = filling_->plain();
-    // With nothing to compress, the other thread hashes this chunk while this thread writes the last one.
-    auto* hasher = compression_ == Compression::none ? &plain_ : nullptr;
-    if (hasher == nullptr) {
-        plain_.update(plain);
-    } else if (!compressing_.empty()) {
-        compressing_.back().wait();
-    }
+    plain_.update(plain);
     plain_size_ += plain.size();
     if (compression_ == Compression::gzip) {
         crc_ = crc32_gzip_refl(crc_, unsigned_bytes(filling_->input.data()), plain.size());
     }
-    compressing_.push_back(std::async(std::launch::async, [chunk = filling_, hasher] {
-        if (hasher != nullptr) {
-            hasher->update(chunk->plain());
-        }
+    compressing_.push_back(std::async(std::launch::async, [chunk = filling_] {
         chunk->compress();
         return chunk;
     }));

@@ -45,13 +45,12 @@ private:
     unsigned threads_;
     std::shared_ptr<Chunk> filling_;
     std::vector<std::shared_ptr<Chunk>> spare_;
+    std::deque<std::future<std::shared_ptr<Chunk>>> compressing_;
     Hasher plain_;
     Hasher compressed_;
     std::uint32_t crc_ = 0;
     std::uint64_t plain_size_ = 0;
     std::uint64_t size_ = 0;
-    std::deque<std::future<std::shared_ptr<Chunk>>>
-        compressing_; // last, so that they end before what they use
 };
 
 } // namespace gpuenv::image

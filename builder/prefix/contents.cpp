@@ -124,6 +124,13 @@ std::vector<Item> list_contents(const link::Environment& environment, const link
         {.path = join_path(own_folder, "edits.json"), .bytes = gpuenv::to_text(edits_of(environment))});
     items.push_back({.path = std::string(record_file), .bytes = to_text(record)});
     items.push_back({.path = std::string(common::root_file), .bytes = location.root});
+    std::string built;
+    for (const auto& package : environment.packages) {
+        built += package.pin.artifact.is_source() ? package.contents->sha256.hex() + "\n" : "";
+    }
+    if (!built.empty() && location.use == Location::Use::here) {
+        items.push_back({.path = std::string(built_file), .bytes = built});
+    }
     return items;
 }
 

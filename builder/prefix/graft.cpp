@@ -19,6 +19,16 @@ bool lists_packages(const Item& item) {
     return item.path == record_file || any_glob_matches({".gpuenv/lock", ".gpuenv/probe.json"}, item.path);
 }
 
+/// A file or a link on the way there takes the path too.
+bool is_free(const std::string& path, const fs::path& prefix, const common::Inventory& inventory) {
+    for (auto folder = dir_name(path); !folder.empty(); folder = dir_name(folder)) {
+        if (inventory.contains(std::string(folder))) {
+            return false;
+        }
+    }
+    return !path_exists(prefix / path);
+}
+
 bool is_untouched(const fs::path& prefix, const common::Ownership& ownership) {
     auto edited = std::async([&] { return ownership.edited_files(); });
     return ownership.added_packages().empty() && ownership.users_files().empty() && is_whole(prefix) &&
@@ -52,9 +62,10 @@ std::optional<std::vector<Item>> additions_to(const fs::path& prefix, const std:
         }
         if (is_listed) {
             ++found;
-        } else if (is_own(item) || !path_exists(prefix / item.path)) {
+        } else if (is_own(item) || is_free(item.path, prefix, inventory)) {
             additions.push_back(item);
-        } else if (!item.is_link()) { // a link gives way to a real folder
+        } else if (!item.is_link() ||
+                   !is_real_folder(prefix / item.path)) { // a link gives way to a real folder
             return std::nullopt;
         }
     }
@@ -104,6 +115,8 @@ void Graft::move_out() {
 }
 
 void Graft::keep() const {
+    std::error_code absent;
+    fs::rename(staged_ / bytecode_cache, prefix_ / bytecode_cache, absent);
     fs::remove(prefix_ / unfinished_file);
 }
 

@@ -22,7 +22,7 @@ public:
 
     void move_in();
     void move_out();
-    /// Takes the mark off.
+    /// Takes the mark off, and brings the jobs' bytecode back.
     void keep() const;
 
 private:

@@ -5,8 +5,6 @@
 namespace gpuenv::prefix {
 
 using common::inventory_file;
-/// It is there while files are being added to the prefix, and checked.
-constexpr std::string_view unfinished_file = ".gpuenv/unfinished";
 
 /// The package's name, as the inventory has it.
 std::string_view owner_of(const Item& item);

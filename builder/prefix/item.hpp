@@ -46,6 +46,12 @@ struct Location {
 };
 
 using common::own_folder;
+/// Where jobs in the sandbox keep what they compile.
+constexpr std::string_view bytecode_cache = ".gpuenv/bytecode";
+/// The digests of the wheels that were built from source, which a lock does not have.
+constexpr std::string_view built_file = ".gpuenv/built";
+/// It is there while files are being added to the prefix, and checked.
+constexpr std::string_view unfinished_file = ".gpuenv/unfinished";
 /// Without it, the next build makes the prefix anew.
 constexpr std::string_view stamp_file = ".gpuenv/stamp";
 

@@ -1,5 +1,6 @@
 #include "prefix/record.hpp"
 
+#include "prefix/item.hpp"
 #include "support/json.hpp"
 
 namespace gpuenv::prefix {
@@ -46,6 +47,11 @@ void require_in_place(const fs::path& folder, const Record& record) {
             Code::moved_prefix,
             fmt::format("{} was moved or copied from {}, and works only there", folder.string(), record.root),
             "run `gpuenv build` on its recipe again, or unpack its pack here");
+    }
+    if (path_exists(folder / unfinished_file)) {
+        throw Error(Code::bad_prefix,
+                    fmt::format("a build began to add packages to {}, and has not finished", folder.string()),
+                    "run `gpuenv build` on its recipe");
     }
 }
 

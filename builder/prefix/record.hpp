@@ -29,7 +29,7 @@ struct Record {
 bool is_prefix(const fs::path& folder);
 /// Whether the prefix is at the path that it was made for.
 bool is_in_place(const fs::path& folder, const Record& record);
-/// Refuses one that is not.
+/// Refuses one that is not, or that is unfinished.
 void require_in_place(const fs::path& folder, const Record& record);
 
 std::string to_text(const recipe::SandboxChoice& sandbox);

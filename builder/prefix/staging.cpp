@@ -231,6 +231,7 @@ void Staging::graft() {
 void Staging::swap_back() {
     if (swap_ == Swap::grafted) {
         graft_.move_out();
+        write_new_file(work_ / "swapped", ""); // the user may have saved something among the additions
     } else if (swap_ == Swap::moved) {
         rename_path(destination_, work_ / "new");
     } else if (swap_ == Swap::exchanged) {

@@ -10,8 +10,9 @@ namespace {
 
 /// All that any release keeps in a prefix's own folder.
 const std::set<std::string> own_names{
-    "bytecode",   "certificate.json", "edits.json", "files.tsv",     "lock",         "pack",  "prefix.json",
-    "probe.json", "relocate.tsv",     "root",       "sbom.cdx.json", "sources.json", "stamp", "unfinished"};
+    "built", "bytecode",      "certificate.json", "edits.json", "files.tsv",
+    "lock",  "pack",          "prefix.json",      "probe.json", "relocate.tsv",
+    "root",  "sbom.cdx.json", "sources.json",     "stamp",      "unfinished"};
 
 bool has_below(const Inventory& paths, const std::string& folder) {
     const auto next = paths.lower_bound(folder + "/");

@@ -41,6 +41,8 @@ class Root:
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         for authority in Path("/usr/local/share/ca-certificates").glob("*.crt"):
             self.put(authority, authority.relative_to("/"))
+        if (self.path / "etc/ssl/certs").exists():
+            self.put(AUTHORITIES, "etc/ssl/certs/ca-certificates.crt")
 
     def run(self, *command, user=NOBODY) -> str:
         enter = ["bwrap", "--bind", self.path, "/", "--bind", self.tmp, "/tmp", "--chdir", "/tmp"]

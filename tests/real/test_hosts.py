@@ -52,7 +52,9 @@ with webdriver.Chrome(options, webdriver.ChromeService("/usr/bin/chromedriver"))
         find("//*[contains(@class, 'jp-Notebook-ExecutionIndicator') and @data-status='idle']")
         find("//div[contains(@class, 'MenuBar-itemLabel') and text()='Run']").click()
         find("//div[text()='Run All Cells']").click()
-        output("Later cells run", 900)
+        ending = "contains(., 'Later cells run') or contains(., 'UsageError')"
+        first = find(f"//*[contains(@class, 'jp-OutputArea-output') and ({ending})]", 900)
+        assert "UsageError" not in first.text
         find("//input[contains(@class, 'jp-Stdin-input')]").send_keys("typed" + Keys.ENTER)
         output("you typed")
         find("//*[contains(@class, 'jp-RenderedImage')]/img")

@@ -1,14 +1,30 @@
 """Plain Python is added to a prefix where it stands, with the same result as a new prefix."""
 
 import os
+import time
 
 import pytest
+from kit import native
+from kit.conda import package
+from kit.files import Symlink
 from kit.project import GPUENV, finish, snapshot
+from kit.sources import source_archive
 from kit.wheels import wheel
 
 SITE = "lib/python3.11/site-packages"
 BOTH = "packages: [app==1, small]"
 LOADED = "--certify", "loaded"
+# It packs the binary that the setting `n` names.
+BACKEND = """
+import zipfile
+def build_wheel(folder, config_settings=None, metadata_directory=None):
+    with zipfile.ZipFile(folder + "/ext-1-py3-none-linux_x86_64.whl", "w") as wheel:
+        wheel.write(config_settings["n"] + ".bin", "ext.so")
+        wheel.writestr("ext-1.dist-info/METADATA", "Metadata-Version: 2.1\\nName: ext\\nVersion: 1\\n")
+        wheel.writestr("ext-1.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: false\\n")
+        wheel.writestr("ext-1.dist-info/RECORD", "")
+    return "ext-1-py3-none-linux_x86_64.whl"
+"""
 
 
 @pytest.fixture
@@ -101,3 +117,71 @@ def test_an_addition_that_is_killed_is_never_taken_for_a_finished_prefix(built, 
         assert built.gpuenv("run", "app.yaml", "small").succeeded().stdout == "small\n"
         assert not list(built.prefix.parent.glob("*.saved"))
     assert count > 1
+
+
+def test_the_bytecode_of_jobs_stays(built):
+    built.gpuenv("run", "app.yaml", "--", "python", "-c", "import app.late").succeeded()
+    before = set(built.prefix.rglob("late.*.pyc"))
+    assert stays(built)
+    assert before and set(built.prefix.rglob("late.*.pyc")) == before
+
+
+def test_a_source_package_that_is_built_again_is_replaced_and_checked_again(built):
+    library = native.library("int foo(void) { return 0; }", soname="libfoo.so.1")
+    built.channel.add(package("foo", "1", {"lib/libfoo.so.1": library}))
+    source = "int foo(void); int value(void) {{ return foo() + {}; }}"
+    files = {
+        f"{n}.bin": native.extension("ext", source.format(n), needs=[library], runpath="/build/lib")
+        for n in "12"
+    }
+    built.index.add(source_archive("ext", "1", files=files | {"backend.py": BACKEND}))
+    for n, more in ("1", ""), ("2", "small"):
+        (built.folder / "requirements.txt").write_text(f"app==1\next --config-settings n={n}\n{more}")
+        result = built.build("requirements: [requirements.txt]\nsystem: [foo]", *LOADED).succeeded()
+        assert built.python("import ext; print(ext.value())") == n
+        assert not any(check["carried"] for check in result.json["certificate"]["checks"])
+
+
+def test_a_file_below_another_packages_link_makes_a_new_prefix(built):
+    built.channel.add(package("data", "1", {"share/data-1/a": "a", "share/data": Symlink("data-1")}))
+    built.index.add(wheel("more", "1", {"more.py": "", "more-1.data/data/share/data/b": "b"}))
+    built.build("packages: [app==1]\nsystem: [data]").succeeded()
+    assert not stays(built, "packages: [app==1, more]\nsystem: [data]")
+
+
+def test_a_build_that_ships_or_runs_commands_keeps_no_job_waiting(built):
+    assert not stays(built, BOTH, "--prefix", built.prefix, "--pack", "app.pack", "--no-bytecode")
+    built.build("packages: [app==1]\ncheck: {run: ['true']}").succeeded()
+    assert not stays(built, BOTH + "\ncheck: {run: ['true']}")
+
+
+@pytest.fixture
+def checking(built, no_namespaces):
+    """A build whose check of an added package fails once the file `go` exists."""
+    go = str(built.folder / "go")
+    code = f"import os, time\nwhile not os.path.exists({go!r}): time.sleep(0.01)\nraise ValueError"
+    built.index.add(wheel("slow", "1", {"slow/__init__.py": code}))
+    built.write("packages: [app==1, slow]")
+    build = built.start(GPUENV, "build", "app.yaml", *LOADED, env=no_namespaces)
+    while not (built.prefix / SITE / "slow").exists():
+        assert build.poll() is None
+        time.sleep(0.01)
+    yield build
+    (built.folder / "go").touch()
+
+
+def test_what_is_saved_among_additions_that_fail_is_kept(built, checking):
+    paths = [built.prefix / SITE / "slow/mine.txt", built.prefix / ".gpuenv/mine.txt"]
+    for path in [*paths, built.folder / "go"]:
+        path.write_text("mine")
+    assert finish(checking).status == 1
+    assert [path.read_text() for path in paths] == ["mine", "mine"]
+    assert not (built.prefix / SITE / "slow/__init__.py").exists()
+
+
+def test_an_unfinished_prefix_is_neither_run_nor_certified(built, checking):
+    checking.kill()
+    (built.folder / "go").touch()
+    finish(checking)
+    for command in ("run", built.prefix, "true"), ("certify", built.prefix):
+        built.gpuenv(*command).failed(2, "has not finished")
