@@ -48,6 +48,7 @@ class Machine:
         self.root = Root(folder)
         self.root.bootstrap_debian("--include=ca-certificates")
         packages = [*OLD_JUPYTER, "notebook", "pip", "matplotlib", "tqdm", "torch==2.8.0"]
+        packages.append("jupyterlab-widgets<2")  # later ones do not draw the widgets of ipywidgets 7
         self.python = built(folder / "python", python="3.13", packages=packages)
         (self.site,) = self.python.glob("lib/python3.13/site-packages")
         (self.site / "gpuenv.pth").unlink()

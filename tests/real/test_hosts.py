@@ -31,7 +31,7 @@ STACKS = {
     ),
 }
 BROWSE = """
-import sys
+import sys, time
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
@@ -43,17 +43,22 @@ for flag in ("headless", "no-sandbox", "disable-background-networking", "no-prox
              "window-size=1200,3000", "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"):
     options.add_argument("--" + flag)
 with webdriver.Chrome(options, webdriver.ChromeService("/usr/bin/chromedriver")) as browser:
-    def find(path, seconds=120):
+    def find(path, seconds=30):
         return WebDriverWait(browser, seconds).until(lambda _: browser.find_elements(By.XPATH, path))[0]
-    def output(text, seconds=120):
-        return find(f"//*[contains(@class, 'jp-OutputArea-output') and contains(., '{text}')]", seconds)
+    def output(text):
+        return find(f"//*[contains(@class, 'jp-OutputArea-output') and contains(., '{text}')]")
     try:
         browser.get(sys.argv[1])
-        find("//*[contains(@class, 'jp-Notebook-ExecutionIndicator') and @data-status='idle']")
-        find("//div[contains(@class, 'MenuBar-itemLabel') and text()='Run']").click()
-        find("//div[text()='Run All Cells']").click()
+        find("//*[contains(@class, 'jp-Toolbar-kernelName') and contains(., 'ipykernel')]")
+        # The page drops the command, and shows no sign of that, until it has its kernel.
+        for _ in range(10):
+            find("//div[contains(@class, 'MenuBar-itemLabel') and text()='Run']").click()
+            find("//div[text()='Run All Cells']").click()
+            time.sleep(3)
+            if browser.find_elements(By.XPATH, "//*[contains(@class, 'jp-InputPrompt') and text()!='[ ]:']"):
+                break
         ending = "contains(., 'Later cells run') or contains(., 'UsageError')"
-        first = find(f"//*[contains(@class, 'jp-OutputArea-output') and ({ending})]", 900)
+        first = find(f"//*[contains(@class, 'jp-OutputArea-output') and ({ending})]", 300)
         assert "UsageError" not in first.text
         find("//input[contains(@class, 'jp-Stdin-input')]").send_keys("typed" + Keys.ENTER)
         output("you typed")
@@ -64,6 +69,8 @@ with webdriver.Chrome(options, webdriver.ChromeService("/usr/bin/chromedriver"))
         output("ZeroDivisionError")
         assert "too far" not in browser.find_element(By.TAG_NAME, "body").text
     finally:
+        for entry in browser.get_log("browser"):
+            print(entry["message"][:300])
         browser.save_screenshot(sys.argv[2])
 """
 
@@ -88,7 +95,8 @@ def server(request, machine):
 
 def test_the_example_runs(server):
     printed = server.run_all(SOURCE / f"examples/{server.host}.ipynb")
-    for text in ("Python 3.13", "no GPU is visible", "faster-whisper 1.1.0", "word error rate: 0.25"):
+    # CTranslate2 4.5.0 has no wheel for the host's Python 3.13.
+    for text in ("Python 3.12", "no GPU is visible", "faster-whisper 1.1.0", "word error rate: 0.25"):
         assert text in printed
 
 
