@@ -11,6 +11,8 @@ constexpr std::size_t nothing = SIZE_MAX;
 /// After so many releases of one package were lost to the choice of another, the two swap places.
 /// Otherwise the first would be walked back to a release so old that it has no dependencies.
 constexpr int losses_before_swap = 5;
+/// Taking a term off a package's list and putting it back costs about as much as this many looks at it.
+constexpr std::size_t steps_to_rest = 30;
 
 using Terms = std::map<std::size_t, CandidateSet>; // by package
 
@@ -169,8 +171,9 @@ private:
         for (std::set<std::size_t> queue{changed}; !queue.empty();) {
             const auto package = queue.extract(queue.begin()).value();
             const auto& watched = states_[package].incompatibilities;
-            for (auto seen = nothing; watched.upper_bound(seen) != watched.end();) {
-                auto index = seen = *watched.upper_bound(seen);
+            for (auto next = watched.begin(); next != watched.end();) {
+                const auto seen = *next++;
+                auto index = seen;
                 const auto open = only_open_term(index);
                 if (open == nothing) {
                     rest_if_harmless(index);
@@ -187,6 +190,7 @@ private:
                 }
                 assign(forced, ~incompatibilities_[index].terms.at(forced), index);
                 queue.insert(forced);
+                next = watched.upper_bound(seen); // a jump back wakes dormant ones
             }
         }
     }
@@ -194,6 +198,7 @@ private:
     void rest_if_harmless(std::size_t index) {
         const auto& terms = incompatibilities_[index].terms;
         auto since = nothing;
+        steps_ += terms.size();
         for (const auto& [package, term] : terms) {
             const auto& assignments = states_[package].assignments;
             if (!assignments.empty() && !allowed(package).meets(term)) {
@@ -206,6 +211,7 @@ private:
         if (since == nothing) {
             return;
         }
+        steps_ += steps_to_rest * terms.size();
         trail_[since].dormant.push_back(index);
         for (const auto& [package, term] : terms) {
             states_[package].incompatibilities.erase(index);
