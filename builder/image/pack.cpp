@@ -116,28 +116,14 @@ Written write_pack(const std::vector<Packed>& layers, const fs::path& unpacker, 
 
     const TempFolder staging(file.parent_path(), ".gpuenv-staging-");
     auto output = File::create(staging.path() / "pack", 0755);
-    const auto emit = [&](const auto& take) {
-        take(header + program);
-        for (const auto& layer : layers) {
-            std::uint64_t size = 0;
-            FileStream blob(layer.blob.file);
-            for (auto chunk = blob.next(); !chunk.empty(); chunk = blob.next()) {
-                take(chunk);
-                size += chunk.size();
-            }
-            if (size != layer.blob.size) {
-                throw Error(Code::disk, fmt::format("{} has changed its size", layer.blob.file.string()),
-                            "run `gpuenv cache verify`; then build again");
-            }
-        }
-    };
-    // Hashing takes as long as writing, so each has a thread that reads the layers for itself.
-    Hasher whole;
-    auto hashing = std::async(std::launch::async, emit, [&](std::string_view bytes) { whole.update(bytes); });
-    emit([&](std::string_view bytes) { output.write(bytes); });
-    hashing.get();
+    Compressor writer(Compression::none, output, 1);
+    writer.write(header + program);
+    for (const auto& layer : layers) {
+        writer.copy(layer.blob.file.string(), 0, layer.blob.size);
+    }
+    const auto written = writer.finish();
     const auto parts = cut_into_parts(staging.path() / "pack", part_size);
-    Written result{file, whole.finish(), end};
+    Written result{file, written.plain, written.size};
     for (std::size_t index = 0; index < parts.size(); ++index) {
         result.parts.push_back(part_of(file, index));
     }
