@@ -10,10 +10,6 @@
 namespace gpuenv::prefix {
 namespace {
 
-bool is_own(const Item& item) {
-    return cut(item.path, "/").first == own_folder;
-}
-
 /// These tell of the whole set of packages, so any addition changes them.
 bool lists_packages(const Item& item) {
     return item.path == record_file || any_glob_matches({".gpuenv/lock", ".gpuenv/probe.json"}, item.path);

@@ -5,12 +5,16 @@
 
 namespace gpuenv::prefix {
 
+bool is_own(const Item& item) {
+    return cut(item.path, "/").first == own_folder;
+}
+
 std::string_view owner_of(const Item& item) {
     return item.package != nullptr ? item.package->pin.artifact.name : std::string_view();
 }
 
 std::string inventory_line(const Item& item, std::uint64_t size, std::int64_t modified) {
-    if (cut(item.path, "/").first == own_folder) {
+    if (is_own(item)) {
         return {};
     }
     return fmt::format("{}\t{}\t{}\t{}\t{}\n", item.is_link() ? 'l' : 'f', size,
@@ -40,9 +44,7 @@ void write_inventory(const std::vector<Item>& items, const fs::path& folder, std
         lines.emplace_back(line.substr(line.rfind('\t') + 1), fmt::format("{}\n", line));
         earlier = rest;
     }
-    const auto path_of = [](const auto& line) { return line.first; };
-    std::ranges::stable_sort(lines, {}, path_of);
-    lines.erase(std::ranges::unique(lines, {}, path_of).begin(), lines.end());
+    std::ranges::stable_sort(lines, {}, [](const auto& line) { return line.first; });
     std::string text;
     for (const auto& line : lines) {
         text += line.second;

@@ -6,6 +6,8 @@ namespace gpuenv::prefix {
 
 using common::inventory_file;
 
+/// Whether it lies in gpuenv's own folder.
+bool is_own(const Item& item);
 /// The package's name, as the inventory has it.
 std::string_view owner_of(const Item& item);
 
