@@ -26,7 +26,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 endif()
 
 add_subdirectory(builder)
-include(cmake/Probe.cmake)
+set(other_cpu aarch64 x86_64)
+list(REMOVE_ITEM other_cpu ${CMAKE_SYSTEM_PROCESSOR})
+if(NOT GPUENV_PORTABLE)
+  include(cmake/Probe.cmake)
+endif()
 
 if(GPUENV_BUILD_TESTS)
   enable_testing()

@@ -28,6 +28,9 @@ libyaml-cpp-dev libzstd-dev nlohmann-json3-dev"
 if $testing; then
     packages="$packages apache2-utils binutils catch2 docker-registry elfutils fish git lld mandoc mold munge patchelf podman
 python3 python3-venv runc skopeo slurm-client slurmctld slurmd strace umoci xz-utils zsh"
+    # The tests of other platforms are written for an x86-64 host.
+    [ "$(uname -m)" != x86_64 ] || packages="$packages gcc-aarch64-linux-gnu gcc-mingw-w64-x86-64-win32 libc6-dev-arm64-cross
+qemu-user-static wine wine64"
 fi
 
 installed() { [ "$(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -c '^installed')" -gt 0 ]; }
@@ -66,13 +69,19 @@ job_count() {
 }
 
 toolchain=$PWD/build/toolchain
-portable_compiler=$toolchain/bin/x86_64-conda-linux-gnu-g++
+portable_compiler=$toolchain/bin/$(uname -m)-conda-linux-gnu-g++
+if [ "$(uname -m)" = aarch64 ]; then
+    toolchain_recipe=runtime/aarch64/toolchain.yaml toolchain_lock=runtime/aarch64/toolchain.linux-aarch64.lock cross_compiler=
+else
+    toolchain_recipe=runtime/toolchain.yaml toolchain_lock=runtime/toolchain.lock
+    cross_compiler=$toolchain/bin/aarch64-conda-linux-gnu-g++
+fi
 
 # The new gpuenv installs it. The trial shows whether this host can run it.
 install_toolchain() {
-    if ! cmp -s runtime/toolchain.lock "$toolchain/.gpuenv/lock"; then
-        say "Installing the compiler for gpuenv-probe"
-        build/gpuenv build runtime/toolchain.yaml --prefix "$toolchain" --locked --certify linked --quiet >/dev/null ||
+    if ! cmp -s "$toolchain_lock" "$toolchain/.gpuenv/lock"; then
+        say "Installing the compilers for gpuenv-probe"
+        build/gpuenv build "$toolchain_recipe" --prefix "$toolchain" --locked --certify linked --quiet >/dev/null ||
             return 1
     fi
     echo 'int main() {}' | "$portable_compiler" -x c++ - -o build/toolchain-trial && rm build/toolchain-trial
@@ -98,10 +107,18 @@ cmake --build --preset release --target gpuenv
 if ! install_toolchain; then
     say "warning: the compiler for a portable gpuenv-probe could not be installed or run, so the system's is used"
     say "hint: the probe will need this host's glibc; run ./setup.sh again once the fault above is mended"
-    portable_compiler=
+    portable_compiler='' cross_compiler=''
 fi
-grep -qxF "GPUENV_PROBE_COMPILER:STRING=$portable_compiler" build/CMakeCache.txt ||
-    cmake --preset release --log-level=WARNING "-DGPUENV_PROBE_COMPILER=$portable_compiler"
+if [ -n "$cross_compiler" ] && ! sh cmake/arm-packages.sh "$PWD/build/arm-zstd" libzstd-dev; then
+    say "warning: apt has no libzstd-dev for arm64, so builds for ARM get no probe, and make no image or pack"
+    say "hint: give apt a source for arm64 and run ./setup.sh again, or use a release of gpuenv"
+    cross_compiler=
+fi
+if ! grep -qxF "GPUENV_PROBE_COMPILER:STRING=$portable_compiler" build/CMakeCache.txt ||
+    ! grep -qxF "GPUENV_CROSS_COMPILER:STRING=$cross_compiler" build/CMakeCache.txt; then
+    cmake --preset release --log-level=WARNING "-DGPUENV_PROBE_COMPILER=$portable_compiler" \
+        "-DGPUENV_CROSS_COMPILER=$cross_compiler" "-DGPUENV_CROSS_ZSTD=$PWD/build/arm-zstd/usr/lib/aarch64-linux-gnu/libzstd.a"
+fi
 cmake --build --preset release
 
 if $testing; then

@@ -1,9 +1,11 @@
 # At install time: copies the libraries that `program` takes from `toolchain`, with their licences. They come
 # from gpuenv's store, since the toolchain's copies have this machine's paths written into them.
 
-file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${program}" RESOLVED_DEPENDENCIES_VAR libraries)
-execute_process(COMMAND "${program}" cache info --json OUTPUT_VARIABLE cache COMMAND_ERROR_IS_FATAL ANY)
+file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${program}" RESOLVED_DEPENDENCIES_VAR libraries
+     PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|dl|m|pthread|resolv|rt|util)\\.so")
+execute_process(COMMAND "${gpuenv}" cache info --json OUTPUT_VARIABLE cache COMMAND_ERROR_IS_FATAL ANY)
 string(JSON cache GET "${cache}" folder)
+string(REPLACE "-linux-x86_64" "" suffix "-linux-${cpu}")
 file(READ "${toolchain}/.gpuenv/lock" lock)
 string(REGEX MATCHALL "name: \"[^\"]+\"|sha256: \"[0-9a-f]+\"" fields "${lock}")
 file(REAL_PATH "${toolchain}" toolchain)
@@ -14,7 +16,7 @@ foreach(library IN LISTS libraries)
   file(REAL_PATH "${library}" real)
   file(RELATIVE_PATH inside "${toolchain}" "${real}")
   if(inside MATCHES "^\\.\\./")
-    continue() # glibc
+    continue() # Package.cmake installs it
   endif()
   get_filename_component(soname "${library}" NAME)
   foreach(field IN LISTS fields)
@@ -22,7 +24,7 @@ foreach(library IN LISTS libraries)
       set(package "${CMAKE_MATCH_1}")
       continue()
     endif()
-    string(REGEX REPLACE "^sha256: \"(.+)\"" "${cache}/store/v1/\\1/files" files "${field}")
+    string(REGEX REPLACE "^sha256: \"(.+)\"" "${cache}/store/v1/\\1${suffix}/files" files "${field}")
     if(EXISTS "${files}/${inside}")
       file(COPY_FILE "${files}/${inside}" "${root}/lib/gpuenv/${soname}")
       file(CHMOD "${root}/lib/gpuenv/${soname}" PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ WORLD_READ)

@@ -1,7 +1,5 @@
-# The probe's compiler, and gpuenv's libraries as conda-forge builds them for glibc 2.17. release.sh uses it.
+# gpuenv's libraries as conda-forge builds them for glibc 2.17. release.sh uses it.
 system:
-  - gxx_impl_linux-64=14.4.0
-  - sysroot_linux-64=2.17
   - bzip2
   - cli11
   - fmt

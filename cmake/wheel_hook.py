@@ -1,5 +1,6 @@
 """Compiles the portable programs, and puts them inside the wheel's Python package."""
 
+import os
 import platform
 import subprocess
 from pathlib import Path
@@ -12,10 +13,10 @@ class ProgramsHook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if version == "editable":
             raise RuntimeError("gpuenv cannot be installed as editable; run ./setup.sh, and use build/gpuenv")
-        subprocess.run(["sh", "cmake/portable.sh"], cwd=self.root, check=True)
+        machine = os.environ.get("GPUENV_WHEEL_CPU") or platform.machine()
+        subprocess.run(["sh", "cmake/portable.sh", machine], cwd=self.root, check=True)
         for part in ("bin", "lib", "share/doc/gpuenv/licenses"):
-            build_data["force_include"][str(Path(self.root, "build-portable/installed", part))] = (
-                f"gpuenv/{part}"
-            )
-        machine = platform.machine()
+            build_data["force_include"][
+                str(Path(self.root, "build-portable", machine, "installed", part))
+            ] = f"gpuenv/{part}"
         build_data.update(pure_python=False, tag=f"py3-none-manylinux_2_17_{machine}.manylinux2014_{machine}")

@@ -1,13 +1,13 @@
 sources:
-  glibc: the shared objects that glibc installs on x86-64
+  glibc: the shared objects that glibc installs
   driver: src/nvc_info.c in NVIDIA/libnvidia-container
   nvidia: the names of NVIDIA's packages on the Python index and on conda-forge
   plugins: the unresolved links of the wheels in tests/real
   conda: the file lists of conda-forge's packages
 
 system:
-  glibc: [ld-linux-x86-64.so.2, libanl.so.1, libc.so.6, libdl.so.2, libm.so.6, libmvec.so.1, libnsl.so.1,
-          libpthread.so.0, libresolv.so.2, librt.so.1, libthread_db.so.1, libutil.so.1]
+  glibc: [ld-linux-aarch64.so.1, ld-linux-x86-64.so.2, libanl.so.1, libc.so.6, libdl.so.2, libm.so.6, libmvec.so.1,
+          libnsl.so.1, libpthread.so.0, libresolv.so.2, librt.so.1, libthread_db.so.1, libutil.so.1]
   driver: [libcuda.so*, libcudadebugger.so*, libnvidia-*, libnvcuvid.so*, libnvoptix.so*, lib*_nvidia.so*,
            libdxcore.so*]
   nvidia: [nvidia-*, cuda-*, cudatoolkit*, cudnn*, libcudnn*, tensorrt*]

@@ -19,11 +19,11 @@ std::optional<std::string> excuse(const Check& check, const Certificate& certifi
     for (std::size_t i = 0; i < certificate.host.gpus.size(); ++i) {
         const auto& gpu = certificate.host.gpus[i];
         const auto arch = recipe::parse_arch(gpu.capability).value_or(0);
-        const bool wanted =
-            target.gpus.empty()
-                ? check.code != Code::no_kernel &&
-                      (support.gpus.empty() || has(support.fitting({elf::Fit::native, elf::Fit::jit}), arch))
-                : std::ranges::count(target.gpus, arch, &recipe::Gpu::arch) != 0;
+        const bool wanted = target.gpus.empty()
+                                ? check.code != Code::no_kernel &&
+                                      (support.gpus.empty() ||
+                                       has(support.fitting({binary::Fit::native, binary::Fit::jit}), arch))
+                                : std::ranges::count(target.gpus, arch, &recipe::Gpu::arch) != 0;
         if (!wanted && check.gpu.value_or(i) == i) {
             return fmt::format("this host's {} is not a GPU that the environment is for",
                                recipe::Gpu{gpu.name, arch}.str());
@@ -34,8 +34,8 @@ std::optional<std::string> excuse(const Check& check, const Certificate& certifi
 
 } // namespace
 
-std::optional<std::string> foreign_glibc(const recipe::Target& target) {
-    const auto glibc = Dotted::leading(::gnu_get_libc_version());
+std::optional<std::string> foreign_glibc(const recipe::Target& target, const Dotted& seen) {
+    const auto glibc = seen.empty() ? Dotted::leading(::gnu_get_libc_version()) : seen;
     if (glibc >= target.glibc) {
         return std::nullopt;
     }

@@ -7,8 +7,9 @@
 
 namespace gpuenv::certify {
 
-/// How this host's glibc falls short of the target's; nothing when it does not.
-std::optional<std::string> foreign_glibc(const recipe::Target& target);
+/// How this host's glibc falls short of the target's; nothing when it does not. `seen` is the one
+/// that the probe ran with, if it has told.
+std::optional<std::string> foreign_glibc(const recipe::Target& target, const Dotted& seen);
 
 /// How this host's driver or GPUs differ from those that the environment is for, when that accounts for
 /// every failure in a certificate that reached level `loaded`.

@@ -29,6 +29,7 @@ Certificate certificate_from(const Json& json) {
     certificate.level = level_at(json);
     certificate.lock = string_at(json, "lock");
     certificate.host.name = string_at(host, "name");
+    certificate.host.glibc = string_at(host, "glibc");
     const auto& changes = json.at("changes");
     certificate.changes = {changes.at("added"), changes.at("changed"), changes.at("removed")};
     certificate.host.driver.emplace().version = string_at(host.at("driver"), "version");

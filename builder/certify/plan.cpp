@@ -1,6 +1,6 @@
 #include "certify/plan.hpp"
 
-#include "elf/soname.hpp"
+#include "binary/soname.hpp"
 #include "elf/symbols.hpp"
 #include "prefix/contents.hpp"
 #include "support/json.hpp"
@@ -192,7 +192,7 @@ std::set<std::string> provided(const link::Environment& environment, const link:
         }
         const auto& soname = node.facts->soname;
         if ((has(plan.folders, dir_name(node.path)) || knowledge.cuda.library_of(soname) != nullptr) &&
-            !any_glob_matches(knowledge.glibc_libraries, soname)) {
+            !any_glob_matches(knowledge.base_libraries, soname)) {
             sonames.insert(soname);
         }
     }
@@ -202,7 +202,7 @@ std::set<std::string> provided(const link::Environment& environment, const link:
 /// The probe picks its computation by this name. A companion such as cuBLASLt lacks the main library's
 /// functions, so it goes by a name of its own and is only opened.
 std::string planned_name(const link::UsedLibrary& used, const recipe::Cuda& cuda) {
-    const auto stem = elf::Soname::parse(used.node->facts->soname).stem();
+    const auto stem = binary::Soname::parse(used.node->facts->soname).stem();
     const bool is_main = std::ranges::any_of(cuda.libraries.at(used.name).sonames, [&](const auto& entry) {
         return !entry.second.empty() && entry.second.front().starts_with(stem + ".so");
     });

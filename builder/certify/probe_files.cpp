@@ -18,18 +18,19 @@ std::optional<Finding> add_probe(const fs::path& probe, const link::Environment&
                                  std::vector<prefix::Item>& items) {
     prefix::Item item{.path = "bin/gpuenv-probe", .bytes = read_file(probe), .executable = true};
     const auto program = elf::Object::try_parse(item.bytes);
-    if (!program) {
+    const auto platform = environment.lock.target.platform;
+    if (!program || elf::cpu_of(item.bytes) != about(platform).cpu) {
         throw Error(Code::no_probe,
-                    fmt::format("{} is not a program for {}", probe.string(), to_string(platform::native)),
+                    fmt::format("{} is not a program for {}", probe.string(), to_string(platform)),
                     "run setup.sh again");
     }
     const auto needed = glibc_needed(*program);
 
     const auto* interpreter = environment.interpreter();
-    item.run_path = link::reaching(interpreter != nullptr ? interpreter->run_path : elf::RunPath(), "bin",
+    item.run_path = link::reaching(interpreter != nullptr ? interpreter->run_path : binary::RunPath(), "bin",
                                    linked.plan.folders);
     if (setup.run_path == recipe::RunPathMode::overridable) {
-        item.run_path->tag = elf::RunPath::Tag::runpath;
+        item.run_path->tag = binary::RunPath::Tag::runpath;
     }
     std::erase_if(items, [&](const prefix::Item& other) { return other.path == item.path; });
     items.push_back(std::move(item));

@@ -70,6 +70,10 @@ std::string describe(const driver::Shipped& shipped) {
                             format_bytes(size_of(*image)), image->layers.size(),
                             shipped.pushed ? ", " + format_bytes(*shipped.pushed) + " new" : "",
                             image::oci_digest(image->manifest.digest));
+        if (const auto& [index, platforms] = shipped.tagged; !index.empty()) {
+            text += fmt::format("  index:     {}, for {}\n", image::oci_digest(Sha256::of(index)),
+                                prose_list(platforms));
+        }
         if (!shipped.layout_tag.empty() && shipped.layout_tag != image->name.tag) {
             text += fmt::format("  tag:       {}, since another image there has `{}`\n", shipped.layout_tag,
                                 image->name.tag);
@@ -102,6 +106,10 @@ void add_shipped_fields(const driver::Shipped& shipped, Json& json) {
                          {"name", image->name.str()},
                          {"output", shipped.image_output},
                          {"tag", shipped.layout_tag.empty() ? image->name.tag : shipped.layout_tag},
+                         {"platforms", shipped.tagged.platforms},
+                         {"index", shipped.tagged.text.empty()
+                                       ? Json()
+                                       : Json(image::oci_digest(Sha256::of(shipped.tagged.text)))},
                          {"size", size_of(*image)},
                          {"layers", image->layers.size()},
                          {"pushed", shipped.pushed ? Json(*shipped.pushed) : Json()}};
@@ -128,7 +136,9 @@ Report built_report(const driver::Built& built, const std::string& heading) {
     if (!prefix.empty()) {
         report.text += fmt::format("  activate:  . {}\n", shell_word(prefix + "/bin/activate"));
     }
-    if (built.shipped.pack) {
+    if (built.settled.environment->scheme().is_windows()) {
+        report.text += "  use:       unzip it anywhere, and run python.exe or Scripts\\activate\n";
+    } else if (built.shipped.pack) {
         report.text += fmt::format("  unpack:    sh {} DIR\n", shell_word(built.shipped.pack->file.string()));
     }
     report.add_fields = [common = report.add_fields, prefix, shipped = built.shipped,
@@ -280,10 +290,13 @@ Report run_build(const Context& context) {
 Report build_and_report(driver::Supplies& supplies, const recipe::Recipe& recipe,
                         const Arguments& arguments) {
     const auto outputs = outputs_of(arguments);
-    const driver::Checking checking{certify::parse_level(arguments.one("--certify")), own_probe(),
-                                    all_variables(), arguments.has("--kernel")};
+    const driver::Checking checking{certify::parse_level(arguments.one("--certify")),
+                                    own_probe(supplies.settings().platform), all_variables(),
+                                    arguments.has("--kernel")};
     const driver::BuildRequest request{
         {.locked = arguments.has("--locked")}, checking, outputs, arguments.has("--rebuild")};
+    driver::refuse_for_platform(supplies.settings(), recipe, request,
+                                !outputs.any() || arguments.has("--prefix") || checking.for_kernel);
     try {
         return outputs.any() ? build_both(supplies, recipe, request, arguments)
                              : build_prefix(supplies, recipe, request, arguments);
@@ -305,7 +318,8 @@ Command build_command() {
          {"--image", "Write an OCI image: to a folder, a .tar file or docker://REGISTRY/NAME:TAG",
           Option::Takes::one, "OUT"},
          {"--layer", "Write the environment alone, for ADD in a Dockerfile", Option::Takes::one, "FILE"},
-         {"--pack", "Write one file that unpacks anywhere with `sh FILE DIR`", Option::Takes::one, "FILE"},
+         {"--pack", "Write one file that unpacks anywhere with `sh FILE DIR`; for Windows, a .zip",
+          Option::Takes::one, "FILE"},
          {"--thin", "Have the pack hold only gpuenv and the lock, and fetch the rest"},
          {"--split", "Cut the pack into files of this size, such as 2GB", Option::Takes::one, "SIZE"},
          {"--with", "Add a package, and leave the recipe and its lock alone; may be repeated",
@@ -317,6 +331,7 @@ Command build_command() {
          {"--rebuild", "Make the prefix anew even if nothing has changed"},
          {"--locked", "Fail if the lock is missing or stale"},
          target_option,
+         platform_option,
          group_option,
          no_group_option,
          certify_option,

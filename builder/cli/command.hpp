@@ -58,7 +58,8 @@ inline const Option recipe_argument{
     "recipe", "A recipe, another tool's file, or a project's folder; by default this one",
     Option::Takes::optional, "[RECIPE]"};
 inline const Option offline_option{"--offline", "Use only what is in the cache"};
-inline const Option platform_option{"--platform", "Whose pins: " + prose_list(platform::names(), "or"),
+inline const Option platform_option{"--platform",
+                                    "For which machines: " + prose_list(platform::names(), "or"),
                                     Option::Takes::one, "PLATFORM", platform::names()};
 inline const Option certify_option{"--certify",
                                    "The level that must be reached, and where to stop: linked, loaded or gpu",

@@ -26,10 +26,11 @@ std::string describe(const doctor::Installed& installed, const std::vector<Findi
     const auto errors = std::ranges::count(findings, Severity::error, &Finding::severity);
     const auto warnings = std::ranges::count(findings, Severity::warning, &Finding::severity);
     return fmt::format(
-        "Examined {}\n  holds:     {} packages{}\n  against:   glibc {}, {}\n  found:     {} error{}, {} "
+        "Examined {}\n  holds:     {} packages{}\n  against:   {}, {}\n  found:     {} error{}, {} "
         "warning{}\n",
         installed.place.root.string(), installed.environment().packages.size(),
-        installed.place.python.empty() ? "" : ", Python " + installed.place.python, lock.target.glibc.str(),
+        installed.place.python.empty() ? "" : ", Python " + installed.place.python,
+        installed.is_windows() ? "Windows" : "glibc " + lock.target.glibc.str(),
         lock.target.driver.empty() && gpus.empty()
             ? "no driver or GPU (--target names some)"
             : fmt::format("driver {}, {}", lock.target.driver.empty() ? "unknown" : lock.target.driver.str(),
@@ -45,10 +46,19 @@ Report run_doctor(const Context& context) {
                     "name another file");
     }
     const auto caller = all_variables();
-    const auto knowledge = recipe::load_knowledge(knowledge_folders());
+    const auto place = doctor::find_place(arguments.one("path"), caller);
+    const bool is_windows = about(place.platform).is_windows();
+    if (is_windows && arguments.has("--probe")) {
+        throw Error(Code::bad_usage, "--probe runs no programs for Windows", "leave it out");
+    }
+    const auto knowledge = recipe::load_knowledge(knowledge_folders(), place.platform);
+    if (is_windows) {
+        doctor::assume_unseen_parts(caller, *knowledge);
+    }
     const auto target = arguments.has("--target") ? arguments.one("--target") : "host";
-    const doctor::Installed installed(doctor::find_place(arguments.one("path"), caller), *knowledge,
-                                      target_of(target, *knowledge), caller);
+    auto hosts = target_of(target, *knowledge);
+    hosts.platform = place.platform;
+    const doctor::Installed installed(place, *knowledge, hosts, caller);
     const auto diagnosis = doctor::diagnose(installed, caller);
 
     auto findings = diagnosis.findings;
@@ -65,12 +75,16 @@ Report run_doctor(const Context& context) {
                       : static_cast<int>(Fault::environment)};
     if (!recipe_file.empty()) {
         try {
-            auto draft = driver::nearest_recipe(installed, diagnosis, context.settings(), context.console);
+            auto settings = context.settings();
+            settings.platform = place.platform;
+            auto draft = driver::nearest_recipe(installed, diagnosis, settings, context.console);
             draft.target = target;
             make_folders(recipe_file.parent_path());
             write_new_file(recipe_file, project::to_text(draft));
-            report.text += fmt::format("Wrote {}\n  next:      gpuenv build {}\n", recipe_file.string(),
-                                       shell_word(recipe_file.string()));
+            report.text += fmt::format(
+                "Wrote {}\n  next:      gpuenv build {}{}\n", recipe_file.string(),
+                shell_word(recipe_file.string()),
+                is_windows ? fmt::format(" --platform {} --pack env.zip", to_string(place.platform)) : "");
         } catch (Error& error) { // the diagnosis is still worth having
             error.add_context("so no recipe was written");
             append(report.findings, error.findings());
@@ -79,7 +93,7 @@ Report run_doctor(const Context& context) {
     }
     auto artifacts = mapped<sources::Artifact>(installed.environment().packages,
                                                [](const auto& package) { return package.pin.artifact; });
-    report.add_fields = [artifacts, place = installed.place, certificate](Json& json) {
+    report.add_fields = [artifacts, place, certificate](Json& json) {
         json.update({{"environment", place.root.string()},
                      {"python", place.python.empty() ? Json() : Json(place.python)}});
         auto& packages = json["packages"] = Json::array();

@@ -67,9 +67,7 @@ Report run_export(const Context& context) {
     const auto earlier = driver::earlier_lock(recipe);
     if (!earlier || earlier->target.name != recipe.spec.target.name || !earlier->is_for(recipe.spec) ||
         format == "cyclonedx") {
-        if (const auto settled = driver::relock(supplies, recipe, policy).settled) {
-            licences = driver::licences_of(*settled->environment);
-        }
+        licences = driver::licences_of(*driver::relock(supplies, recipe, policy).settled.environment);
     }
     const auto lock = driver::earlier_lock(recipe).value().with_groups(recipe.spec.chosen_groups);
     const auto addresses = addresses_of(supplies.catalog().indexes, recipe.spec.folder, output);

@@ -24,15 +24,10 @@ Report run_lock(const Context& context) {
     const driver::LockPolicy policy{arguments.has("--locked"), arguments.has("--upgrade") && names.empty(),
                                     names};
     const auto relocked = driver::relock(supplies, recipe, policy);
-    const auto& lock = relocked.resolution.lock;
+    const auto& lock = relocked.settled.whole_lock();
     const auto changes = earlier ? changes_between(*earlier, lock) : std::vector<Change>();
     const bool changed = relocked.changed;
-    auto report =
-        relocked.settled
-            ? settled_report(*relocked.settled)
-            : Report{fmt::format("  holds:     {}\n  checked:   against metadata alone\n",
-                                 describe_contents(lock)),
-                     [lock](Json& json) { add_lock_fields(lock, json); }, relocked.resolution.findings};
+    auto report = settled_report(relocked.settled);
     const auto file = recipe.lock_file().string();
     report.text = fmt::format("{} {}\n{}{}", changed ? "Locked" : "Unchanged:", file,
                               describe_changes(changes), report.text);

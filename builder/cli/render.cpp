@@ -11,31 +11,45 @@ Strings arch_names(const std::vector<unsigned>& archs) {
 
 std::string describe_gpus(const link::Support& support) {
     Strings lines;
-    const auto add = [&](elf::Fit fit, const std::string& ending) {
+    const auto add = [&](binary::Fit fit, const std::string& ending) {
         if (const auto archs = support.fitting({fit}); !archs.empty()) {
             lines.push_back(join(arch_names(archs), " ") + ending);
         }
     };
-    add(elf::Fit::native, "");
-    add(elf::Fit::jit, support.jit_driver.empty()
-                           ? " through PTX"
-                           : fmt::format(" through PTX, with driver {} or newer", support.jit_driver.str()));
-    add(elf::Fit::partial, " in part");
+    add(binary::Fit::native, "");
+    add(binary::Fit::jit, support.jit_driver.empty() ? " through PTX"
+                                                     : fmt::format(" through PTX, with driver {} or newer",
+                                                                   support.jit_driver.str()));
+    add(binary::Fit::partial, " in part");
     return lines.empty() ? "none suits every package" : join(lines, "\n             ");
 }
 
-Json support_fields(const link::Support& support, const Dotted& glibc) {
+std::string describe_system(const recipe::Target& target) {
+    const auto& system = about(target.platform);
+    const auto name = target.platform == platform::usual && target.platform == platform::native
+                          ? ""
+                          : to_string(target.platform) + ", ";
+    return name +
+           (system.is_windows() ? "Windows 10"
+                                : (system.is_macos() ? "macOS " : "glibc ") + target.system_release().str()) +
+           " or newer";
+}
+
+Json support_fields(const link::Support& support, const recipe::Target& target) {
     const auto version = [](const Dotted& known) { return known.empty() ? Json() : Json(known.str()); };
-    const auto gpus = [&](std::initializer_list<elf::Fit> fits) {
+    const auto gpus = [&](std::initializer_list<binary::Fit> fits) {
         return support.gpus.empty() ? Json() : Json(arch_names(support.fitting(fits)));
     };
-    return {{"glibc", glibc.str()},
+    const auto& system = about(target.platform);
+    return {{"platform", system.name},
+            {"glibc", version(system.is_linux() ? target.glibc : Dotted())},
+            {"macos", version(system.is_macos() ? target.macos : Dotted())},
             {"driver", version(support.driver)},
-            {"gpus", gpus({elf::Fit::native, elf::Fit::jit})},
-            {"native", gpus({elf::Fit::native})},
-            {"jit", gpus({elf::Fit::jit})},
+            {"gpus", gpus({binary::Fit::native, binary::Fit::jit})},
+            {"native", gpus({binary::Fit::native})},
+            {"jit", gpus({binary::Fit::jit})},
             {"jit_driver", version(support.jit_driver)},
-            {"partial", gpus({elf::Fit::partial})}};
+            {"partial", gpus({binary::Fit::partial})}};
 }
 
 } // namespace
@@ -118,8 +132,8 @@ void add_change_fields(const std::vector<Change>& changes, Json& json) {
 Report settled_report(const driver::Settled& settled) {
     const auto& lock = settled.environment->lock;
     const auto& support = settled.linked.verdict.support;
-    auto text = fmt::format("  holds:     {}\n  runs on:   glibc {} or newer", describe_contents(lock),
-                            lock.target.glibc.str());
+    auto text = fmt::format("  holds:     {}\n  runs on:   {}", describe_contents(lock),
+                            describe_system(lock.target));
     if (!support.driver.empty()) {
         text += fmt::format(", driver {} or newer", support.driver.str());
     }
@@ -129,7 +143,7 @@ Report settled_report(const driver::Settled& settled) {
     return {text + "\n",
             [lock, support](Json& json) {
                 json["level"] = "linked";
-                json["supports"] = support_fields(support, lock.target.glibc);
+                json["supports"] = support_fields(support, lock.target);
                 add_lock_fields(lock, json);
             },
             settled.findings};

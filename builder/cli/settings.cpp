@@ -241,8 +241,14 @@ std::vector<fs::path> knowledge_folders() {
     return {folders.begin(), folders.end()};
 }
 
-fs::path own_probe() {
-    return fs::read_symlink("/proc/self/exe").parent_path() / "gpuenv-probe";
+fs::path own_probe(platform::Platform platform) {
+    const auto programs = fs::read_symlink("/proc/self/exe").parent_path();
+    if (platform == platform::native) {
+        return programs / "gpuenv-probe";
+    }
+    const auto built = programs / to_string(platform);
+    return (path_exists(built) ? built : programs.parent_path() / "lib/gpuenv" / to_string(platform)) /
+           "gpuenv-probe";
 }
 
 driver::Settings read_settings(const Defaults& defaults) {

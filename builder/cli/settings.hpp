@@ -17,7 +17,7 @@ std::string variable(const std::string& name);
 std::vector<fs::path> knowledge_folders();
 
 /// Where the probe should be: beside this program.
-fs::path own_probe();
+fs::path own_probe(platform::Platform platform = platform::native);
 
 /// gpuenv's own variables, else the user's pip, uv and conda settings, else the defaults.
 driver::Settings read_settings(const Defaults& defaults);

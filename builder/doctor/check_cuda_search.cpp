@@ -1,7 +1,7 @@
+#include "binary/soname.hpp"
 #include "common/relative_path.hpp"
 #include "doctor/import.hpp"
 #include "doctor/symptom.hpp"
-#include "elf/soname.hpp"
 
 #include <fmt/format.h>
 
@@ -19,10 +19,10 @@ public:
           loaded_by_others_(loaded_by_others) {}
 
     void add(const Want& want) {
-        const auto asked = elf::Soname::parse(want.soname);
+        const auto asked = binary::Soname::parse(want.soname);
         const auto copies = environment_.named(want.soname);
         const auto real =
-            want.got != nullptr ? elf::Soname::try_parse(want.got->facts->soname) : std::nullopt;
+            want.got != nullptr ? binary::Soname::try_parse(want.got->facts->soname) : std::nullopt;
         if (real && !asked.version().empty() && !real->version().empty() &&
             real->version()[0] != asked.version()[0]) {
             note(Code::false_link, want,
@@ -130,18 +130,21 @@ private:
             group.partners.insert(other->pin.artifact.name);
         }
         const auto build = std::ranges::find_if(cuda.builds(), [&](const recipe::Build& each) {
-            return each.ecosystem == Ecosystem::pypi && has(each.sonames, want.soname) &&
+            const bool has_the_part = each.library == library &&
+                                      any_glob_matches(library->parts, want.soname) &&
+                                      each.from[0] == binary::Soname::parse(want.soname).version()[0];
+            return each.ecosystem == Ecosystem::pypi && (has(each.sonames, want.soname) || has_the_part) &&
                    (package_.facts.cuda.empty() || each.cuda[0] == package_.facts.cuda[0]);
         });
-        add_once(group.cure,
-                 build == cuda.builds().end()
-                     ? ""
-                     : shell_quote(build->packages.front() +
-                                   (library->single ? fmt::format("=={}.*", build->from[0]) : "")));
+        add_once(group.cure, build == cuda.builds().end()
+                                 ? ""
+                                 : (installed_.is_windows() ? double_quote : shell_quote)(
+                                       build->packages.front() +
+                                       (library->single ? fmt::format("=={}.*", build->from[0]) : "")));
     }
 
     std::string nearest_on_host(const std::string& soname) const {
-        const auto stem = elf::Soname::parse(soname).stem() + ".so.";
+        const auto stem = binary::Soname::parse(soname).stem() + ".so.";
         const auto search = installed_.host_search();
         for (const auto& build : environment_.knowledge.cuda.builds()) {
             for (const auto& name : build.sonames) {
@@ -155,7 +158,9 @@ private:
                 }
             }
         }
-        return "no package has it, and neither LD_LIBRARY_PATH nor ld.so.cache leads to it";
+        return installed_.is_windows()
+                   ? "no package has it, and PATH does not lead to it"
+                   : "no package has it, and neither LD_LIBRARY_PATH nor ld.so.cache leads to it";
     }
 
     static std::string predicament(Code code, bool several) {
@@ -169,6 +174,14 @@ private:
     }
 
     std::string cure(Code code, const Group& group) const {
+        if (code == Code::not_on_path && installed_.is_windows()) {
+            const auto inside = [&](const fs::path& folder) {
+                return replace_all(folder.lexically_relative(installed_.place.root).string(), "/", "\\");
+            };
+            return fmt::format(
+                "put the environment's {} on PATH, or have gpuenv build one that needs no variable",
+                prose_list(mapped(group.cure, inside)));
+        }
         if (code == Code::not_on_path) {
             return fmt::format("export LD_LIBRARY_PATH={}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}",
                                shell_quote(join(group.cure, ":")));

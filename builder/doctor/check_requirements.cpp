@@ -10,7 +10,8 @@ using link::Package;
 class RequirementCheck {
 public:
     explicit RequirementCheck(const Installed& installed)
-        : installed_(installed), markers_(pypi::environment_for(installed.place.python + ".99")) {
+        : installed_(installed),
+          markers_(pypi::environment_for(installed.place.python + ".99", installed.place.platform)) {
         for (const auto& package : installed.environment().packages) {
             if (package.is(Ecosystem::pypi)) {
                 packages_[package.pin.artifact.name] = &package;

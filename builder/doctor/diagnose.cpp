@@ -116,10 +116,11 @@ void check_stray_libraries(const link::Survey& survey, Symptoms& symptoms) {
 }
 
 /// What a build checks too, with cures that need no recipe.
-void check_links(link::Survey& survey, Symptoms& symptoms) {
+void check_links(const Installed& installed, link::Survey& survey, Symptoms& symptoms) {
     link::Verdict verdict;
     check_symbols(survey, verdict);
     check_gpus(survey, {}, verdict);
+    check_platform(survey.environment, verdict);
     for (auto [finding, package, partner] : verdict.charges) {
         // A target has system libraries of its own.
         if (finding.code == Code::glibc_too_old && package->is_unowned()) {
@@ -128,8 +129,8 @@ void check_links(link::Survey& survey, Symptoms& symptoms) {
         partner = finding.severity == Severity::error ? partner : nullptr;
         const bool by_variable = partner != nullptr && partner->is_unowned();
         if (by_variable) {
-            finding.hint = fmt::format("take {} out of LD_LIBRARY_PATH, or update what it holds",
-                                       partner->pin.artifact.version);
+            finding.hint = fmt::format("take {} out of {}, or update what it holds",
+                                       partner->pin.artifact.version, installed.search_variable());
         } else if (finding.code == Code::driver_too_old) {
             finding.hint = "update the driver, or " + general_cure;
         } else if (has(std::array{Code::duplicate_library, Code::glibc_too_old, Code::no_kernel},
@@ -165,12 +166,16 @@ Diagnosis diagnose(const Installed& installed, const Variables& caller) {
     link::Survey survey(installed.environment(), installed.host_search());
     Symptoms symptoms;
     check_ownership(installed, symptoms);
-    check_links(survey, symptoms);
+    check_links(installed, survey, symptoms);
     check_system_libraries(survey, symptoms);
-    check_stray_libraries(survey, symptoms);
+    if (!installed.is_windows()) { // there each package adds its own folders as it is imported
+        check_stray_libraries(survey, symptoms);
+    }
     check_cuda_search(installed, survey, symptoms);
     check_requirements(installed, symptoms);
-    check_host(installed, survey, caller, symptoms);
+    if (!installed.is_windows()) {
+        check_host(installed, survey, caller, symptoms);
+    }
     std::ranges::stable_sort(symptoms, {}, [](const Symptom& symptom) { return symptom.finding.severity; });
 
     Symptoms causes;

@@ -1,6 +1,6 @@
 #include "doctor/import.hpp"
 
-#include "elf/soname.hpp"
+#include "binary/soname.hpp"
 
 #include <fmt/format.h>
 
@@ -80,7 +80,7 @@ link::Search Import::search_for(const Installed& installed) const {
 bool Import::has_vendored(const std::string& soname) const {
     return std::ranges::any_of(objects_, [&](const Loaded* object) {
         return cuda_.library_of(object->node->facts->soname) == cuda_.library_of(soname) &&
-               elf::Soname::parse(object->node->facts->soname).vendored();
+               binary::Soname::parse(object->node->facts->soname).vendored();
     });
 }
 
@@ -140,7 +140,15 @@ void Import::open_parts(const Loaded& front) {
         any_glob_matches(library->parts, soname)) {
         return;
     }
-    const auto name = elf::Soname::parse(soname);
+    const auto name = binary::Soname::parse(soname);
+    if (name.is_dll()) {
+        for (const auto& part : front.node->facts->mentions) {
+            if (any_glob_matches(library->parts, part)) {
+                open({part}, {&front}, true); // any copy that is loaded already will do
+            }
+        }
+        return;
+    }
     const auto version = name.vendored()
                              ? name.version()
                              : Dotted::leading(front.node->package->pin.artifact.version).first(3);
@@ -150,7 +158,7 @@ void Import::open_parts(const Loaded& front) {
             if (const auto& part = binary->facts->soname;
                 any_glob_matches(library->parts, part) &&
                 part.ends_with(fmt::format(".so.{}", name.version()[0]))) {
-                add_once(stems, elf::Soname::parse(part).stem());
+                add_once(stems, binary::Soname::parse(part).stem());
             }
         }
     }
@@ -160,7 +168,7 @@ void Import::open_parts(const Loaded& front) {
     }
     // A renamed front library that came without its parts needs a whole copy beside it.
     if (stems.empty() && name.vendored() && name.version()[0] > 7) {
-        open({fmt::format("{}.so.{}", name.stem(), name.version()[0])}, {&front}, true);
+        open({name.plain()}, {&front}, true);
     }
 }
 

@@ -2,7 +2,9 @@
 
 #include "common/loader_cache.hpp"
 #include "doctor/records.hpp"
+#include "prefix/item.hpp"
 #include "resolve/library_slot.hpp"
+#include "store/binaries.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -10,18 +12,15 @@
 namespace gpuenv::doctor {
 namespace {
 
-bool is_library_name(std::string_view path) {
-    return path.ends_with(".so") || contains(base_name(path), ".so.");
-}
-
 /// Returns false when the file is gone.
-bool inspect(archive::Member& member, const fs::path& root, std::optional<elf::Facts>& facts) {
+bool inspect(archive::Member& member, const fs::path& root, platform::Platform platform,
+             std::optional<binary::Facts>& facts) {
     std::error_code failed;
     const auto file = root / member.path;
     if (const auto status = fs::symlink_status(file, failed); fs::is_symlink(status)) {
         member.link = fs::read_symlink(file).string();
     } else if (fs::is_regular_file(status) && ::access(file.c_str(), R_OK) == 0) {
-        facts = elf::inspect(file);
+        facts = store::inspect(file, platform);
         member.elf = facts.has_value();
     }
     return !failed;
@@ -87,36 +86,38 @@ link::Package package_of(const Record& record, const std::shared_ptr<store::Cont
 
 } // namespace
 
+void assume_unseen_parts(const Variables& caller, recipe::Knowledge& knowledge) {
+    append(knowledge.base_libraries, {"python3*.dll", "vcruntime140*.dll"});
+    const bool sees_windows =
+        std::ranges::any_of(words(value_of(caller, "PATH"), ":"),
+                            [](const fs::path& folder) { return path_exists(folder / "kernel32.dll"); });
+    if (!sees_windows) {
+        append(knowledge.base_libraries, {"msvcp140*.dll", "concrt140.dll", "vcomp140.dll", "vcamp140.dll"});
+    }
+}
+
 Installed::Installed(const Place& given_place, const recipe::Knowledge& knowledge,
                      const recipe::Target& target, const Variables& caller)
     : place(given_place) {
-    for (const auto& folder : split(value_of(caller, "LD_LIBRARY_PATH"), ':')) {
-        if (!folder.empty()) {
-            library_path_.push_back(normal_path(fs::absolute(folder).string()));
-        }
-    }
-    for (const auto& path : cached_libraries()) {
-        cached_.emplace(base_name(path), path);
-    }
-
+    about(place.platform).is_windows() ? search_as_windows(caller) : search_as_linux(caller);
     auto records = read_records(place);
     struct Library {
         std::size_t record;
         archive::Member* member;
-        std::optional<elf::Facts> facts = {};
+        std::optional<binary::Facts> facts = {};
         bool present = true;
     };
     std::vector<Library> libraries;
     for (std::size_t i = 0; i < records.size(); ++i) {
         for (auto& member : records[i].members) {
-            if (is_library_name(member.path)) {
+            if (store::is_library_name(member.path)) {
                 libraries.push_back({i, &member});
             }
         }
     }
     parallel_for(libraries.size(), core_count(), [&](std::size_t i) {
-        libraries[i].present =
-            inspect(*libraries[i].member, records[libraries[i].record].root, libraries[i].facts);
+        libraries[i].present = inspect(*libraries[i].member, records[libraries[i].record].root,
+                                       place.platform, libraries[i].facts);
     });
 
     std::vector<std::map<std::string, store::Binary>> binaries(records.size());
@@ -128,7 +129,7 @@ Installed::Installed(const Place& given_place, const recipe::Knowledge& knowledg
             lost_files[records[record].artifact.name].push_back(member->path);
         }
     }
-    auto reasons = reasons_of(records, pypi::environment_for(place.python));
+    auto reasons = reasons_of(records, pypi::environment_for(place.python, place.platform));
     lock::Lock lock{Sha256::of(""), target};
     lock.pins.push_back({{sources::OnDisk{Ecosystem::conda}, "python", place.python}});
 
@@ -150,12 +151,37 @@ Installed::Installed(const Place& given_place, const recipe::Knowledge& knowledg
     environment_->tree.discover = [this](const std::string& path) { discover(path); };
 }
 
+void Installed::search_as_linux(const Variables& caller) {
+    for (const auto& folder : words(value_of(caller, "LD_LIBRARY_PATH"), ":")) {
+        library_path_.push_back(normal_path(fs::absolute(folder).string()));
+    }
+    for (const auto& path : cached_libraries()) {
+        cached_.emplace(base_name(path), path);
+    }
+}
+
+/// WSL puts the folders of Windows' PATH at the end of its own.
+void Installed::search_as_windows(const Variables& caller) {
+    for (const auto& folder :
+         words(try_read_file(place.root / prefix::dll_folders_file).value_or(""), "\n")) {
+        library_path_.push_back((place.root / folder).string());
+    }
+    std::vector<fs::path> folders{place.home, place.root / "Library/bin"};
+    append(folders, mapped<fs::path>(words(value_of(caller, "PATH"), ":"), std::identity()));
+    for (const auto& folder : folders) {
+        for (const auto& dll :
+             folder.empty() ? std::vector<fs::path>() : children_of(folder, {"*.dll", "*.DLL"})) {
+            cached_.emplace(lower(dll.filename().string()), fs::absolute(dll).string());
+        }
+    }
+}
+
 void Installed::discover(const std::string& path) {
     const auto& knowledge = environment_->knowledge;
     const std::string name(base_name(path));
     std::error_code failed;
-    const auto real = path.starts_with('/') && !has(knowledge.glibc_libraries, name) &&
-                              !any_glob_matches(knowledge.driver_libraries, name)
+    const auto real = path.starts_with('/') &&
+                              !knowledge.is_the_hosts(about(place.platform).is_windows() ? lower(name) : name)
                           ? fs::canonical(path, failed)
                           : fs::path();
     if (real.empty()) {
@@ -166,8 +192,9 @@ void Installed::discover(const std::string& path) {
         tree.add({.path = path, .link = real.string()});
     }
     archive::Member member{real.filename().string()};
-    std::optional<elf::Facts> facts;
-    if (tree.find(real.string()) != nullptr || !inspect(member, real.parent_path(), facts) || !facts) {
+    std::optional<binary::Facts> facts;
+    if (tree.find(real.string()) != nullptr || !inspect(member, real.parent_path(), place.platform, facts) ||
+        !facts) {
         return;
     }
 
@@ -196,7 +223,9 @@ link::Search Installed::host_search() const {
                 if (const auto found = cached_.find(name); found != cached_.end()) {
                     return found->second;
                 }
-                for (const auto& folder : platform::library_folders(platform::native)) {
+                for (const auto& folder : about(place.platform).is_linux()
+                                              ? platform::library_folders(place.platform)
+                                              : Strings()) {
                     if (const auto path = join_path("/" + folder, name); path_exists(path)) {
                         return path;
                     }

@@ -88,6 +88,39 @@ Place from_interpreter(const fs::path& program, fs::path root, const Variables& 
     return place;
 }
 
+/// WSL has C:\ at /mnt/c.
+fs::path seen_from_wsl(const std::string& path) {
+    return path.size() > 2 && path[1] == ':'
+               ? "/mnt/" + lower(path.substr(0, 1)) + replace_all(path.substr(2), "\\", "/")
+               : path;
+}
+
+/// For a venv or an installed Python, its interpreter or its site-packages.
+std::optional<Place> on_windows(fs::path root) {
+    for (const auto* last : {"", "python.exe", "scripts", "site-packages", "lib"}) {
+        root = lower(root.filename().string()) == last ? root.parent_path() : root;
+    }
+    if (!fs::is_directory(root / "Lib/site-packages") || !interpreter_in(root).empty()) {
+        return std::nullopt;
+    }
+    auto settings = parse_ini(try_read_input(root / "pyvenv.cfg").value_or(""), "=")[""];
+    Place place{fs::canonical(root), {}, {}, {}, platform::Platform::windows_x86_64};
+    if (const auto home = settings.empty() ? root : seen_from_wsl(settings["home"]);
+        path_exists(home / "python.exe")) {
+        place.home = fs::canonical(home);
+    }
+    place.python =
+        Dotted::leading(settings[settings.contains("version") ? "version" : "version_info"]).first(2).str();
+    for (const auto& dll : children_of(root, {"python3?*.dll"})) {
+        place.python = "3." + Dotted::leading(cut(dll.stem().string(), "python3").second).str();
+    }
+    add_site(place, root / "Lib/site-packages");
+    if (lower(settings["include-system-site-packages"]) == "true" && !place.home.empty()) {
+        add_site(place, place.home / "Lib/site-packages");
+    }
+    return place;
+}
+
 Place from_site(const fs::path& site) {
     const auto python = version_in(site.parent_path());
     const auto root = python.empty() ? site : site.parent_path().parent_path().parent_path();
@@ -104,6 +137,9 @@ Place find_place(const fs::path& given, const Variables& caller) {
     path = path.empty() ? behind_shim(find_program("python3", value_of(caller, "PATH")).value_or(""), caller)
                         : fs::absolute(path).lexically_normal();
 
+    if (auto place = path.empty() ? std::nullopt : on_windows(path)) {
+        return std::move(*place);
+    }
     if (fs::is_regular_file(path) && path.filename().string().starts_with("python")) {
         return from_interpreter(path, path.parent_path().parent_path(), caller);
     }

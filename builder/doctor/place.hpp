@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/process.hpp"
+#include "platform/platform.hpp"
 #include "support/files.hpp"
 
 namespace gpuenv::doctor {
@@ -11,6 +12,8 @@ struct Place {
     fs::path interpreter;        ///< as it is started, so perhaps a link; empty when none was found
     std::string python;          ///< "3.11"; empty when nothing tells
     std::vector<fs::path> sites; ///< in Python's order of search
+    platform::Platform platform = platform::native;
+    fs::path home = {}; ///< on Windows, the folder of the real interpreter; empty when it cannot be seen
 };
 
 /// `given` is a venv, a conda environment, an interpreter or a site-packages folder. When it is empty: the

@@ -12,7 +12,7 @@ std::vector<archive::Member> read_record_file(const fs::path& file) {
     const auto text = try_read_file(file).value_or("");
     for (const auto& [path, hash_and_size] : pypi::parse_record(text)) {
         if (!path.ends_with(".pyc")) {
-            members.push_back({.path = path,
+            members.push_back({.path = replace_all(path, "\\", "/"), // as some installers on Windows write it
                                .size = parse_number(cut(hash_and_size, ",").second).value_or(0),
                                .crc = crc_of(0, hash_and_size)});
         }

@@ -7,8 +7,9 @@ namespace {
 
 image::Base open(Supplies& supplies, const recipe::Spec& spec, const std::optional<Sha256>& pinned) {
     const auto& settings = supplies.settings();
-    return image::open_base({spec.base, pinned, spec.folder, settings.cache, settings.caller},
-                            supplies.client(), supplies.progress);
+    return image::open_base(
+        {spec.base, pinned, spec.folder, settings.cache, settings.caller, settings.platform},
+        supplies.client(), supplies.progress);
 }
 
 } // namespace
@@ -16,7 +17,7 @@ image::Base open(Supplies& supplies, const recipe::Spec& spec, const std::option
 lock::BasePin pin_base(Supplies& supplies, const recipe::Spec& spec) {
     const auto base = open(supplies, spec, std::nullopt);
     return {spec.base, base.digest, with_context("the base is " + spec.base, [&] {
-                return image::BaseFiles(base.layers, supplies.settings().cache).glibc();
+                return image::BaseFiles(base.layers, supplies.settings().cache).glibc(spec.target.platform);
             })};
 }
 
@@ -27,7 +28,7 @@ Ground open_ground(Supplies& supplies, const recipe::Spec& spec, const lock::Loc
         return {base, std::nullopt, image::BaseFiles(base.layers, supplies.settings().cache)};
     }
     const auto packages = with_context("while fetching the minimal base", [&] {
-                              return link_pins(supplies, image::minimal_lock());
+                              return link_pins(supplies, image::minimal_lock(spec.target.platform));
                           }).environment;
     const auto layer = image::minimal_layer(*packages, scratch);
     return {std::nullopt, layer, image::BaseFiles(layer), packages->lock.pins, licences_of(*packages)};

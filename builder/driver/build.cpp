@@ -22,12 +22,54 @@ std::optional<lock::Lock> pins_before(const recipe::Recipe& recipe, const Site* 
 
 } // namespace
 
+void refuse_for_platform(const Settings& settings, const recipe::Recipe& recipe, const BuildRequest& request,
+                         bool has_prefix) {
+    const auto& system = about(settings.platform);
+    const auto& [policy, checking, outputs, is_rebuild] = request;
+    const auto refuse_if = [](bool is_wrong, const std::string& message, const std::string& hint) {
+        if (is_wrong) {
+            throw Error(Code::bad_usage, message, hint);
+        }
+    };
+    const bool is_zip = lower(outputs.pack.extension().string()) == ".zip";
+    refuse_if(
+        system.is_macos(), "gpuenv locks for a Mac, and builds nothing for one",
+        fmt::format("run `gpuenv export --platform {} -o pylock.toml`, and install that there with pip or uv",
+                    system.name));
+    refuse_if(system.is_windows() && (has_prefix || !is_zip || !outputs.image.empty() ||
+                                      !outputs.layer.empty() || outputs.thin || outputs.part_size != 0),
+              "for Windows, gpuenv makes one zip file and nothing else",
+              "write `--pack env.zip` as the only output");
+    if (settings.platform == platform::native) {
+        return;
+    }
+    const auto obstacle = why_cannot_run(settings.platform, checking.caller);
+    refuse_if(checking.level == certify::Level::gpu,
+              fmt::format("this machine cannot try a GPU for {}", system.name),
+              "leave out --certify, and check the result on such a host");
+    refuse_if(checking.level == certify::Level::loaded && !obstacle.empty(),
+              obstacle + ", so level loaded cannot be reached",
+              system.is_linux() ? "install Debian's qemu-user-static, or leave out --certify"
+                                : "leave out --certify");
+    refuse_if(checking.for_kernel || outputs.thin,
+              fmt::format("--kernel and --thin are for this machine's platform, not for {}", system.name),
+              "make a full pack, which takes --kernel as it is unpacked");
+    // A step starts its own programs, so only the kernel can send those to qemu.
+    const auto handler =
+        try_read_file(fmt::format("/proc/sys/fs/binfmt_misc/qemu-{}", system.cpu)).value_or("");
+    refuse_if(!outputs.image.empty() && (!recipe.image.steps.empty() || !recipe.image.apt.empty()) &&
+                  !glob_matches("enabled*flags: *F*", handler),
+              fmt::format("`run` and `apt` under `image` start programs for {}, which this kernel cannot",
+                          system.name),
+              "register qemu with the kernel, as Debian's qemu-user-static and binfmt-support do, or build "
+              "on such a machine");
+}
+
 Built build(Supplies& supplies, const recipe::Recipe& recipe, BuildRequest request, const Site* site) {
     request.policy.for_image = !request.outputs.image.empty();
     const auto& cache = supplies.settings().cache;
     const auto scratch = site == nullptr ? std::optional(store::scratch_folder(cache)) : std::nullopt;
-    Trial trial(recipe.setup, request.checking, site, scratch ? scratch->path() : fs::path(),
-                supplies.builds(), supplies.progress);
+    Trial trial(recipe.setup, request.checking, site, scratch ? scratch->path() : fs::path(), supplies);
     Shipper shipper(supplies, recipe, request.outputs, request.checking.probe);
 
     supplies.builds().edit_in_place(recipe.setup.editable, request.is_rebuild);
@@ -53,7 +95,7 @@ Built build(Supplies& supplies, const recipe::Recipe& recipe, BuildRequest reque
     if (file) {
         save_lock(recipe.lock_file(), *file, supplies.progress);
     }
-    auto upkeep = trial.staging->keep();
+    auto upkeep = trial.staging ? trial.staging->keep() : std::vector<Finding>();
     for (auto& finding : upkeep) {
         if (finding.code == Code::packages_removed && recipe.given != "." && recipe.given != "recipe.yaml") {
             finding.hint += " --recipe " + shell_word(recipe.given.string());

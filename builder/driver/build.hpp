@@ -22,6 +22,10 @@ struct Built {
     std::optional<lock::Lock> earlier = {};
 };
 
+/// Refuses what cannot be made for the settings' platform on this machine.
+void refuse_for_platform(const Settings& settings, const recipe::Recipe& recipe, const BuildRequest& request,
+                         bool has_prefix);
+
 /// The whole pipeline. Without a site, only the outputs are kept. When it throws, the prefix and the lock are
 /// as they were.
 Built build(Supplies& supplies, const recipe::Recipe& recipe, BuildRequest request, const Site* site);

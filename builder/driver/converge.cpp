@@ -3,6 +3,7 @@
 #include "certify/plan.hpp"
 #include "driver/direct.hpp"
 #include "driver/mender.hpp"
+#include "driver/undeclared.hpp"
 #include "resolve/cpu_builds.hpp"
 
 namespace gpuenv::driver {
@@ -33,7 +34,7 @@ using Lesson = std::variant<LockFallsShort, Inspected, Repaired>;
 bool corrects_metadata(SourceBuilds& builds, const link::Environment& environment) {
     bool corrected = false;
     for (const auto& package : environment.packages) {
-        if (package.pin.artifact.is_source()) {
+        if (package.pin.artifact.is_source() && !package.contents->members.empty()) {
             corrected |= builds.corrects(
                 package.pin.artifact,
                 package.contents->read(join_path(base_name(package.layout.dist_info), "METADATA")));
@@ -209,6 +210,11 @@ private:
             return std::move(*lesson);
         }
         require_links(settled.linked.verdict);
+        if (auto repairs = course_.is_frozen ? std::vector<lock::Repair>()
+                                             : undeclared_imports(*settled.environment, course_.problem);
+            !repairs.empty()) {
+            return Repaired{std::move(repairs), course_.with_other_groups(settled.environment->lock.pins)};
+        }
         leave_out_groups(settled);
         settled.findings = course_.remarks;
         for (const auto& more :

@@ -2,6 +2,7 @@
 
 #include "driver/base.hpp"
 #include "driver/direct.hpp"
+#include "driver/following.hpp"
 #include "driver/host_packages.hpp"
 #include "image/minimal.hpp"
 #include "sources/pypi/name.hpp"
@@ -103,7 +104,8 @@ void keep_pins(const Lock& earlier, const fs::path& file, const LockPolicy& poli
 Course plan_course(Supplies& supplies, const recipe::Recipe& recipe, const LockPolicy& policy) {
     const auto earlier = earlier_lock(recipe);
     const bool reuse = may_reuse(earlier, recipe, policy);
-    const auto base = choose_base(supplies, recipe.spec, earlier, policy);
+    const bool has_images = about(recipe.spec.target.platform).is_linux();
+    const auto base = has_images ? choose_base(supplies, recipe.spec, earlier, policy) : std::nullopt;
     const resolve::Problem problem{recipe.spec};
     Course course{problem, false, recipe.setup.run_path, recipe.spec.wishes()};
     course.is_frozen = policy.locked || !recipe.pins.empty();
@@ -117,7 +119,9 @@ Course plan_course(Supplies& supplies, const recipe::Recipe& recipe, const LockP
         target = recipe::detect_host();
     }
     target.name = recipe.spec.target.name;
-    if (recipe.targets.size() > 1 && !policy.resolves) {
+    target.platform = recipe.spec.target.platform;
+    const bool is_mac = about(target.platform).is_macos();
+    if (recipe.targets.size() > 1 && !policy.resolves && !is_mac) {
         auto all = recipe.targets;
         *std::ranges::find(all, target.name, &recipe::Target::name) = target;
         course.common_target = recipe::strictest(all);
@@ -138,6 +142,9 @@ Course plan_course(Supplies& supplies, const recipe::Recipe& recipe, const LockP
     }
     if (keep) {
         keep_pins(*earlier, recipe.lock_file(), policy, course);
+    }
+    if (is_mac) {
+        follow_linux(supplies.knowledge(), recipe, course);
     }
     if (!reuse) {
         lean_to_host(supplies.knowledge(), supplies.settings().caller, course.problem.spec);

@@ -79,6 +79,7 @@ Stamp::Stamp(const recipe::Recipe& recipe, const Checking& checking, bool rebuil
       inputs_(fmt::format("{} {} {} {}", checking.level ? to_string(*checking.level) : "",
                           full_path(recipe.file()).string(), recipe.setup.name,
                           prefix::to_text(recipe.setup.sandbox))) {
+    inputs_ += why_cannot_run(recipe.spec.target.platform, checking.caller);
     // Other targets have their parts of the lock to keep fresh, too.
     for (const auto& target : recipe.targets) {
         auto spec = recipe.spec;

@@ -1,6 +1,7 @@
 #include "driver/layers.hpp"
 
 #include "certify/plan.hpp"
+#include "driver/emulator.hpp"
 #include "image/bytecode.hpp"
 #include "image/contents.hpp"
 #include "image/pack.hpp"
@@ -45,8 +46,8 @@ void add_licence_texts(const link::Environment& environment, std::vector<prefix:
 }
 
 /// The interpreter alone: with no package and no old bytecode, nothing else can colour what it compiles.
-fs::path write_interpreter(const std::vector<prefix::Item>& items, const std::string& python,
-                           const fs::path& folder) {
+Strings write_interpreter(const std::vector<prefix::Item>& items, const std::string& python,
+                          const fs::path& folder, Supplies& supplies) {
     std::vector<prefix::Item> needed;
     std::ranges::copy_if(items, std::back_inserter(needed), [](const prefix::Item& item) {
         return item.node != nullptr && item.package->is(Ecosystem::conda) && !item.package->is_provider() &&
@@ -54,10 +55,22 @@ fs::path write_interpreter(const std::vector<prefix::Item>& items, const std::st
     });
     const prefix::Location location{folder.string(), python, prefix::Location::Use::pack};
     prefix::write_items(needed, location, folder);
-    return location.interpreter();
+    const auto emulator = open_emulator(supplies, folder / "emulator");
+    auto command = emulator ? emulator->command() : Strings();
+    command.push_back(location.interpreter());
+    return command;
 }
 
 } // namespace
+
+std::vector<prefix::Item> shipped_items(const Settled& settled, const recipe::Setup& setup,
+                                        const prefix::Location& location, const Ground* ground) {
+    const auto& environment = *settled.environment;
+    auto items = prefix::list_contents(environment, settled.linked.plan, setup, location);
+    items.push_back(sbom(setup.name, environment, ground));
+    add_licence_texts(environment, items);
+    return items;
+}
 
 std::vector<image::Layer> environment_layers(const Settled& settled, recipe::Setup setup,
                                              const LayerRequest& request, const fs::path& scratch,
@@ -69,10 +82,8 @@ std::vector<image::Layer> environment_layers(const Settled& settled, recipe::Set
                                     environment.lock.python(), request.use};
     setup.check_commands.clear(); // they run in the recipe's folder, which stays behind
 
-    auto items = prefix::list_contents(environment, settled.linked.plan, setup, location);
+    auto items = shipped_items(settled, setup, location, request.ground);
     certify::add_probe(request.probe, environment, settled.linked, setup, items);
-    items.push_back(sbom(setup.name, environment, request.ground));
-    add_licence_texts(environment, items);
     const auto unmodified =
         !request.unmodified
             ? image::UnmodifiedFiles()
@@ -101,7 +112,7 @@ std::vector<image::Layer> environment_layers(const Settled& settled, recipe::Set
         bytecode = image::compile_groups(
             groups,
             {location.python, interpreter->package->contents->sha256.hex(),
-             [&] { return write_interpreter(items, location.python, scratch / "python"); }},
+             [&] { return write_interpreter(items, location.python, scratch / "python", supplies); }},
             supplies.settings().cache, supplies.progress);
     }
     return image::arrange_layers(std::move(contents), std::move(bytecode), request.budget);

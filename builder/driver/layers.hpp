@@ -14,6 +14,10 @@ struct LayerRequest {
     const Ground* ground = nullptr; ///< whose packages the SBOM lists too
 };
 
+/// A prefix's items, with the SBOM and the texts of the licences.
+std::vector<prefix::Item> shipped_items(const Settled& settled, const recipe::Setup& setup,
+                                        const prefix::Location& location, const Ground* ground);
+
 /// The environment as it is shipped, with its probe, lock, SBOM and bytecode. `scratch` must outlive the
 /// result.
 std::vector<image::Layer> environment_layers(const Settled& settled, recipe::Setup setup,

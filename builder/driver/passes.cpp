@@ -120,7 +120,7 @@ resolve::Resolution preview(Supplies& supplies, const recipe::Recipe& recipe, Lo
     resolution.lock = resolution.lock.with_groups(recipe.spec.chosen_groups);
     append(resolution.findings, resolve::cpu_builds(resolution.lock, recipe.spec, supplies.knowledge()));
     append(resolution.findings, other_indexes(supplies, resolution.lock));
-    append(resolution.findings, recipe.remarks);
+    append(resolution.findings, course.remarks);
     return resolution;
 }
 
@@ -137,14 +137,6 @@ std::vector<Finding> other_indexes(const Supplies& supplies, const Lock& lock) {
     return findings;
 }
 
-void add_digests(Supplies& supplies, Lock& lock) {
-    for (auto& pin : lock.pins) {
-        if (pin.artifact.is_archive() && !pin.artifact.sha256) {
-            supplies.fetch_archive(pin.artifact);
-        }
-    }
-}
-
 Settled link_pins(Supplies& supplies, Lock lock, const recipe::Spec& spec, recipe::RunPathMode run_path,
                   bool is_new) {
     const auto contents = supplies.fetch(lock, !is_new               ? Pins::locked
@@ -154,7 +146,7 @@ Settled link_pins(Supplies& supplies, Lock lock, const recipe::Spec& spec, recip
     auto environment = std::make_unique<link::Environment>(supplies.knowledge(), supplies.catalog(),
                                                            std::move(lock), contents);
     for (auto& package : environment->packages) {
-        if (package.pin.artifact.is_source()) {
+        if (package.pin.artifact.is_source() && !package.contents->members.empty()) {
             package.origins = supplies.builds().origins_of(package.pin.artifact);
         }
     }

@@ -22,9 +22,6 @@ struct Settled {
 resolve::Resolution choose_pins(Supplies& supplies, Course& course);
 /// The same for a recipe's chosen groups.
 resolve::Resolution preview(Supplies& supplies, const recipe::Recipe& recipe, LockPolicy policy = {});
-/// Fetches each archive whose index gives no digest.
-void add_digests(Supplies& supplies, lock::Lock& lock);
-
 /// Fetches and checks given pins. The verdict is the caller's to judge.
 Settled link_pins(Supplies& supplies, lock::Lock lock, const recipe::Spec& spec = {},
                   recipe::RunPathMode run_path = recipe::RunPathMode::strict, bool is_new = false);

@@ -1,5 +1,6 @@
 #include "driver/ship.hpp"
 
+#include "driver/emulator.hpp"
 #include "driver/steps.hpp"
 #include "image/contents.hpp"
 #include "image/earlier_output.hpp"
@@ -7,6 +8,7 @@
 #include "image/output.hpp"
 #include "image/thin_pack.hpp"
 #include "image/user_files.hpp"
+#include "image/windows_pack.hpp"
 #include "prefix/contents.hpp"
 #include "store/cache.hpp"
 
@@ -87,6 +89,11 @@ void check_compilers(const link::Environment& environment, const Ground& ground,
     }
 }
 
+bool has_shell(const link::Environment& environment, const Ground& ground) {
+    return !ground.minimal || ground.files.has_program("bash") ||
+           environment.tree.open("bin/bash") != nullptr;
+}
+
 image::Layer own_files(const recipe::Recipe& recipe, const Ground& ground, const Outputs& outputs) {
     image::Layer layer{"files"};
     if (const auto folder = normal_path(recipe.image.workdir); folder.size() > 1) {
@@ -154,10 +161,10 @@ void make_disjoint(std::vector<image::Layer>& layers) {
 Shipper::Shipper(Supplies& supplies, const recipe::Recipe& recipe, Outputs outputs, fs::path probe)
     : supplies_(supplies), recipe_(recipe), outputs_(std::move(outputs)), probe_(std::move(probe)) {
     for (const auto& program : {outputs_.any() ? probe_ : "", outputs_.pack.empty() ? "" : unpacker()}) {
-        if (!program.empty() && !path_exists(program)) {
+        if (!program.empty() && about(platform()).is_linux() && !path_exists(program)) {
             throw Error(Code::no_probe,
                         fmt::format("there is no {}, which is part of what is shipped", program.string()),
-                        "keep it beside gpuenv; setup.sh builds both");
+                        "keep it where setup.sh or the release put it");
         }
     }
     const bool pushes = outputs_.image.starts_with(push_scheme);
@@ -232,6 +239,11 @@ image::Image Shipper::make_image(const Settled& settled, const fs::path& scratch
     const auto ground = open_ground(supplies_, recipe_.spec, environment.lock, scratch / "base");
     check_ground(ground, recipe_.spec.base, recipe_.image);
     check_compilers(environment, ground, recipe_.image, findings);
+    if (!has_shell(environment, ground)) {
+        findings.push_back(Finding::warning(
+            Code::no_shell, fmt::format("the minimal base for {} has no shell", to_string(platform())),
+            "if your programs need one, add `system: [bash, coreutils]`, or name a `base` under `image`"));
+    }
 
     auto layers = layers_of(settled, Use::image, layer_budget(recipe_.image, ground), scratch, &ground);
     if (auto files = own_files(recipe_, ground, outputs_); !files.entries.empty()) {
@@ -248,7 +260,8 @@ image::Image Shipper::make_image(const Settled& settled, const fs::path& scratch
                                          prefix::lock_digest(environment.lock),
                                          required_cuda(settled),
                                          environment.tree.open(common::nvcc_file) != nullptr,
-                                         outputs_.time};
+                                         outputs_.time,
+                                         has_shell(environment, ground) ? "/bin/bash" : "python"};
     Steps steps(supplies_, ground, recipe_.image, outputs_.time, findings);
     if (!recipe_.image.apt.empty()) {
         layers.insert(layers.begin(), steps.install_packages());
@@ -282,14 +295,22 @@ image::Written Shipper::make_pack(const Settled& settled, const fs::path& scratc
     const auto packed = image::pack_layers(layers, {Compression::zstd, outputs_.time},
                                            supplies_.settings().cache, supplies_.progress);
     supplies_.progress.step("Writing " + outputs_.pack.string());
-    return image::write_pack(packed, unpacker(), outputs_.pack, outputs_.part_size);
+    return image::write_pack(packed, platform(), unpacker(), outputs_.pack, outputs_.part_size);
+}
+
+image::Written Shipper::make_windows_pack(const Settled& settled, std::vector<Finding>& findings) const {
+    const prefix::Location location{image::pack_placeholder, settled.environment->lock.python(), Use::pack,
+                                    false, platform()};
+    const auto items = shipped_items(settled, recipe_.setup, location, nullptr);
+    supplies_.progress.step("Writing " + outputs_.pack.string());
+    return image::write_windows_pack(*settled.environment, items, outputs_.pack, findings);
 }
 
 image::Written Shipper::make_thin_pack(const Settled& settled, std::vector<Finding>& findings) const {
     image::ThinPack pack{settled.environment->lock, {}, recipe_.setup, probe_.parent_path()};
     for (auto pin : pack.lock.pins) {
         const auto artifact =
-            pin.artifact.is_source() ? supplies_.builds().wheel_of(pin, pack.lock.target) : pin.artifact;
+            pin.artifact.is_source() ? supplies_.builds().wheel_of(pin, pack.lock).value() : pin.artifact;
         const auto* index = artifact.from<sources::FromIndex>();
         if (artifact.from<sources::FromAddress>() ||
             (index != nullptr && index->index.starts_with(pypi::flat_index))) {
@@ -307,6 +328,31 @@ image::Written Shipper::make_thin_pack(const Settled& settled, std::vector<Findi
     return image::write_thin_pack(std::move(pack), outputs_.time, outputs_.pack);
 }
 
+void Shipper::place(const image::Image& image, const link::Environment& environment, Shipped& shipped) {
+    image::Placed placed;
+    shipped.image_output = outputs_.image;
+    if (registry_) {
+        check_push(environment, recipe_.image, shipped.findings);
+        placed = image::push(image, *registry_, supplies_.progress);
+        shipped.pushed = placed.pushed;
+    } else if (outputs_.image.ends_with(".tar")) {
+        placed = image::write_image_archive(image, outputs_.time, outputs_.image);
+    } else {
+        if (const auto name = base_name(outputs_.image); contains(name, ":")) {
+            shipped.findings.push_back(Finding::warning(
+                Code::name_as_folder,
+                fmt::format("--image names a place, so the image is in the folder {}", outputs_.image),
+                fmt::format("to name the image, put `tag: {}` under `image` in the recipe, and write it "
+                            "with --image FILE.tar or docker://REGISTRY/NAME:TAG",
+                            double_quote(name))));
+        }
+        placed = image::write_layout(image, recipe_.image.tag.empty() ? recipe_.file() : fs::path(),
+                                     outputs_.image);
+    }
+    shipped.tagged = placed.tagged;
+    shipped.layout_tag = placed.tag;
+}
+
 Shipped Shipper::ship(const Settled& settled) {
     Shipped shipped;
     if (!outputs_.any()) {
@@ -314,33 +360,25 @@ Shipped Shipper::ship(const Settled& settled) {
     }
     claim_files(); // a long build leaves time for something to appear there
     const auto scratch = store::scratch_folder(supplies_.settings().cache);
+    if (const auto obstacle = why_cannot_run(platform(), supplies_.settings().caller);
+        !obstacle.empty() && about(platform()).is_linux() && std::exchange(outputs_.bytecode, false) &&
+        settled.environment->interpreter() != nullptr) {
+        shipped.findings.push_back(Finding::warning(
+            Code::no_bytecode, obstacle + ", so no bytecode is shipped, and imports start slower",
+            "install Debian's qemu-user-static, or build with --no-bytecode"));
+    }
     if (!outputs_.image.empty()) {
         const auto& image =
             shipped.image.emplace(make_image(settled, scratch.path() / "image", shipped.findings));
-        shipped.image_output = outputs_.image;
-        if (registry_) {
-            check_push(*settled.environment, recipe_.image, shipped.findings);
-            shipped.pushed = image::push(image, *registry_, supplies_.progress);
-        } else if (outputs_.image.ends_with(".tar")) {
-            image::write_image_archive(image, outputs_.time, outputs_.image);
-        } else {
-            if (const auto name = base_name(outputs_.image); contains(name, ":")) {
-                shipped.findings.push_back(Finding::warning(
-                    Code::name_as_folder,
-                    fmt::format("--image names a place, so the image is in the folder {}", outputs_.image),
-                    fmt::format("to name the image, put `tag: {}` under `image` in the recipe, and write it "
-                                "with --image FILE.tar or docker://REGISTRY/NAME:TAG",
-                                double_quote(name))));
-            }
-            shipped.layout_tag = image::write_layout(
-                image, recipe_.image.tag.empty() ? recipe_.file() : fs::path(), outputs_.image);
-        }
+        place(image, *settled.environment, shipped);
     }
     if (!outputs_.layer.empty()) {
         check_compressor(compression_of(outputs_.layer), shipped.findings);
         shipped.layer = make_layer(settled, scratch.path() / "layer");
     }
-    if (!outputs_.pack.empty()) {
+    if (about(platform()).is_windows()) {
+        shipped.pack = make_windows_pack(settled, shipped.findings);
+    } else if (!outputs_.pack.empty()) {
         check_compressor(outputs_.thin ? Compression::gzip : Compression::zstd, shipped.findings);
         shipped.pack = outputs_.thin ? make_thin_pack(settled, shipped.findings)
                                      : make_pack(settled, scratch.path() / "pack");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "driver/layers.hpp"
+#include "image/index.hpp"
 #include "image/manifest.hpp"
 #include "image/pack.hpp"
 #include "image/registry.hpp"
@@ -23,6 +24,7 @@ struct Outputs {
 struct Shipped {
     std::optional<image::Image> image;
     std::string image_output;
+    image::Tagged tagged;
     std::string layout_tag;              ///< what a layout calls the image
     std::optional<std::uint64_t> pushed; ///< bytes that the registry lacked
     std::optional<image::Written> layer;
@@ -41,12 +43,15 @@ public:
 
 private:
     fs::path unpacker() const { return probe_.parent_path() / "gpuenv-unpack"; }
+    platform::Platform platform() const { return supplies_.settings().platform; }
     void claim_files() const;
+    void place(const image::Image& image, const link::Environment& environment, Shipped& shipped);
     std::vector<image::Layer> layers_of(const Settled& settled, prefix::Location::Use use, std::size_t budget,
                                         const fs::path& scratch, const Ground* ground = nullptr) const;
     image::Image make_image(const Settled& settled, const fs::path& scratch, std::vector<Finding>& findings);
     image::Written make_layer(const Settled& settled, const fs::path& scratch) const;
     image::Written make_pack(const Settled& settled, const fs::path& scratch) const;
+    image::Written make_windows_pack(const Settled& settled, std::vector<Finding>& findings) const;
     image::Written make_thin_pack(const Settled& settled, std::vector<Finding>& findings) const;
 
     Supplies& supplies_;

@@ -13,7 +13,9 @@
 namespace gpuenv::driver {
 
 fs::path default_prefix(const recipe::Recipe& recipe) {
-    return (recipe.home.empty() ? recipe.file().parent_path() : recipe.home) / ".gpuenv" / recipe.setup.name;
+    const auto platform = recipe.spec.target.platform;
+    return (recipe.home.empty() ? recipe.file().parent_path() : recipe.home) / ".gpuenv" /
+           (recipe.setup.name + (platform == platform::native ? "" : "." + to_string(platform)));
 }
 
 recipe::Selection last_selection(const recipe::Recipe& recipe) {
@@ -62,7 +64,8 @@ bool Site::choose(const Suffices& suffices) {
 }
 
 void Site::show_to_editors(const recipe::Recipe& recipe) const {
-    if (is_default_ && recipe.is_own_project && ::access((recipe.spec.folder / ".").c_str(), W_OK) == 0) {
+    if (is_default_ && recipe.is_own_project && recipe.spec.target.platform == platform::native &&
+        ::access((recipe.spec.folder / ".").c_str(), W_OK) == 0) {
         prefix::show_to_editors(prefix_, recipe.spec.folder);
     }
 }

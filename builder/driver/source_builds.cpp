@@ -59,6 +59,14 @@ sources::Origins origins_in(const fs::path& answer) {
     return origins;
 }
 
+/// For building plain Python on this machine.
+recipe::Spec here(recipe::Spec spec) {
+    spec.target = {};
+    spec.cuda = {};
+    spec.system = {};
+    return spec;
+}
+
 BuildFailed build_failure(const Error& error, const sources::Artifact& source) {
     auto finding = error.findings().front();
     finding.message = fmt::format("{} could not be built: {}", title_of(source), finding.message);
@@ -227,11 +235,9 @@ const pypi::Metadata& SourceBuilds::metadata(const sources::Artifact& source, co
     if (known.metadata != nullptr) {
         return *known.metadata;
     }
-    if (problem.spec.target.platform != platform::native) {
-        throw Error(Code::unsupported,
-                    fmt::format("only a build can tell what {} requires, and gpuenv cannot build for {}",
-                                title_of(source), to_string(problem.spec.target.platform)),
-                    "build its wheel there, and name that");
+    if (is_foreign()) {
+        return *(known.metadata = &on_this_machine().metadata(source, {here(problem.spec)},
+                                                              Dotted::leading(python).first(2).str()));
     }
     choose({problem, python}, pin);
     known.metadata = &metadata_.emplace_back(
@@ -242,6 +248,10 @@ const pypi::Metadata& SourceBuilds::metadata(const sources::Artifact& source, co
 void SourceBuilds::plan(const resolve::Problem& problem, lock::Lock& lock) {
     for (auto& pin : lock.pins) {
         if (!pin.artifact.is_source()) {
+            continue;
+        }
+        if (is_foreign()) {
+            open(pin.artifact); // the tools depend on the machine that builds
             continue;
         }
         // A later round only adds what the wheel turned out to need. Other tools would compile it again.
@@ -271,7 +281,61 @@ void SourceBuilds::plan(const resolve::Problem& problem, lock::Lock& lock) {
     }
 }
 
-sources::Artifact SourceBuilds::wheel_of(Pin& pin, const recipe::Target& target) {
+bool SourceBuilds::is_foreign() const {
+    return supplies_.settings().platform != platform::native;
+}
+
+SourceBuilds& SourceBuilds::on_this_machine() {
+    auto& native = supplies_.for_this_machine();
+    native.admit(here(spec_), env_);
+    native.builds().edit_in_place(editable_, is_rebuild_);
+    return native.builds();
+}
+
+sources::Artifact SourceBuilds::build_plain_python(Pin pin, const lock::Lock& lock) {
+    auto& native = on_this_machine();
+    const resolve::Problem problem{here(spec_)};
+    pin.built_with = pin.compiled_with = {};
+    native.choose({problem, lock.python()}, pin);
+    const auto refusal =
+        Error(Code::unsupported,
+              fmt::format("{} has no wheel for {}, and gpuenv compiles only for the machine that it runs on",
+                          title_of(pin.artifact), to_string(lock.target.platform)),
+              "use a release that has a wheel, or conda-forge's build under `system`, or build its wheel "
+              "there and name that");
+    // Compiling could take hours, and would be in vain.
+    const bool has_compiler = !std::exchange(pin.compiled_with, {}).empty();
+    try {
+        if (auto wheel = native.build_planned(pin, problem.spec.target); wheel.file.ends_with("-any.whl")) {
+            auto& own = open(pin.artifact);
+            own.inputs = native.inputs_of(pin.artifact);
+            own.origins = native.origins_of(pin.artifact);
+            return wheel;
+        }
+    } catch (const BuildFailed&) {
+        if (!has_compiler) {
+            throw;
+        }
+    }
+    throw Error(refusal);
+}
+
+std::optional<sources::Artifact> SourceBuilds::wheel_of(Pin& pin, const lock::Lock& lock) {
+    if (is_foreign()) {
+        return is_for_prefix_ ? std::optional(build_plain_python(pin, lock)) : std::nullopt;
+    }
+    if (!pin.built_with.empty()) {
+        return build_planned(pin, lock.target);
+    }
+    // The lock was made on a machine of another platform.
+    auto planned = pin;
+    resolve::Problem problem{spec_};
+    problem.spec.target = lock.target;
+    choose({problem, lock.find(Ecosystem::conda, "python")->artifact.version, lock.pins}, planned);
+    return build_planned(planned, lock.target);
+}
+
+sources::Artifact SourceBuilds::build_planned(Pin& pin, const recipe::Target& target) {
     const bool is_folder = pin.artifact.from<sources::FromFolder>() != nullptr;
     const bool is_editable = editable_folder(pin.artifact).has_value();
     const auto folder =

@@ -34,6 +34,7 @@ public:
     void edit_in_place(const std::set<fs::path>& folders, bool is_rebuild) {
         editable_ = folders;
         is_rebuild_ = is_rebuild;
+        is_for_prefix_ = true;
     }
 
     const pypi::Metadata& metadata(const sources::Artifact& source, const resolve::Problem& problem,
@@ -41,8 +42,9 @@ public:
 
     /// Chooses the tools for each source package of a new lock.
     void plan(const resolve::Problem& problem, lock::Lock& lock);
-    /// The wheel of a planned pin, built unless the cache has it.
-    sources::Artifact wheel_of(lock::Pin& pin, const recipe::Target& target);
+    /// The wheel of one of the lock's pins, built unless the cache has it. For another platform it must be
+    /// plain Python, and there is none unless a prefix is being built.
+    std::optional<sources::Artifact> wheel_of(lock::Pin& pin, const lock::Lock& lock);
     /// Returns whether the wheel requires other things than were assumed, which are then replaced.
     bool corrects(const sources::Artifact& source, std::string_view wheel_metadata);
 
@@ -62,6 +64,11 @@ private:
         sources::Origins origins = {};
     };
 
+    bool is_foreign() const;
+    /// Those that can run the build systems of another platform's packages.
+    SourceBuilds& on_this_machine();
+    sources::Artifact build_planned(lock::Pin& pin, const recipe::Target& target);
+    sources::Artifact build_plain_python(lock::Pin pin, const lock::Lock& lock);
     Source& open(sources::Artifact& artifact);
     void choose(const Destination& destination, lock::Pin& pin);
     /// All that a hook's answer depends on, given a name for the source.
@@ -79,6 +86,7 @@ private:
     std::map<std::string, Variables> env_;
     std::set<fs::path> editable_;
     bool is_rebuild_ = false;
+    bool is_for_prefix_ = false;
     std::map<std::string, Source> sources_;
     std::deque<pypi::Metadata> metadata_;      ///< none is dropped, since a solver may still refer to it
     std::map<std::string, lock::Pin> planned_; ///< by the source and all that its wheel must match

@@ -1,5 +1,6 @@
 #include "driver/supplies.hpp"
 
+#include "driver/following.hpp"
 #include "project/open.hpp"
 #include "recipe/knowledge_reader.hpp"
 #include "recipe/requirements_file.hpp"
@@ -30,14 +31,15 @@ Supplies::Supplies(const Settings& settings, Progress& given_progress)
     : progress(given_progress), settings_(settings),
       cache_in_use_(store::lock_cache(settings.cache, store::Access::shared,
                                       [this] { progress.step("Waiting for `gpuenv cache` to end"); })),
-      knowledge_(recipe::load_knowledge(settings.knowledge_folders)),
+      knowledge_(recipe::load_knowledge(settings.knowledge_folders, settings.platform)),
       client_(network_of(settings, *knowledge_), progress),
       documents_(client_, settings.cache / "http" / "v1", settings.revalidate),
       indexes_(documents_, settings.index, settings.platform, settings.caller),
       channel_(documents_, settings.conda, settings.platform),
       mirror_(documents_, settings.redist, settings.platform),
       catalog_{{indexes_, channel_, mirror_}, *knowledge_, builds_},
-      store_(settings.cache, client_, progress, settings.read_only_cache, settings.caller) {
+      store_(settings.cache, client_, progress, settings.read_only_cache, settings.caller,
+             settings.platform) {
     for (const auto& [name, index] : knowledge_->indexes) {
         indexes_.add_known(name, index);
     }
@@ -51,6 +53,7 @@ recipe::Recipe Supplies::open_recipe(const fs::path& file, const recipe::Selecti
         file, *knowledge_, [this]() -> const sources::Catalog& { return catalog_; }, settings_.caller);
     recipe.spec.target.platform = settings_.platform;
     recipe.setup.knowledge = recipe::digest_of_knowledge(settings_.knowledge_folders);
+    recipe.spec.follows = about(settings_.platform).is_macos() ? digest_to_follow(recipe) : "";
     recipe.select(selection);
     admit(recipe.spec, recipe.setup.build_env);
     return recipe;
@@ -91,22 +94,41 @@ void Supplies::admit_address(const pypi::Requirement& wanted, const fs::path& fo
 
 std::vector<std::shared_ptr<const store::Contents>> Supplies::fetch(lock::Lock& lock, Pins pins) {
     std::vector<store::Wanted> wanted;
-    wanted.reserve(lock.pins.size());
-    for (auto& pin : lock.pins) {
-        wanted.push_back({pin.artifact.is_source() ? builds_.wheel_of(pin, lock.target) : pin.artifact,
-                          &catalog_.source_of(pin.artifact), false,
-                          pins == Pins::new_from_index && !pin.artifact.is_source()});
+    std::vector<std::size_t> places;
+    for (std::size_t i = 0; i < lock.pins.size(); ++i) {
+        auto& pin = lock.pins[i];
+        const auto artifact = pin.artifact.is_source() ? builds_.wheel_of(pin, lock) : pin.artifact;
+        // conda states the oldest macOS of its packages truly.
+        if (artifact && !(about(settings_.platform).is_macos() && artifact->ecosystem() == Ecosystem::conda &&
+                          artifact->sha256)) {
+            wanted.push_back({*artifact, &catalog_.source_of(pin.artifact), false,
+                              pins == Pins::new_from_index && !pin.artifact.is_source()});
+            places.push_back(i);
+        }
     }
-    auto contents = store_.fetch(wanted);
-    for (std::size_t i = 0; i < contents.size(); ++i) {
-        if (!lock.pins[i].artifact.is_source()) {
-            auto& artifact = lock.pins[i].artifact;
-            complete(artifact, *contents[i]);
-            artifact.files =
-                pins == Pins::locked || !contents[i]->files ? artifact.files : contents[i]->files;
+    const auto fetched = store_.fetch(wanted);
+    std::vector contents(lock.pins.size(),
+                         std::make_shared<const store::Contents>(store::Contents{{}, Sha256::of("")}));
+    for (std::size_t i = 0; i < fetched.size(); ++i) {
+        contents[places[i]] = fetched[i];
+        if (auto& artifact = lock.pins[places[i]].artifact; !artifact.is_source()) {
+            complete(artifact, *fetched[i]);
+            artifact.files = pins == Pins::locked || !fetched[i]->files ? artifact.files : fetched[i]->files;
         }
     }
     return contents;
+}
+
+Supplies& Supplies::for_this_machine() {
+    if (settings_.platform == platform::native) {
+        return *this;
+    }
+    if (!native_) {
+        auto settings = settings_;
+        settings.platform = platform::native;
+        native_ = std::make_unique<Supplies>(settings, progress);
+    }
+    return *native_;
 }
 
 store::Originals Supplies::originals_of(const sources::Artifact& artifact, const store::Contents& contents) {

@@ -44,9 +44,11 @@ public:
     const recipe::Knowledge& knowledge() const { return *knowledge_; }
     const resolve::Catalog& catalog() const { return catalog_; }
     SourceBuilds& builds() { return builds_; }
+    /// For the tools that run here, whatever the platform that is built for.
+    Supplies& for_this_machine();
 
     /// Fetches what the store lacks, and fills in the sizes and digests that the lock lacks. For a source
-    /// package the result is its wheel.
+    /// package the result is its wheel. What need not be read has no members.
     std::vector<std::shared_ptr<const store::Contents>> fetch(lock::Lock& lock, Pins pins = Pins::locked);
     std::shared_ptr<const store::Contents> fetch_archive(sources::Artifact& artifact);
     /// For an archive of which the store has edited a file.
@@ -66,6 +68,7 @@ private:
     SourceBuilds builds_{*this};
     resolve::Catalog catalog_;
     store::Store store_;
+    std::unique_ptr<Supplies> native_;
 };
 
 } // namespace gpuenv::driver

@@ -27,15 +27,6 @@ void follow(const Lock& chosen, const Lock* chosen_before, const LockPolicy& pol
     course.base = chosen.base;
 }
 
-Lock settle_part(Supplies& supplies, Course course) {
-    if (supplies.settings().platform == platform::native) {
-        return converge(supplies, std::move(course)).whole_lock();
-    }
-    auto lock = choose_pins(supplies, course).lock;
-    add_digests(supplies, lock);
-    return lock;
-}
-
 } // namespace
 
 std::optional<Lock> lock_all_targets(Supplies& supplies, const recipe::Recipe& recipe,
@@ -62,7 +53,7 @@ std::optional<Lock> lock_all_targets(Supplies& supplies, const recipe::Recipe& r
                 {policy.locked, policy.upgrade_all, {}, policy.for_image, policy.is_preview, true});
             supplies.progress.step("Locking for " + target.name);
             follow(chosen, earlier ? earlier->part(chosen.target.name) : nullptr, policy, course);
-            return settle_part(supplies, std::move(course));
+            return converge(supplies, std::move(course)).whole_lock();
         }));
     }
     auto file = parts.front();
@@ -72,23 +63,10 @@ std::optional<Lock> lock_all_targets(Supplies& supplies, const recipe::Recipe& r
                : std::optional(file);
 }
 
-Relocked relock(Supplies& supplies, const recipe::Recipe& recipe, const LockPolicy& given) {
-    auto policy = given;
-    policy.is_preview = supplies.settings().platform != platform::native;
-    auto course = plan_course(supplies, recipe, policy);
-    std::optional<Settled> settled;
-    const bool was_fresh = course.locked.has_value();
-    auto resolution = policy.is_preview
-                          ? choose_pins(supplies, course)
-                          : resolve::Resolution{settled.emplace(converge(supplies, course)).whole_lock()};
-    if (policy.is_preview) {
-        add_digests(supplies, resolution.lock);
-        append(resolution.findings, recipe.remarks);
-    }
-    const auto file =
-        lock_all_targets(supplies, recipe, policy, resolution.lock, settled ? settled->from_lock : was_fresh);
-    return {std::move(resolution), std::move(settled),
-            file && save_lock(recipe.lock_file(), *file, supplies.progress)};
+Relocked relock(Supplies& supplies, const recipe::Recipe& recipe, const LockPolicy& policy) {
+    auto settled = converge(supplies, plan_course(supplies, recipe, policy));
+    const auto file = lock_all_targets(supplies, recipe, policy, settled.whole_lock(), settled.from_lock);
+    return {std::move(settled), file && save_lock(recipe.lock_file(), *file, supplies.progress)};
 }
 
 } // namespace gpuenv::driver

@@ -12,12 +12,11 @@ std::optional<lock::Lock> lock_all_targets(Supplies& supplies, const recipe::Rec
                                            bool is_from_lock);
 
 struct Relocked {
-    resolve::Resolution resolution; ///< for the chosen target, with all groups
-    std::optional<Settled> settled; ///< absent for another platform, whose binaries cannot be judged
+    Settled settled; ///< for the chosen target
     bool changed = false;
 };
 
 /// Brings the lock's file up to date.
-Relocked relock(Supplies& supplies, const recipe::Recipe& recipe, const LockPolicy& given);
+Relocked relock(Supplies& supplies, const recipe::Recipe& recipe, const LockPolicy& policy);
 
 } // namespace gpuenv::driver

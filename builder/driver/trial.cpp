@@ -8,6 +8,7 @@
 #include "prefix/contents.hpp"
 #include "prefix/inventory.hpp"
 #include "prefix/writer.hpp"
+#include "store/cache.hpp"
 
 namespace gpuenv::driver {
 namespace {
@@ -27,15 +28,15 @@ Finding foreign_host(const std::string& reason, const certify::Certificate& fail
 }
 
 /// Level `linked` can do without the probe: that is how the compiler that builds it is installed.
-std::optional<Finding> missing_probe(const Checking& checking) {
+std::optional<Finding> missing_probe(const Checking& checking, bool is_needed) {
     if (path_exists(checking.probe)) {
         return std::nullopt;
     }
     auto finding = Finding::error(
         Code::no_probe,
         fmt::format("there is no {}, so the prefix cannot be checked", checking.probe.string()),
-        "keep gpuenv-probe beside gpuenv; setup.sh builds both", checking.probe.string());
-    if (checking.level != certify::Level::linked) {
+        "keep it where setup.sh or the release put it", checking.probe.string());
+    if (is_needed) {
         throw Error(Fault::input, {finding});
     }
     finding.severity = Severity::warning;
@@ -53,18 +54,25 @@ bool has_its_settings(const recipe::Setup& setup, const fs::path& prefix) {
 } // namespace
 
 Trial::Trial(const recipe::Setup& setup, const Checking& checking, const Site* site, const fs::path& scratch,
-             const SourceBuilds& builds, Progress& progress)
+             Supplies& supplies)
     : destination(site != nullptr ? site->prefix() : full_path(scratch / setup.name)), setup_(setup),
-      checking_(checking), site_(site), builds_(builds), progress_(progress) {
-    missing_probe(checking); // refuses before the downloads
+      checking_(checking), site_(site), supplies_(supplies) {
+    missing_probe(checking, obstacle().empty()); // refuses before the downloads
+}
+
+std::string Trial::obstacle() const {
+    return checking_.level == Level::linked ? "stopped at level linked, as asked"
+                                            : why_cannot_run(supplies_.settings().platform, checking_.caller);
 }
 
 std::optional<NotCertified> Trial::attempt(Settled& settled) {
     certificate.reset();
+    stopped_because = obstacle();
+    if (settled.environment->scheme().is_windows()) {
+        return std::nullopt; // it is only ever a pack
+    }
     write_prefix(settled);
-    stopped_because =
-        checking_.level ? fmt::format("stopped at level {}, as asked", to_string(*checking_.level)) : "";
-    auto failure = checking_.level == Level::linked ? std::nullopt : certify(settled);
+    auto failure = stopped_because.empty() ? certify(settled) : std::nullopt;
     if (failure) {
         staging.reset();
     }
@@ -85,6 +93,14 @@ std::unique_ptr<sandbox::Sandbox> Trial::enclose() {
     wanted.activation =
         common::Activation::of(destination, path_exists(staging->folder() / common::nvcc_file), record.env);
     wanted.network = false;
+    if (!emulators_files_ && supplies_.settings().platform != platform::native) {
+        emulator_ = open_emulator(
+            supplies_, emulators_files_.emplace(store::scratch_folder(supplies_.settings().cache)).path());
+    }
+    if (emulator_) {
+        append(wanted.files, {emulator_->qemu, emulator_->root, emulator_->glibc});
+        wanted.variables = {{"GPUENV_EMULATOR", emulator_->qemu}, {"QEMU_LD_PREFIX", emulator_->root}};
+    }
     make_folders(destination); // the mount point, whose parent may be read-only inside
     auto sandbox = std::make_unique<sandbox::Sandbox>(wanted);
     if (!sandbox->isolated()) {
@@ -95,7 +111,8 @@ std::unique_ptr<sandbox::Sandbox> Trial::enclose() {
 
 certify::Certificate Trial::probe(const sandbox::Sandbox& sandbox, std::optional<Level> level,
                                   const Strings& more) const {
-    auto command = certify::probe_command(destination, level);
+    auto command = emulator_ ? emulator_->command() : Strings();
+    append(command, certify::probe_command(destination, level));
     append(command, {"--output", "/dev/null"});
     if (!level) {
         command.emplace_back("--one-gpu"); // the server may be shared
@@ -110,17 +127,16 @@ void Trial::write_prefix(Settled& settled) {
     const prefix::Location location{destination.string(), environment.lock.python(),
                                     prefix::Location::Use::here, destination != base};
     auto items = prefix::list_contents(environment, settled.linked.plan, setup_, location);
-    auto warning = missing_probe(checking_);
+    auto warning = missing_probe(checking_, obstacle().empty());
     if (!warning) {
         warning = certify::add_probe(checking_.probe, environment, settled.linked, setup_, items);
     }
     if (warning) {
         settled.findings.push_back(*warning);
     }
-    note_sources(builds_, environment.lock, items);
+    note_sources(supplies_.builds(), environment.lock, items);
     const auto folder = staging.emplace(base, destination).folder();
-    if ((site_ != nullptr || checking_.level != Level::linked) &&
-        !add_in_place(environment, items, location)) {
+    if ((site_ != nullptr || obstacle().empty()) && !add_in_place(environment, items, location)) {
         prefix::write_items(items, location, folder);
         staging->mark_disposable(site_ != nullptr && site_->is_default());
         prefix::write_inventory(items, folder);
@@ -152,7 +168,7 @@ std::optional<NotCertified> Trial::certify(Settled& settled) {
     const auto& linked = settled.linked;
     auto& findings = settled.findings;
     const auto& target = environment->lock.target;
-    progress_.step("Checking " + destination.string());
+    supplies_.progress.step("Checking " + destination.string());
 
     const auto sandbox = enclose();
     std::vector<Finding> remarks;
@@ -161,19 +177,32 @@ std::optional<NotCertified> Trial::certify(Settled& settled) {
     }
 
     auto level = checking_.level;
-    if (!level && !certify::uses_cuda(*environment, linked)) {
+    if (level) {
+        stopped_because = fmt::format("stopped at level {}, as asked", to_string(*level));
+    } else if (emulator_ || !certify::uses_cuda(*environment, linked)) {
         level = Level::loaded;
-        stopped_because = "the environment has no CUDA";
+        stopped_because =
+            emulator_ ? "it ran through qemu, which reaches no GPU" : "the environment has no CUDA";
     }
     Strings options{"--cache-bytecode"};
     for (const auto& name : earlier_checks ? earlier_checks->holding_for(*environment) : Strings()) {
         options.push_back("--carry=" + name);
     }
     auto answer = probe(*sandbox, level, options);
+    // A repair for what may be qemu's fault would make the lock depend on this machine.
+    const bool died_in_qemu =
+        !answer.ok && std::ranges::any_of(answer.checks, [](const certify::Check& check) {
+            return check.status == certify::Status::failed && check.code == Code::emulated;
+        });
+    if (died_in_qemu && checking_.level) {
+        throw NotCertified(std::move(answer));
+    }
     if (!answer.ok && !checking_.level) {
         const bool loaded = answer.level == Level::loaded;
-        if (const auto reason = loaded ? certify::foreign_gpu(answer, target, linked.verdict.support)
-                                       : certify::foreign_glibc(target)) {
+        if (const auto reason = died_in_qemu ? "a check crashed or hung, which may be the fault of qemu"
+                                : loaded
+                                    ? certify::foreign_gpu(answer, target, linked.verdict.support)
+                                    : certify::foreign_glibc(target, Dotted::leading(answer.host.glibc))) {
             remarks.push_back(foreign_host(*reason, answer));
             stopped_because = *reason;
             if (!loaded) {

@@ -2,6 +2,7 @@
 
 #include "certify/certificate.hpp"
 #include "driver/earlier_checks.hpp"
+#include "driver/emulator.hpp"
 #include "driver/passes.hpp"
 #include "driver/site.hpp"
 #include "prefix/item.hpp"
@@ -33,7 +34,7 @@ class Trial {
 public:
     /// Without a site, the prefix is only for checking what is shipped, and goes into `scratch`.
     Trial(const recipe::Setup& setup, const Checking& checking, const Site* site, const fs::path& scratch,
-          const SourceBuilds& builds, Progress& progress);
+          Supplies& supplies);
 
     /// Adds the certificate's findings to `settled`. After a failure, the place is as it was.
     std::optional<NotCertified> attempt(Settled& settled);
@@ -48,6 +49,8 @@ public:
     std::string stopped_because;                     ///< empty at level `gpu`
 
 private:
+    /// Why no check can be made; empty when they can.
+    std::string obstacle() const;
     void write_prefix(Settled& settled);
     /// Adds to the prefix where it stands, if that gives the same result as a new one.
     bool add_in_place(const link::Environment& environment, const std::vector<prefix::Item>& items,
@@ -61,8 +64,9 @@ private:
     const recipe::Setup& setup_;
     const Checking& checking_;
     const Site* site_;
-    const SourceBuilds& builds_;
-    Progress& progress_;
+    Supplies& supplies_;
+    std::optional<TempFolder> emulators_files_;
+    std::optional<Emulator> emulator_;
 };
 
 } // namespace gpuenv::driver

@@ -153,7 +153,7 @@ private:
         auto changed = problem_;
         auto& requirement = changed.spec.packages[line].value;
         requirement.specifiers = pypi::Specifiers::parse(range);
-        changed.near.emplace(requirement.name, pinned);
+        changed.near.insert_or_assign(requirement.name, pinned);
         std::erase_if(changed.keep,
                       [&](const lock::Pin& pin) { return pin.artifact.name == requirement.name; });
         const bool at_fault = std::ranges::any_of(problem_.lessons.clashes, [&](const lock::Clash& clash) {

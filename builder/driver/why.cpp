@@ -1,7 +1,7 @@
 #include "driver/why.hpp"
 
+#include "binary/soname.hpp"
 #include "driver/converge.hpp"
-#include "elf/soname.hpp"
 #include "sources/pypi/name.hpp"
 
 namespace gpuenv::driver {
@@ -47,7 +47,7 @@ Explanation why_soname(const link::Environment& environment, const std::string& 
         explanation.providers.push_back(fmt::format("{}, as {}", file->package->title(), node.path));
         explanation.chain = environment.lock.chain_to(file->package->pin);
     }
-    if (has(knowledge.glibc_libraries, soname)) {
+    if (has(knowledge.base_libraries, soname)) {
         explanation.providers = {"the host's glibc"};
     }
     if (any_glob_matches(knowledge.driver_libraries, soname)) {
@@ -93,7 +93,7 @@ Explanation why_soname(const link::Environment& environment, const std::string& 
 
 Explanation why(Supplies& supplies, const recipe::Recipe& recipe, const std::string& name) {
     const auto binaries = [&] { return converge(supplies, plan_course(supplies, recipe, {})).environment; };
-    if (elf::Soname::try_parse(name) && !name.ends_with(".so")) {
+    if (binary::Soname::try_parse(name) && !name.ends_with(".so")) {
         return why_soname(*binaries(), name);
     }
     try {

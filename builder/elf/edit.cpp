@@ -9,7 +9,8 @@
 namespace gpuenv::elf {
 namespace {
 
-constexpr std::uint64_t page = 0x1000;
+using binary::RunPath;
+
 constexpr std::uint64_t max_image_bytes = 1ULL << 36;
 
 std::uint64_t round_up(std::uint64_t value, std::uint64_t step) {
@@ -122,6 +123,7 @@ private:
         if (memory_end - base > max_image_bytes) {
             throw archive_error("an ELF file's segments span more memory than any program's");
         }
+        const std::uint64_t page = header_.e_machine == EM_AARCH64 ? 0x10000 : 0x1000; // the largest in use
         const auto offset =
             round_up(std::max<std::uint64_t>(object_.bytes().size(), memory_end - base), page);
         return {PT_LOAD, PF_R, offset, base + offset, base + offset, 0, 0, page};
@@ -218,7 +220,7 @@ Writes plan(const Edit& edit, const fs::path& path) {
     const MappedFile mapped(path);
     const auto object = Object::try_parse(mapped.bytes());
     if (!object) {
-        throw archive_error(fmt::format("{} is not a dynamically linked x86-64 ELF file", path.string()));
+        throw archive_error(fmt::format("{} is not a dynamically linked ELF file", path.string()));
     }
     return Editor(*object).plan(edit);
 }

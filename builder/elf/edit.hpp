@@ -5,7 +5,7 @@
 // A file that has grown must not be stripped: GNU strip lays it out anew, and can break it.
 #pragma once
 
-#include "elf/run_path.hpp"
+#include "binary/run_path.hpp"
 #include "support/crc.hpp"
 #include "support/files.hpp"
 
@@ -13,7 +13,7 @@ namespace gpuenv::elf {
 
 /// The state that a file should be in.
 struct Edit {
-    RunPath run_path;
+    binary::RunPath run_path;
     bool clear_executable_stack = false;
 };
 

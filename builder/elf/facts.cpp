@@ -1,12 +1,15 @@
 #include "elf/facts.hpp"
 
-#include "elf/soname.hpp"
+#include "binary/soname.hpp"
 #include "elf/symbols.hpp"
 #include "support/bytes.hpp"
 #include "support/json.hpp"
 
 namespace gpuenv::elf {
 namespace {
+
+using binary::Facts;
+using binary::Soname;
 
 constexpr std::size_t longest_name = 96;
 constexpr std::uint32_t dlopen_note_type = 0x407C0C0A;
@@ -70,6 +73,15 @@ void read_dlopen_notes(std::string_view notes, Facts& facts, std::set<std::strin
     }
 }
 
+/// glibc before 2.35 goes by the stated alignment, and every loader by where a segment really lies.
+unsigned largest_page(const Object& object) {
+    std::uint64_t bits = 1U << 16U;
+    for (const auto& segment : object.segments()) {
+        bits |= segment.p_type == PT_LOAD ? segment.p_align | (segment.p_vaddr - segment.p_offset) : 0;
+    }
+    return 1U << static_cast<unsigned>(std::countr_zero(bits));
+}
+
 Facts read_facts(const fs::path& path, const Object& object) {
     Facts facts;
     for (const auto& entry : object.dynamic()) {
@@ -82,6 +94,7 @@ Facts read_facts(const fs::path& path, const Object& object) {
     }
     facts.program = object.segment(PT_INTERP) != nullptr && !contains(path.filename().string(), ".so");
     facts.run_path = run_path_of(object);
+    facts.largest_page = object.header().e_machine == EM_AARCH64 ? largest_page(object) : 0;
     const auto* stack = object.segment(PT_GNU_STACK);
     facts.executable_stack = stack != nullptr && (stack->p_flags & PF_X) != 0;
 
@@ -115,7 +128,8 @@ Facts read_facts(const fs::path& path, const Object& object) {
 
 } // namespace
 
-RunPath run_path_of(const Object& object) {
+binary::RunPath run_path_of(const Object& object) {
+    using binary::RunPath;
     // With both tags present, the loader ignores DT_RPATH.
     if (const auto index = object.dynamic_value(DT_RUNPATH)) {
         return {RunPath::Tag::runpath, split(object.string(*index), ':')};
@@ -126,18 +140,13 @@ RunPath run_path_of(const Object& object) {
     return {};
 }
 
-std::optional<Facts> inspect(const fs::path& path) {
+std::optional<Facts> inspect(const fs::path& path, std::string_view cpu) {
     const MappedFile mapped(path);
-    try {
+    return unless_damaged([&] {
         const auto object = Object::try_parse(mapped.bytes());
-        return object ? std::optional(read_facts(path, *object)) : std::nullopt;
-    } catch (const Error& error) {
-        // Packages ship broken ELF files as test data. One that is really needed is reported missing.
-        if (error.code() == Code::bad_archive) {
-            return std::nullopt;
-        }
-        throw;
-    }
+        return object && cpu_of(mapped.bytes()) == cpu ? std::optional(read_facts(path, *object))
+                                                       : std::nullopt;
+    });
 }
 
 } // namespace gpuenv::elf

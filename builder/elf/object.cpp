@@ -3,6 +3,7 @@
 #include "support/bytes.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace gpuenv::elf {
 namespace {
@@ -17,6 +18,23 @@ std::string_view string_in(std::string_view table, std::uint64_t index) {
 
 } // namespace
 
+std::string_view cpu_of(std::string_view start) {
+    static const std::map<unsigned, std::string_view> names{
+        {EM_X86_64, "x86_64"}, {EM_AARCH64, "aarch64"}, {EM_386, "i386"},
+        {EM_ARM, "arm"},       {EM_PPC64, "ppc64"},     {EM_S390, "s390x"},
+        {243, "riscv"},        {258, "loongarch"},      {EM_MIPS, "mips"}};
+    if (start.size() < sizeof(Elf64_Ehdr) || !start.starts_with(ELFMAG)) {
+        return {};
+    }
+    const auto header = read_at<Elf64_Ehdr>(start, 0); // these fields lie alike in every class
+    const auto in_order = [&](unsigned field) {
+        return header.e_ident[EI_DATA] == ELFDATA2MSB ? (field >> 8U | field << 8U) & 0xFFFFU : field;
+    };
+    const auto found = names.find(in_order(header.e_machine));
+    const bool is_linked = in_order(header.e_type) == ET_DYN || in_order(header.e_type) == ET_EXEC;
+    return is_linked && found != names.end() ? found->second : "";
+}
+
 std::optional<Object> Object::try_parse(std::string_view bytes) {
     if (bytes.size() < sizeof(Elf64_Ehdr) || !bytes.starts_with(ELFMAG)) {
         return std::nullopt;
@@ -25,8 +43,8 @@ std::optional<Object> Object::try_parse(std::string_view bytes) {
     object.bytes_ = bytes;
     const auto& header = object.header_ = read_at<Elf64_Ehdr>(bytes, 0);
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
-        header.e_machine != EM_X86_64 || (header.e_type != ET_DYN && header.e_type != ET_EXEC) ||
-        header.e_phentsize != sizeof(Elf64_Phdr)) {
+        (header.e_machine != EM_X86_64 && header.e_machine != EM_AARCH64) ||
+        (header.e_type != ET_DYN && header.e_type != ET_EXEC) || header.e_phentsize != sizeof(Elf64_Phdr)) {
         return std::nullopt;
     }
     for (std::size_t i = 0; i < header.e_phnum; ++i) {

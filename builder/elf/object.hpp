@@ -9,8 +9,12 @@
 
 namespace gpuenv::elf {
 
-/// A view of a dynamically linked x86-64 ELF file. It finds things through the program headers, as
-/// the loader does; sections are optional. A field that points outside the file throws.
+/// What Linux calls the processor of the program or library that begins with these bytes. Empty for any other
+/// file, code for a GPU included.
+std::string_view cpu_of(std::string_view start);
+
+/// A view of a dynamically linked ELF file for x86-64 or ARM64. It finds things through the program headers,
+/// as the loader does; sections are optional. A field that points outside the file throws.
 class Object {
 public:
     /// Nothing for any other file: another machine's, a cubin, a static program, a `.o`.

@@ -50,14 +50,6 @@ void walk(std::string_view bytes, std::uint64_t offset, std::uint32_t Node::* ne
 
 } // namespace
 
-std::uint32_t Import::gnu_hash(std::string_view name) {
-    std::uint32_t hash = 5381;
-    for (const unsigned char c : name) {
-        hash = hash * 33 + c;
-    }
-    return hash;
-}
-
 Symbols::Symbols(const Object& object) : object_(object) {
     const auto offset = [&](std::int64_t tag) {
         const auto address = object.dynamic_value(tag);

@@ -1,41 +1,28 @@
 #pragma once
 
+#include "binary/symbols.hpp"
 #include "elf/object.hpp"
 
 #include <map>
 
 namespace gpuenv::elf {
 
-/// A symbol that an object needs from another. The views point into that object's file.
-struct Import {
-    std::string_view name;
-    std::string_view version = {}; ///< empty when any will do
-    std::string_view from = {};    ///< the library that was seen to define `version` at link time
-    bool weak = false;
-    std::uint32_t hash = gnu_hash(name);
-
-    static std::uint32_t gnu_hash(std::string_view name);
-};
-
-struct VersionNeed {
-    std::string_view library;
-    std::string_view version;
-    bool weak = false;
-};
+using binary::Import;
+using binary::VersionNeed;
 
 /// The dynamic symbol table, searched through the file's own hash table. It must not outlive `object`.
-class Symbols {
+class Symbols final : public binary::Symbols {
 public:
     explicit Symbols(const Object& object);
 
-    std::vector<Import> imports() const;
-    std::vector<std::string_view> exports() const;
+    std::vector<Import> imports() const override;
+    std::vector<std::string_view> exports() const override;
     /// By the loader's rules for symbol versions.
-    bool defines(const Import& wanted) const;
+    bool defines(const Import& wanted) const override;
 
-    std::vector<VersionNeed> version_needs() const;
-    bool has_versions() const { return !defined_versions_.empty(); }
-    bool defines_version(std::string_view version) const;
+    std::vector<VersionNeed> version_needs() const override;
+    bool has_versions() const override { return !defined_versions_.empty(); }
+    bool defines_version(std::string_view version) const override;
     /// Every index into the string table that symbols and versions use.
     std::vector<std::uint64_t> string_uses() const;
 

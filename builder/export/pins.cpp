@@ -51,12 +51,12 @@ Exported start(const lock::Lock& lock) {
               "the machine that installs it must have these");
     leave_out(exported, "the tools that build", built, "the installer will choose its own");
     if (!lock.cuda().empty()) {
-        leave_out(
-            exported, "how libraries are found",
-            {!about(lock.target.platform).is_linux() ? "the folders of NVIDIA's DLLs" : "gpuenv's run paths"},
-            !about(lock.target.platform).is_linux()
-                ? "put site-packages\\nvidia\\*\\bin on PATH"
-                : "`gpuenv doctor` tells what to set in the environment that results");
+        leave_out(exported, "how libraries are found",
+                  {about(lock.target.platform).is_windows() ? "the folders of NVIDIA's DLLs"
+                                                            : "gpuenv's run paths"},
+                  about(lock.target.platform).is_windows()
+                      ? "put site-packages\\nvidia\\*\\bin on PATH"
+                      : "`gpuenv doctor` tells what to set in the environment that results");
     }
     return exported;
 }

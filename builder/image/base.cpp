@@ -2,7 +2,6 @@
 
 #include "archive/tar.hpp"
 #include "image/registry.hpp"
-#include "platform/platform.hpp"
 #include "store/cache.hpp"
 #include "support/json.hpp"
 #include "support/workers.hpp"
@@ -30,31 +29,31 @@ std::string layer_type(const std::string& type) {
     return media::layer + (type.ends_with("gzip") ? "+gzip" : type.ends_with("zstd") ? "+zstd" : "");
 }
 
-const std::string own_platform = fmt::format("linux/{}", about(platform::native).oci);
-
 std::string platform_of(const Json& json) {
     return string_at(json, "os") + "/" + string_at(json, "architecture");
 }
 
-Error wrong_platform(const Strings& platforms) {
+Error wrong_platform(const Strings& platforms, const std::string& own_platform) {
     return bad_base(fmt::format("it is for {1}, not {0}", own_platform,
                                 platforms.empty() ? "no platform" : prose_list(platforms)),
                     "name a base for " + own_platform);
 }
 
-/// Lower is better. An entry without a platform may be no image, and a variant past v1 needs a newer CPU.
+/// Lower is better. An entry without a platform may be no image, and a variant past the first needs a newer
+/// CPU.
 std::pair<bool, std::string> rank_of(const Json& entry) {
     const auto variant = string_at(entry.value("platform", Json::object()), "variant");
-    return {!entry.contains("platform"), variant == "v1" ? "" : variant};
+    return {!entry.contains("platform"), variant == "v1" || variant == "v8" ? "" : variant};
 }
 
 /// Of equals the first is taken, as the specification asks.
-Blob choose_platform(const Json& index) {
+Blob choose_platform(const Json& index, platform::Platform wanted) {
+    const auto own_platform = oci_platform(wanted);
     Strings platforms;
     const Json* chosen = nullptr;
     for (const auto& entry : index.at("manifests")) {
         const auto platform =
-            entry.value("platform", Json{{"os", "linux"}, {"architecture", about(platform::native).oci}});
+            entry.value("platform", Json{{"os", "linux"}, {"architecture", about(wanted).oci}});
         add_once(platforms, platform_of(platform));
         if (platform_of(platform) == own_platform &&
             (chosen == nullptr || rank_of(entry) < rank_of(*chosen))) {
@@ -62,16 +61,16 @@ Blob choose_platform(const Json& index) {
         }
     }
     if (chosen == nullptr) {
-        throw wrong_platform(platforms);
+        throw wrong_platform(platforms, own_platform);
     }
     return Blob::from_descriptor(*chosen);
 }
 
-Base read_image(const Blob& top, const Fetch& fetch) {
+Base read_image(const Blob& top, const Fetch& fetch, platform::Platform platform) {
     auto blob = top;
     auto manifest = Json::parse(read_file(blob.file));
     for (int depth = 0; manifest.contains("manifests") && depth < deepest_index; ++depth) {
-        blob = fetch(choose_platform(manifest), true);
+        blob = fetch(choose_platform(manifest, platform), true);
         manifest = Json::parse(read_file(blob.file));
     }
     const auto settings = Blob::from_descriptor(manifest.at("config"));
@@ -81,8 +80,8 @@ Base read_image(const Blob& top, const Fetch& fetch) {
     }
     Base base{top.digest, blob.digest, {}, read_file(fetch(settings, false).file), {}};
     const auto config = Json::parse(base.config);
-    if (platform_of(config) != own_platform) {
-        throw wrong_platform({platform_of(config)});
+    if (platform_of(config) != oci_platform(platform)) {
+        throw wrong_platform({platform_of(config)}, oci_platform(platform));
     }
     for (const auto& entry : manifest.at("layers")) {
         base.layers.push_back(Blob::from_descriptor(entry));
@@ -118,8 +117,9 @@ Base pull(const BaseRequest& request, const BlobStore& store, fetch::Client& cli
             [&](Stream& bytes) { return store.add(blob.media_type, bytes, blob, "a layer of the base"); });
     };
     const auto digest = reference.digest ? reference.digest : request.pinned;
-    auto base = read_image(
-        digest ? fetch({{}, *digest}, true) : store.add({}, registry.get_manifest(reference.tag)), fetch);
+    auto base =
+        read_image(digest ? fetch({{}, *digest}, true) : store.add({}, registry.get_manifest(reference.tag)),
+                   fetch, request.platform);
     base.name = reference.str();
     return base;
 }
@@ -127,8 +127,9 @@ Base pull(const BaseRequest& request, const BlobStore& store, fetch::Client& cli
 /// An OCI layout, or what `docker save` wrote, as a folder.
 class Folder {
 public:
-    Folder(fs::path root, std::vector<archive::Member> links, const BlobStore& store)
-        : root_(std::move(root)), links_(std::move(links)), store_(store) {}
+    Folder(fs::path root, std::vector<archive::Member> links, const BlobStore& store,
+           platform::Platform platform)
+        : root_(std::move(root)), links_(std::move(links)), store_(store), platform_(platform) {}
 
     Base read(const std::string& tag) const {
         const Fetch fetch = [this](Blob blob, bool /*is_manifest*/) {
@@ -141,10 +142,10 @@ public:
             return store_.add(blob.media_type, stream, blob, name);
         };
         if (path_exists(root_ / "index.json")) {
-            return read_image(fetch(from_index(tag), true), fetch);
+            return read_image(fetch(from_index(tag), true), fetch, platform_);
         }
         if (path_exists(root_ / "manifest.json")) {
-            return read_image(from_docker_manifest(tag), fetch);
+            return read_image(from_docker_manifest(tag), fetch, platform_);
         }
         throw bad_base("it is neither an OCI layout nor a saved image",
                        "make one with `docker save` or `skopeo copy`");
@@ -192,7 +193,7 @@ private:
             tag.empty() && images.size() > 1 && std::ranges::all_of(images, [&](const Json& image) {
                 return image.contains("platform") && names_of(image) == names_of(images.front());
             });
-        return by_platform ? choose_platform(Json::parse(text))
+        return by_platform ? choose_platform(Json::parse(text), platform_)
                            : Blob::from_descriptor(choose(images, tag, names_of));
     }
 
@@ -224,21 +225,23 @@ private:
     fs::path root_;
     std::vector<archive::Member> links_;
     const BlobStore& store_;
+    platform::Platform platform_;
 };
 
-Base read_local(const fs::path& path, const std::string& tag, const fs::path& cache, const BlobStore& store) {
+Base read_local(const fs::path& path, const std::string& tag, const BaseRequest& request,
+                const BlobStore& store) {
     if (!path_exists(path)) {
         throw bad_base(fmt::format("there is no {}", path.string()),
                        "a base's path starts from the recipe's folder");
     }
     if (fs::is_directory(path)) {
-        return Folder(path, {}, store).read(tag);
+        return Folder(path, {}, store, request.platform).read(tag);
     }
-    const auto unpacked = store::scratch_folder(cache);
+    const auto unpacked = store::scratch_folder(request.cache);
     archive::TreeWriter tree(unpacked.path());
     FileStream archive(path);
     archive::unpack_tar(archive, tree);
-    return Folder(unpacked.path(), tree.members(), store).read(tag);
+    return Folder(unpacked.path(), tree.members(), store, request.platform).read(tag);
 }
 
 Base open(const BaseRequest& request, fetch::Client& client, Progress& progress) {
@@ -251,7 +254,7 @@ Base open(const BaseRequest& request, fetch::Client& client, Progress& progress)
         !path.ends_with(".tar.gz") && !path_exists(request.folder / path / "oci-layout")) {
         return pull(request, store, client, progress);
     }
-    auto base = read_local(request.folder / path, std::string(tag), request.cache, store);
+    auto base = read_local(request.folder / path, std::string(tag), request, store);
     if (request.pinned && base.digest != *request.pinned) {
         throw Error(Code::stale_lock,
                     fmt::format("the base has changed since it was locked\nlocked: {}\nfound:  {}",

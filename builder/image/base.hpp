@@ -21,6 +21,7 @@ struct BaseRequest {
     fs::path folder;
     fs::path cache;
     Variables caller;
+    platform::Platform platform;
 };
 
 /// A registry is asked only for what the cache lacks of a pinned base. A layout or archive is always

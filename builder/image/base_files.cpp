@@ -1,7 +1,6 @@
 #include "image/base_files.hpp"
 
 #include "archive/tar.hpp"
-#include "platform/platform.hpp"
 
 namespace gpuenv::image {
 namespace {
@@ -112,22 +111,22 @@ const Entry* BaseFiles::find(const std::string& path) const {
     return found == entries_.end() ? nullptr : &found->second;
 }
 
-Dotted BaseFiles::glibc() const {
-    for (const auto& folder : platform::library_folders(platform::native)) {
+Dotted BaseFiles::glibc(platform::Platform platform) const {
+    for (const auto& folder : platform::library_folders(platform)) {
         const auto* library = find(folder + "/libc.so.6");
         if (const auto version = library != nullptr ? Dotted::leading(library->bytes) : Dotted();
-            version >= Dotted{2, 17} && find(about(platform::native).loader) != nullptr) {
+            version >= Dotted{2, 17} && find(about(platform).loader) != nullptr) {
             return version;
         }
     }
-    throw Error(Fault::environment,
-                {Finding::error(Code::bad_base,
-                                fmt::format("the base has {}, and wheels need glibc 2.17 or newer",
-                                            find(fmt::format("lib/ld-musl-{}.so.1",
-                                                             about(platform::native).machine)) != nullptr
-                                                ? "musl"
-                                                : "no glibc, or an older one"),
-                                "use `base: minimal`, or a base such as debian:12-slim")});
+    throw Error(
+        Fault::environment,
+        {Finding::error(Code::bad_base,
+                        fmt::format("the base has {}, and wheels need glibc 2.17 or newer",
+                                    find(fmt::format("lib/ld-musl-{}.so.1", about(platform).cpu)) != nullptr
+                                        ? "musl"
+                                        : "no glibc, or an older one"),
+                        "use `base: minimal`, or a base such as debian:12-slim")});
 }
 
 bool BaseFiles::is_folder(const std::string& path) const {

@@ -14,7 +14,7 @@ public:
     explicit BaseFiles(const Layer& layer);
 
     /// Refuses a base that has none.
-    Dotted glibc() const;
+    Dotted glibc(platform::Platform platform) const;
     bool is_folder(const std::string& path) const;
     bool has_program(const std::string& name) const;
     bool has_user(const std::string& name) const;

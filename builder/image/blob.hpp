@@ -1,5 +1,6 @@
 #pragma once
 
+#include "platform/platform.hpp"
 #include "support/files.hpp"
 #include "support/sha256.hpp"
 
@@ -24,6 +25,11 @@ struct Blob {
     nlohmann::ordered_json descriptor() const;
     static Blob from_descriptor(const nlohmann::ordered_json& json);
 };
+
+/// "linux/arm64"
+inline std::string oci_platform(platform::Platform platform) {
+    return std::string("linux/") + about(platform).oci;
+}
 
 /// "sha256:" and the hex digits.
 std::string oci_digest(const Sha256& digest);

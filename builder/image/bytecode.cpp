@@ -65,8 +65,8 @@ void write_listing(const Job& job, const fs::path& file) {
 
 void run_jobs(const std::vector<const Job*>& jobs, const Compiler& compiler, const fs::path& root) {
     const TempFolder staging(root / "partial", "");
-    Strings command{compiler.interpreter().string(), "-sSB", "-Wignore", "-c", std::string(script),
-                    std::to_string(core_count())};
+    auto command = compiler.interpreter();
+    append(command, {"-sSB", "-Wignore", "-c", std::string(script), std::to_string(core_count())});
     for (std::size_t i = 0; i < jobs.size(); ++i) {
         command.push_back(std::to_string(i));
         write_listing(*jobs[i], staging.path() / command.back());

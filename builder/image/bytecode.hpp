@@ -12,8 +12,9 @@ namespace gpuenv::image {
 struct Compiler {
     std::string series;   ///< "3.11"
     std::string identity; ///< of the interpreter's archive
-    /// Makes an interpreter that runs on this machine. Called at most once, and only when needed.
-    std::function<fs::path()> interpreter;
+    /// Makes an interpreter, and gives the command that runs it on this machine. Called at most once, and
+    /// only when needed.
+    std::function<Strings()> interpreter;
 };
 
 /// For each group, the entries under `__pycache__` for its Python sources.

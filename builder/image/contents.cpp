@@ -58,7 +58,7 @@ public:
             contested_.insert(overlap.paths.begin(), overlap.paths.end());
         }
         const auto* interpreter = environment.interpreter();
-        inherits_ = interpreter != nullptr && interpreter->run_path.tag == elf::RunPath::Tag::rpath;
+        inherits_ = interpreter != nullptr && interpreter->run_path.tag == binary::RunPath::Tag::rpath;
     }
 
     Layer package_layer(const link::Package& package) {

@@ -1,6 +1,7 @@
 #include "image/earlier_output.hpp"
 
 #include "image/entry.hpp"
+#include "image/windows_pack.hpp"
 #include "support/json.hpp"
 
 #include <archive.h>
@@ -49,7 +50,7 @@ bool is_own_image(const fs::path& file) {
     for (; path.starts_with("blobs/"); path = tar.next()) {
         manifests += is_own_manifest(tar.start_of_member()) ? 1 : 0;
     }
-    return manifests == 1 && path == "index.json" && tar.next() == "manifest.json" &&
+    return manifests > 0 && path == "index.json" && tar.next() == "manifest.json" &&
            tar.next() == "oci-layout" && tar.next().empty();
 }
 
@@ -66,18 +67,34 @@ bool is_own_layer(const fs::path& file) {
     return false;
 }
 
+bool is_own_pack(const fs::path& file) {
+    constexpr std::size_t name_in_zip = 30;
+    const auto start = File::open(file).read_at(0, 64);
+    return start.starts_with("#!/bin/sh\n# A gpuenv pack") ||
+           (start.starts_with("PK\3\4") && start.find(windows_pack_mark) == name_in_zip);
+}
+
 bool is_own(const fs::path& file, OutputKind kind) {
-    return kind == OutputKind::pack
-               ? File::open(file).read_at(0, 32).starts_with("#!/bin/sh\n# A gpuenv pack")
+    return kind == OutputKind::pack    ? is_own_pack(file)
            : kind == OutputKind::layer ? is_own_layer(file)
                                        : is_own_image(file);
 }
 
 } // namespace
 
+std::string index_of_own_archive(const fs::path& file) {
+    if (!fs::is_regular_file(file) || !is_own_image(file)) {
+        return {};
+    }
+    TarFile tar(file);
+    while (tar.next().starts_with("blobs/")) {
+    }
+    return tar.start_of_member();
+}
+
 bool is_own_manifest(std::string_view text) {
     const auto json = Json::parse(text, nullptr, false);
-    return json.contains("layers") && json.contains("annotations") &&
+    return (json.contains("layers") || json.contains("manifests")) && json.contains("annotations") &&
            json.at("annotations").contains("gpuenv.version");
 }
 

@@ -12,4 +12,7 @@ void claim_file(const fs::path& file, OutputKind kind, bool force);
 
 bool is_own_manifest(std::string_view text);
 
+/// The index.json of an image's archive that gpuenv wrote; empty for any other file.
+std::string index_of_own_archive(const fs::path& file);
+
 } // namespace gpuenv::image

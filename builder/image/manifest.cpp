@@ -114,7 +114,7 @@ Json settings_of(const Description& description, const Json& inherited) {
 
 Json config_of(const Description& description, const std::vector<Packed>& layers) {
     auto base = description.base ? Json::parse(description.base->config)
-                                 : Json{{"config", {{"Cmd", Strings{"/bin/bash"}}}}};
+                                 : Json{{"config", {{"Cmd", Strings{description.command}}}}};
     auto digests = base["rootfs"]["diff_ids"];
     auto history = base["history"];
     // Tools count the history's entries against the layers, and a base need not have any.
@@ -127,7 +127,7 @@ Json config_of(const Description& description, const std::vector<Packed>& layers
         history.push_back({{"created", created}, {"created_by", "gpuenv: " + layer.name}});
     }
     return {{"created", created},
-            {"architecture", about(platform::native).oci},
+            {"architecture", about(description.recipe.spec.target.platform).oci},
             {"os", "linux"},
             {"config", settings_of(description, base["config"])},
             {"rootfs", {{"type", "layers"}, {"diff_ids", digests}}},
@@ -159,7 +159,8 @@ Image assemble(const Description& description, const std::vector<Packed>& layers
         manifest["layers"].push_back(blob.descriptor());
     }
     manifest["annotations"] = annotations_of(description);
-    return {name_of(description.recipe), store.add(media::manifest, to_text(manifest, false)), config, blobs};
+    return {name_of(description.recipe), store.add(media::manifest, to_text(manifest, false)), config, blobs,
+            description.recipe.spec.target.platform};
 }
 
 } // namespace gpuenv::image

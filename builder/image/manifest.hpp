@@ -13,6 +13,7 @@ struct Image {
     Blob manifest;
     Blob config;
     std::vector<Blob> layers;
+    platform::Platform platform;
 };
 
 struct Description {
@@ -22,6 +23,7 @@ struct Description {
     Dotted cuda; ///< the oldest that a host's driver must support; empty without CUDA
     bool has_nvcc = false;
     Timestamp time = 0;
+    std::string command = "/bin/bash"; ///< by default, on the minimal base
 };
 
 /// The recipe's `tag`, else its name.

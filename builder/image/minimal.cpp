@@ -6,17 +6,20 @@
 namespace gpuenv::image {
 namespace {
 
+constexpr std::string_view arm_lock_text =
+#include "embedded/base.linux-aarch64.lock.inc"
+    ;
 constexpr std::string_view lock_text =
 #include "embedded/base.lock.inc"
     ;
 
-const std::string sysroot = fmt::format("{}/sysroot/", about(platform::native).conda_triplet);
 constexpr unsigned first_user = 1000;
 const std::string users = "root:x:0:0:root:/root:/bin/bash\nnobody:x:65534:65534:nobody:/:/bin/false\n";
 const std::string groups = "root:x:0:\nnogroup:x:65534:\n";
 
 /// Where a package's file goes; empty for the many that are left out.
-std::string place_of(const std::string& path) {
+std::string place_of(const std::string& path, const platform::Facts& system) {
+    const auto sysroot = fmt::format("{}/sysroot/", system.conda_triplet);
     if (!path.starts_with(sysroot)) {
         static const Strings kept{"bin/*",
                                   "libexec/*",
@@ -48,7 +51,7 @@ std::string place_of(const std::string& path) {
 }
 
 /// The loader could do without it, but `ldconfig -p` cannot, and Python and Triton find libraries by that.
-std::string loader_cache(const std::set<std::string, std::greater<>>& names) {
+std::string loader_cache(const std::set<std::string, std::greater<>>& names, const platform::Facts& system) {
     constexpr std::uint32_t header_size = 48;
     constexpr std::uint32_t entry_size = 24;
     constexpr std::uint32_t little_endian = 2;
@@ -59,7 +62,7 @@ std::string loader_cache(const std::set<std::string, std::greater<>>& names) {
     for (const auto& name : names) {
         const auto path = static_cast<std::uint32_t>(header_size + count * entry_size + strings.size());
         entries += bytes_of(std::array<std::uint32_t, 6>{
-            about(platform::native).cache_flags, path + static_cast<std::uint32_t>(folder.size()), path});
+            system.cache_flags, path + static_cast<std::uint32_t>(folder.size()), path});
         strings += folder + name + '\0';
     }
     return "glibc-ld.so.cache1.1" +
@@ -68,7 +71,18 @@ std::string loader_cache(const std::set<std::string, std::greater<>>& names) {
            entries + strings;
 }
 
-void add_skeleton(std::vector<Entry>& entries) {
+void add_skeleton(const platform::Facts& system, std::vector<Entry>& entries) {
+    if (dir_name(system.loader) == "lib") {
+        entries.push_back(
+            Entry::link(join_path("usr", system.loader), join_path("../lib64", base_name(system.loader))));
+    }
+    // Where the base has none of its own, the environment's serve.
+    for (const std::string program : {"usr/bin/bash", "usr/bin/env"}) {
+        if (std::ranges::find(entries, program, &Entry::path) == entries.end()) {
+            entries.push_back(
+                Entry::link(program, fmt::format("/{}/bin/{}", environment_folder, base_name(program))));
+        }
+    }
     for (const auto* folder :
          {"dev", "etc", "etc/ld.so.conf.d", "home", "mnt", "opt", "proc", "run", "sys", "usr", "usr/bin",
           "usr/lib", "usr/lib64", "usr/local", "usr/local/bin", "usr/sbin", "var"}) {
@@ -84,21 +98,22 @@ void add_skeleton(std::vector<Entry>& entries) {
             Entry::text("etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"),
             Entry::text("etc/ld.so.conf", "include /etc/ld.so.conf.d/*.conf\n"),
             // Container runtimes mount the driver where the host has it, or in /usr/lib64.
-            Entry::text("etc/ld.so.conf.d/nvidia.conf", fmt::format("/usr/lib/{}\n/usr/local/nvidia/lib64\n",
-                                                                    about(platform::native).triplet)),
+            Entry::text("etc/ld.so.conf.d/nvidia.conf",
+                        fmt::format("/usr/lib/{}\n/usr/local/nvidia/lib64\n", system.triplet)),
             Entry::text("etc/os-release", "ID=gpuenv\nNAME=gpuenv\nPRETTY_NAME=\"gpuenv minimal\"\n")});
 }
 
 } // namespace
 
-lock::Lock minimal_lock() {
-    return lock::parse_lock(lock_text, "base.lock");
+lock::Lock minimal_lock(platform::Platform platform) {
+    return lock::parse_lock(platform == platform::usual ? lock_text : arm_lock_text, "base.lock");
 }
 
 Layer minimal_layer(const link::Environment& packages, const fs::path& scratch) {
+    const auto& system = about(packages.lock.target.platform);
     std::vector<prefix::Item> items;
     for (const auto& node : packages.tree.nodes()) {
-        if (const auto place = place_of(node.path); !place.empty()) {
+        if (const auto place = place_of(node.path, system); !place.empty()) {
             items.push_back({place, node.package, &node, {}, node.placement->member->executable});
         }
     }
@@ -110,7 +125,7 @@ Layer minimal_layer(const link::Environment& packages, const fs::path& scratch) 
         if (!item.is_link()) {
             layer.entries.push_back(Entry::hashed(item.path, scratch / item.path, item.executable));
         } else if (const auto* target = packages.tree.open(item.node->path);
-                   target != nullptr && !place_of(target->path).empty()) {
+                   target != nullptr && !place_of(target->path, system).empty()) {
             layer.entries.push_back(Entry::link(item.path, item.node->link));
         }
         if (item.path.starts_with("usr/lib64/lib")) {
@@ -127,8 +142,8 @@ Layer minimal_layer(const link::Environment& packages, const fs::path& scratch) 
             }
         }
     }
-    layer.entries.push_back(Entry::text("etc/ld.so.cache", loader_cache(libraries)));
-    add_skeleton(layer.entries);
+    layer.entries.push_back(Entry::text("etc/ld.so.cache", loader_cache(libraries, system)));
+    add_skeleton(system, layer.entries);
     return layer;
 }
 

@@ -1,5 +1,5 @@
-// The base that needs no registry. Its packages are pinned in runtime/base.lock, which is compiled in,
-// so that it is part of the release and any lock can be made an image.
+// The base that needs no registry. Its packages are pinned in runtime/base.lock and its twin for ARM, which
+// are compiled in, so that it is part of the release and any lock can be made an image.
 #pragma once
 
 #include "image/entry.hpp"
@@ -9,7 +9,7 @@ namespace gpuenv::image {
 
 inline const Dotted minimal_glibc{2, 34};
 
-lock::Lock minimal_lock();
+lock::Lock minimal_lock(platform::Platform platform);
 
 /// The root file system, from the packages of minimal_lock(). `scratch` must outlive the result.
 Layer minimal_layer(const link::Environment& packages, const fs::path& scratch);

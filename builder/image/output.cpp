@@ -1,5 +1,6 @@
 #include "image/output.hpp"
 
+#include "archive/tar.hpp"
 #include "image/earlier_output.hpp"
 #include "support/json.hpp"
 #include "support/workers.hpp"
@@ -35,9 +36,14 @@ std::vector<Blob> blobs_of(const Image& image) {
     return blobs;
 }
 
-Json index_with(const Image& image, Json index) {
-    auto entry = image.manifest.descriptor();
-    entry["platform"] = {{"architecture", about(platform::native).oci}, {"os", "linux"}};
+std::string read_blob(const fs::path& folder, const Blob& blob) {
+    return try_read_file(folder / path_of(blob.digest)).value_or("");
+}
+
+Json index_with(const Image& image, const Tagged& tagged, Json index) {
+    auto entry = tagged.text.empty()
+                     ? descriptor_of(image)
+                     : Blob{media::index, Sha256::of(tagged.text), tagged.text.size()}.descriptor();
     entry["annotations"] = {{tag_key, image.name.tag}, {name_key, image.name.str()}};
     index["schemaVersion"] = 2;
     index["mediaType"] = media::index;
@@ -117,8 +123,8 @@ std::string free_tag(const Image& image, const Json& others) {
     return tag;
 }
 
-std::string update_layout(const Image& image, const std::string& recipe, const fs::path& folder,
-                          const fs::path& staging) {
+Placed update_layout(const Image& image, const std::string& recipe, const fs::path& folder,
+                     const fs::path& staging) {
     make_folders(folder / "blobs/sha256");
     for (const auto& blob : blobs_of(image)) {
         place(blob, folder, staging);
@@ -129,17 +135,23 @@ std::string update_layout(const Image& image, const std::string& recipe, const f
     std::set<std::string> replaced;
     auto others = Json::array();
     std::string tag;
+    std::string earlier;
     for (const auto& entry : index["manifests"]) {
         if (is_earlier_build(entry, image, recipe, folder)) {
             reach(entry, folder, replaced, true);
             tag = note_of(entry, tag_key);
+            earlier = read_blob(folder, Blob::from_descriptor(entry));
         } else {
             others.push_back(entry);
         }
     }
     tag = tag.empty() ? free_tag(image, others) : tag;
     index["manifests"] = others;
-    index = index_with(image, index);
+    const auto tagged = with_other_platforms(image, earlier, std::bind_front(read_blob, folder));
+    if (!tagged.text.empty()) {
+        replace_file(folder / path_of(Sha256::of(tagged.text)), tagged.text);
+    }
+    index = index_with(image, tagged, index);
     auto& notes = index["manifests"].back()["annotations"];
     notes[tag_key] = tag;
     if (!recipe.empty()) {
@@ -156,7 +168,22 @@ std::string update_layout(const Image& image, const std::string& recipe, const f
             ::unlink((folder / path).c_str());
         }
     }
-    return tag;
+    return {tagged, tag};
+}
+
+/// Unpacks an earlier archive of this image, unless it has only this platform's. Returns what its tag names.
+std::string open_earlier_archive(const Image& image, const fs::path& file, const fs::path& folder) {
+    const auto index = Json::parse(index_of_own_archive(file), nullptr, false);
+    for (const auto& entry : index.is_object() ? index.value("manifests", Json::array()) : Json::array()) {
+        if (note_of(entry, name_key) == image.name.str() &&
+            entry.value("platform", Json()) != descriptor_of(image)["platform"]) {
+            archive::TreeWriter tree(folder);
+            FileStream stream(file);
+            archive::unpack_tar(stream, tree);
+            return read_blob(folder, Blob::from_descriptor(entry));
+        }
+    }
+    return {};
 }
 
 File lock_folder(const fs::path& folder) {
@@ -185,7 +212,7 @@ void claim_layout(const fs::path& folder) {
     }
 }
 
-std::string write_layout(const Image& image, const fs::path& recipe_file, const fs::path& folder) {
+Placed write_layout(const Image& image, const fs::path& recipe_file, const fs::path& folder) {
     const auto recipe = recipe_file.empty() ? "" : full_path(recipe_file).lexically_relative(folder).string();
     make_folders(folder);
     const auto turn = lock_folder(folder);
@@ -196,15 +223,15 @@ std::string write_layout(const Image& image, const fs::path& recipe_file, const 
     }
     const auto fresh = staging.path() / "layout";
     replace_file(fresh / "index.json", "{}");
-    auto tag = update_layout(image, recipe, fresh, staging.path());
+    auto placed = update_layout(image, recipe, fresh, staging.path());
     write_new_file(fresh / "oci-layout", layout_marker);
     for (const auto* name : {"blobs", "index.json", "oci-layout"}) {
         rename_path(fresh / name, folder / name);
     }
-    return tag;
+    return placed;
 }
 
-void write_image_archive(const Image& image, Timestamp time, const fs::path& file) {
+Placed write_image_archive(const Image& image, Timestamp time, const fs::path& file) {
     auto name = image.name.str();
     for (const auto& implied : {docker_hub + "/library/", docker_hub + "/"}) {
         name.erase(0, name.starts_with(implied) ? implied.size() : 0);
@@ -213,18 +240,36 @@ void write_image_archive(const Image& image, Timestamp time, const fs::path& fil
     for (const auto& layer : image.layers) {
         for_docker["Layers"].push_back(path_of(layer.digest));
     }
+    const TempFolder old(file.parent_path(), ".gpuenv-staging-");
+    const auto tagged = with_other_platforms(image, open_earlier_archive(image, file, old.path()),
+                                             std::bind_front(read_blob, old.path()));
     std::vector entries{Entry::text("oci-layout", std::string(layout_marker)),
-                        Entry::text("index.json", to_text(index_with(image, {}), false)),
+                        Entry::text("index.json", to_text(index_with(image, tagged, {}), false)),
                         Entry::text("manifest.json", to_text(Json::array({for_docker}), false))};
     auto blobs = blobs_of(image);
     blobs.push_back(image.manifest);
     for (const auto& blob : blobs) {
         entries.push_back({.path = path_of(blob.digest), .source = blob.file.string(), .size = blob.size});
     }
+    if (!tagged.text.empty()) {
+        entries.push_back(Entry::text(path_of(Sha256::of(tagged.text)), tagged.text));
+        std::set<std::string> kept;
+        for (const auto index = Json::parse(tagged.text); const auto& entry : index.at("manifests")) {
+            reach(entry, old.path(), kept, true);
+        }
+        for (const auto& path : kept) {
+            if (std::ranges::find(entries, path, &Entry::path) == entries.end()) {
+                entries.push_back({.path = path,
+                                   .source = (old.path() / path).string(),
+                                   .size = fs::file_size(old.path() / path)});
+            }
+        }
+    }
     write_archive(entries, {Compression::none, time}, file);
+    return {tagged};
 }
 
-std::uint64_t push(const Image& image, Registry& registry, Progress& progress) {
+Placed push(const Image& image, Registry& registry, Progress& progress) {
     registry.connect();
     const auto blobs = blobs_of(image);
     std::atomic<std::uint64_t> sent = 0;
@@ -236,8 +281,15 @@ std::uint64_t push(const Image& image, Registry& registry, Progress& progress) {
             sent += blobs[i].size;
         }
     });
-    registry.put_manifest(image.manifest);
-    return sent;
+    const auto& tag = registry.reference().tag;
+    const auto tagged = with_other_platforms(image, registry.find_manifest(tag),
+                                             [&](const Blob& blob) { return registry.get_small_blob(blob); });
+    registry.put_manifest(media::manifest, read_file(image.manifest.file),
+                          tagged.text.empty() ? tag : oci_digest(image.manifest.digest));
+    if (!tagged.text.empty()) {
+        registry.put_manifest(media::index, tagged.text, tag);
+    }
+    return {tagged, {}, sent};
 }
 
 } // namespace gpuenv::image

@@ -70,8 +70,9 @@ std::string cksum(std::string bytes) {
         "{} {}", crc32_ieee(~0U, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size()), size);
 }
 
-std::string pack_header(std::string_view script, std::map<std::string, std::string> values) {
-    values.insert({{"@system@", fmt::format("Linux {}", about(platform::native).machine)},
+std::string pack_header(std::string_view script, platform::Platform platform,
+                        std::map<std::string, std::string> values) {
+    values.insert({{"@system@", fmt::format("Linux {}", about(platform).cpu)},
                    {"@first@", std::to_string(pack_header_size + 1)}});
     std::string header(script);
     for (const auto& [name, value] : values) {
@@ -96,8 +97,8 @@ prefix::Item relocation_list(const std::vector<prefix::Item>& items, const Unmod
     return {.path = join_path(prefix::own_folder, "relocate.tsv"), .bytes = text};
 }
 
-Written write_pack(const std::vector<Packed>& layers, const fs::path& unpacker, const fs::path& file,
-                   std::uint64_t part_size) {
+Written write_pack(const std::vector<Packed>& layers, platform::Platform platform, const fs::path& unpacker,
+                   const fs::path& file, std::uint64_t part_size) {
     const auto program = read_file(unpacker);
     Strings offsets{std::to_string(pack_header_size + program.size())};
     auto end = pack_header_size + program.size();
@@ -107,12 +108,12 @@ Written write_pack(const std::vector<Packed>& layers, const fs::path& unpacker, 
 
         offsets.push_back(std::to_string(end += layer.blob.size));
     }
-    const auto header =
-        pack_header(header_template, {{"@size@", std::to_string(program.size())},
-                                      {"@id@", id.finish().hex()},
-                                      {"@cksum@", cksum(program)},
-                                      {"@parts@", std::to_string(part_count(end, part_size))},
-                                      {"@offsets@", fmt::format("{}/{}", join(offsets, ","), part_size)}});
+    const auto header = pack_header(header_template, platform,
+                                    {{"@size@", std::to_string(program.size())},
+                                     {"@id@", id.finish().hex()},
+                                     {"@cksum@", cksum(program)},
+                                     {"@parts@", std::to_string(part_count(end, part_size))},
+                                     {"@offsets@", fmt::format("{}/{}", join(offsets, ","), part_size)}});
 
     const TempFolder staging(file.parent_path(), ".gpuenv-staging-");
     auto output = File::create(staging.path() / "pack", 0755);

@@ -172,6 +172,22 @@ std::string Registry::get_manifest(const std::string& name) {
     return text;
 }
 
+std::string Registry::find_manifest(const std::string& name) {
+    try {
+        return get_manifest(name);
+    } catch (const Error& error) {
+        if (error.code() != Code::not_found && error.code() != Code::registry_denied) {
+            throw;
+        }
+        return {};
+    }
+}
+
+std::string Registry::get_small_blob(const Blob& blob) {
+    const auto response = send({address("blobs/" + oci_digest(blob.digest))});
+    return succeeded(*response) ? response->read_all(largest_document) : "";
+}
+
 std::unique_ptr<fetch::Download> Registry::get_blob(const Blob& blob, const fs::path& spool) {
     const auto send_or_refuse = [this](const fetch::Request& request) {
         auto response = send(request);
@@ -216,16 +232,16 @@ void Registry::put_blob(const Blob& blob) {
     }
 }
 
-void Registry::put_manifest(const Blob& manifest) {
-    const auto response = send({.url = address("manifests/" + reference_.tag),
-                                .headers = {"Content-Type: " + manifest.media_type},
+void Registry::put_manifest(const std::string& media_type, const std::string& text, const std::string& name) {
+    const auto response = send({.url = address("manifests/" + name),
+                                .headers = {"Content-Type: " + media_type},
                                 .method = "PUT",
-                                .body = read_file(manifest.file),
+                                .body = text,
                                 .patience = commit_patience});
     if (!succeeded(*response)) {
         throw refusal(*response, "push");
     }
-    check_digest(response->headers["docker-content-digest"], manifest.digest, reference_.str());
+    check_digest(response->headers["docker-content-digest"], Sha256::of(text), reference_.str());
 }
 
 } // namespace gpuenv::image

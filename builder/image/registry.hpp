@@ -21,13 +21,16 @@ public:
 
     /// The manifest or index of a tag or digest. Its digest is checked against the one asked for.
     std::string get_manifest(const std::string& name);
+    /// The same, but empty where the registry has none, or will not tell.
+    std::string find_manifest(const std::string& name);
+    std::string get_small_blob(const Blob& blob);
     /// `spool` keeps what has arrived, for a later run.
     std::unique_ptr<fetch::Download> get_blob(const Blob& blob, const fs::path& spool);
 
     bool has_blob(const Blob& blob);
     void put_blob(const Blob& blob);
-    /// Gives the manifest the reference's tag.
-    void put_manifest(const Blob& manifest);
+    /// `name` is a tag, or its digest.
+    void put_manifest(const std::string& media_type, const std::string& text, const std::string& name);
 
     const Reference& reference() const { return reference_; }
 

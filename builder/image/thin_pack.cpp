@@ -40,7 +40,8 @@ void carry_programs(const fs::path& programs, std::vector<Entry>& entries) {
     for (const auto* folder : {"lib/gpuenv", "share/doc/gpuenv/licenses"}) {
         std::error_code absent;
         for (const auto& each : fs::recursive_directory_iterator(root / folder, absent)) {
-            if (each.is_regular_file()) {
+            if (each.is_regular_file() &&
+                !has(platform::names(), each.path().parent_path().filename().string())) {
                 entries.push_back(
                     Entry::hashed(each.path().lexically_relative(root).string(), each.path(), false));
             }
@@ -60,7 +61,7 @@ std::string recipe_text(const recipe::Setup& setup) {
 } // namespace
 
 bool is_portable(const fs::path& programs) {
-    return path_exists(programs.parent_path() / "lib/gpuenv");
+    return path_exists(programs.parent_path() / "share/doc/gpuenv/licenses");
 }
 
 Written write_thin_pack(ThinPack pack, Timestamp time, const fs::path& file) {
@@ -73,7 +74,8 @@ Written write_thin_pack(ThinPack pack, Timestamp time, const fs::path& file) {
     const TempFolder staging(file.parent_path(), ".gpuenv-staging-");
     const auto archive = write_archive(entries, {Compression::gzip, time}, staging.path() / "archive");
     auto bytes = read_file(archive.file);
-    bytes.insert(0, pack_header(thin_template, {{"@id@", archive.sha256.hex()}, {"@cksum@", cksum(bytes)}}));
+    bytes.insert(0, pack_header(thin_template, platform::native,
+                                {{"@id@", archive.sha256.hex()}, {"@cksum@", cksum(bytes)}}));
     write_new_file(staging.path() / "pack", bytes, 0755);
     rename_path(staging.path() / "pack", file);
     return {file, Sha256::of(bytes), bytes.size()};

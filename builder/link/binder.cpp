@@ -1,6 +1,8 @@
 #include "link/binder.hpp"
 
-#include "elf/soname.hpp"
+#include "binary/soname.hpp"
+#include "elf/symbols.hpp"
+#include "pe/image.hpp"
 
 #include <cxxabi.h>
 #include <dlfcn.h>
@@ -38,8 +40,8 @@ std::string function_word(std::string_view symbol) {
 
 std::optional<Break> false_link(const Loaded& object, const std::string& name, const Node& found,
                                 const recipe::Cuda& cuda) {
-    const auto asked = elf::Soname::try_parse(name);
-    const auto real = elf::Soname::try_parse(found.facts->soname);
+    const auto asked = binary::Soname::try_parse(name);
+    const auto real = binary::Soname::try_parse(found.facts->soname);
     // conda-forge keeps such links for libraries whose ABI did not change with the number.
     if (!asked || !real || asked->stem() != real->stem() || asked->version().empty() ||
         real->version().empty() || asked->version()[0] == real->version()[0] ||
@@ -58,11 +60,17 @@ std::optional<Break> false_link(const Loaded& object, const std::string& name, c
 } // namespace
 
 struct Binder::Table {
-    explicit Table(const fs::path& file)
-        : mapped(file), object(elf::Object::try_parse(mapped.bytes()).value()), symbols(object) {}
+    explicit Table(const fs::path& file) : mapped(file), object(elf::Object::try_parse(mapped.bytes())) {
+        if (object) {
+            symbols = std::make_unique<elf::Symbols>(*object);
+        } else {
+            symbols = std::make_unique<pe::Image>(mapped.bytes());
+        }
+    }
+
     MappedFile mapped;
-    elf::Object object;
-    elf::Symbols symbols;
+    std::optional<elf::Object> object;
+    std::unique_ptr<binary::Symbols> symbols;
 };
 
 std::string demangle(std::string_view symbol) {
@@ -75,7 +83,9 @@ std::string demangle(std::string_view symbol) {
 
 Binder::Binder(const Environment& environment) : environment_(environment) {
     // A symbol without a version says nothing about which glibc it needs, so ours stands in for the target's.
-    for (const auto& name : environment.knowledge.glibc_libraries) {
+    for (const auto& name : about(environment.lock.target.platform).is_linux()
+                                ? environment.knowledge.base_libraries
+                                : Strings()) {
         const std::unique_ptr<void, int (*)(void*)> handle(::dlopen(name.c_str(), RTLD_LAZY), ::dlclose);
         if (link_map* map = nullptr;
             handle && ::dlinfo(handle.get(), RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0) {
@@ -86,12 +96,12 @@ Binder::Binder(const Environment& environment) : environment_(environment) {
 
 Binder::~Binder() = default;
 
-const elf::Symbols& Binder::symbols(const std::string& file) {
+const binary::Symbols& Binder::symbols(const std::string& file) {
     auto& table = tables_[file];
     if (!table) {
         table = std::make_unique<Table>(file);
     }
-    return table->symbols;
+    return *table->symbols;
 }
 
 void Binder::release_pages() const {
@@ -100,18 +110,13 @@ void Binder::release_pages() const {
     }
 }
 
-bool Binder::from_host(const std::string& soname) const {
-    return has(environment_.knowledge.glibc_libraries, soname) ||
-           any_glob_matches(environment_.knowledge.driver_libraries, soname);
-}
-
-bool Binder::in_glibc(const elf::Import& import) {
+bool Binder::in_glibc(const binary::Import& import) {
     return std::ranges::any_of(glibc_files_,
                                [&](const auto& file) { return symbols(file).defines({import.name}); });
 }
 
 /// Packages open their own libraries, and frameworks theirs, with RTLD_GLOBAL before their plug-ins.
-bool Binder::in_preloaded_library(const elf::Import& import, const Node& user, const Scope& scope) {
+bool Binder::in_preloaded_library(const binary::Import& import, const Node& user, const Scope& scope) {
     const auto is_displaced = [&](const Node* library) {
         return std::ranges::any_of(scope, [&](const Loaded* other) {
             return other->node != library && !library->facts->soname.empty() &&
@@ -158,11 +163,35 @@ std::vector<Break> Binder::version_breaks(const Loaded& object) {
              fmt::format("set `glibc: \"{}\"` under `target` if all your hosts have it",
                          glibc.first(2).str())});
     }
+    if (const auto own = object.node->facts->largest_page, page = environment_.lock.target.largest_page();
+        own != 0 && own < page) {
+        found.push_back(
+            {Code::page_size, object.node, std::to_string(own),
+             fmt::format("was linked for pages of {} KiB, and the target's kernel may use {} KiB", own / 1024,
+                         page / 1024),
+             nullptr,
+             "set `page-size: 4096` under `target` if `getconf PAGESIZE` prints that on all your hosts"});
+    }
     return found;
 }
 
-std::optional<Break> Binder::symbol_break(const Loaded& object, const Scope& scope) {
-    std::vector<const elf::Symbols*> tables;
+/// Each import of a DLL names the one library that must export it.
+std::vector<binary::Import> Binder::unexported(const Loaded& dll) {
+    auto imports = symbols(dll.node->file).imports();
+    std::erase_if(imports, [&](const binary::Import& import) {
+        const auto edge =
+            std::ranges::find_if(dll.needed, [&](const auto& each) { return each.first == import.from; });
+        return edge == dll.needed.end() || edge->second == nullptr ||
+               symbols(edge->second->node->file).defines(import);
+    });
+    return imports;
+}
+
+std::vector<binary::Import> Binder::undefined_in(const Loaded& object, const Scope& scope) {
+    if (object.node->facts->format == binary::Format::pe) {
+        return unexported(object);
+    }
+    std::vector<const binary::Symbols*> tables;
     bool links_driver = false;
     for (const auto* other : scope) {
         tables.push_back(&symbols(other->node->file));
@@ -170,10 +199,10 @@ std::optional<Break> Binder::symbol_break(const Loaded& object, const Scope& sco
             links_driver |= any_glob_matches(environment_.knowledge.driver_libraries, name);
         }
     }
-    std::vector<elf::Import> undefined;
+    std::vector<binary::Import> undefined;
     for (const auto& import : symbols(object.node->file).imports()) {
         if (import.weak || import.version.starts_with("GLIBC_") ||
-            (!import.from.empty() && from_host(std::string(import.from)))) {
+            (!import.from.empty() && environment_.knowledge.is_the_hosts(import.from))) {
             continue;
         }
         if (std::ranges::any_of(tables, [&](const auto* table) { return table->defines(import); })) {
@@ -191,10 +220,10 @@ std::optional<Break> Binder::symbol_break(const Loaded& object, const Scope& sco
             undefined.push_back(import);
         }
     }
-    return undefined.empty() ? std::nullopt : std::optional(explain_undefined(object, undefined, scope));
+    return undefined;
 }
 
-Break Binder::explain_undefined(const Loaded& object, const std::vector<elf::Import>& undefined,
+Break Binder::explain_undefined(const Loaded& object, const std::vector<binary::Import>& undefined,
                                 const Scope& scope) {
     const auto* own = object.node->package;
     const auto others = undefined.size() > 1 ? fmt::format(" and {} more", undefined.size() - 1) : "";
@@ -258,7 +287,7 @@ std::vector<Break> Binder::breaks(const Process& process, const Loaded& root) {
     std::vector<Break> found;
     for (const auto* object : closure) {
         for (const auto& [name, library] : object->needed) {
-            if (library == nullptr && !from_host(name)) {
+            if (library == nullptr && !environment_.knowledge.is_the_hosts(name)) {
                 found.push_back({Code::missing_library, object->node, name,
                                  fmt::format("needs {}, which no package provides", name)});
             } else if (const auto link = library != nullptr ? false_link(*object, name, *library->node,
@@ -281,9 +310,10 @@ std::vector<Break> Binder::breaks(const Process& process, const Loaded& root) {
         if (added) {
             entry->second = version_breaks(*object);
         }
-        if (const auto symbol =
-                added && entry->second.empty() ? symbol_break(*object, scope) : std::nullopt) {
-            entry->second.push_back(*symbol);
+        if (const auto undefined =
+                added && entry->second.empty() ? undefined_in(*object, scope) : std::vector<binary::Import>();
+            !undefined.empty()) {
+            entry->second.push_back(explain_undefined(*object, undefined, scope));
         }
         append(found, entry->second);
     }
@@ -300,7 +330,8 @@ std::string Binder::lacking_in_twin(const Node& user, const Node& library, const
         }
     }
     for (const auto& import : symbols(user.file).imports()) {
-        if (!import.weak && has_it.defines(import) && !other.defines(import)) {
+        if (!import.weak && (!library.is_dll() || import.from == library.load_name()) &&
+            has_it.defines(import) && !other.defines(import)) {
             return demangle(import.name);
         }
     }

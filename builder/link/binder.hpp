@@ -1,6 +1,6 @@
 #pragma once
 
-#include "elf/symbols.hpp"
+#include "binary/symbols.hpp"
 #include "link/environment.hpp"
 #include "link/loader.hpp"
 
@@ -34,13 +34,13 @@ private:
     struct Table;
     using Scope = std::vector<const Loaded*>;
 
-    const elf::Symbols& symbols(const std::string& file);
-    bool from_host(const std::string& soname) const;
-    bool in_glibc(const elf::Import& import);
-    bool in_preloaded_library(const elf::Import& import, const Node& user, const Scope& scope);
+    const binary::Symbols& symbols(const std::string& file);
+    bool in_glibc(const binary::Import& import);
+    bool in_preloaded_library(const binary::Import& import, const Node& user, const Scope& scope);
     std::vector<Break> version_breaks(const Loaded& object);
-    std::optional<Break> symbol_break(const Loaded& object, const Scope& scope);
-    Break explain_undefined(const Loaded& object, const std::vector<elf::Import>& undefined,
+    std::vector<binary::Import> unexported(const Loaded& dll);
+    std::vector<binary::Import> undefined_in(const Loaded& object, const Scope& scope);
+    Break explain_undefined(const Loaded& object, const std::vector<binary::Import>& undefined,
                             const Scope& scope);
 
     const Environment& environment_;

@@ -4,7 +4,7 @@
 namespace gpuenv::link {
 namespace {
 
-using elf::Fit;
+using binary::Fit;
 
 bool has_code_for(const Node& binary, unsigned arch) {
     return std::ranges::any_of(binary.facts->kernels.targets(),
@@ -48,13 +48,14 @@ std::vector<const Node*> kernel_files(const Survey& survey, const Package& packa
     return files;
 }
 
-elf::Coverage coverage_of(const Node& binary, unsigned arch) {
-    return elf::coverage(binary.facts->kernels, arch,
-                         binary.package->is_provider() ? elf::General::widest : elf::General::largest);
+binary::Coverage coverage_of(const Node& binary, unsigned arch) {
+    return binary::coverage(binary.facts->kernels, arch,
+                            binary.package->is_provider() ? binary::General::widest
+                                                          : binary::General::largest);
 }
 
 struct Judgement {
-    elf::Coverage coverage;
+    binary::Coverage coverage;
     bool is_elsewhere = false; ///< large packages keep kernels for the newest GPUs in files of their own
 };
 
@@ -63,7 +64,7 @@ Judgement judge(const std::vector<const Node*>& files, unsigned arch) {
     const bool is_elsewhere = main.fit == Fit::none && std::ranges::any_of(files, [&](const Node* file) {
                                   return coverage_of(*file, arch).fit == Fit::native;
                               });
-    return {is_elsewhere ? elf::Coverage{Fit::native} : main, is_elsewhere};
+    return {is_elsewhere ? binary::Coverage{Fit::native} : main, is_elsewhere};
 }
 
 /// Nothing for a GPU that has machine code in the package's largest library. The severity is that
@@ -138,17 +139,17 @@ class Limits {
 public:
     explicit Limits(const Environment& environment) : environment_(environment) {}
 
-    void add(const std::function<elf::Coverage(unsigned)>& ask) {
+    void add(const std::function<binary::Coverage(unsigned)>& ask) {
         for (const auto arch : environment_.knowledge.gpus.architectures()) {
             const auto coverage = ask(arch);
-            auto& worst = worst_.try_emplace(arch, elf::Coverage{Fit::native}).first->second;
+            auto& worst = worst_.try_emplace(arch, binary::Coverage{Fit::native}).first->second;
             worst.fit = std::min(worst.fit, coverage.fit);
             worst.compiled += coverage.compiled;
         }
     }
 
     void allow_only(const std::function<bool(unsigned)>& is_allowed) {
-        add([&](unsigned arch) { return elf::Coverage{is_allowed(arch) ? Fit::native : Fit::none}; });
+        add([&](unsigned arch) { return binary::Coverage{is_allowed(arch) ? Fit::native : Fit::none}; });
     }
 
     void write_to(Support& support) const {
@@ -167,7 +168,7 @@ public:
 
 private:
     const Environment& environment_;
-    std::map<unsigned, elf::Coverage> worst_;
+    std::map<unsigned, binary::Coverage> worst_;
 };
 
 void check_faults(const Environment& environment, const Package& package, Verdict& verdict) {
@@ -205,7 +206,7 @@ void check_gpus(const Survey& survey, const recipe::CudaChoice& choice, Verdict&
             limits.allow_only([&](unsigned arch) { return arch >= release->oldest_gpu; });
         }
         if (const auto& known = package.facts.kernels; !known.empty()) {
-            limits.allow_only([&](unsigned arch) { return elf::fit_of(known, arch) != Fit::none; });
+            limits.allow_only([&](unsigned arch) { return binary::fit_of(known, arch) != Fit::none; });
         }
         for (const auto& name : package.pin.provides) {
             if (const auto library = cuda.libraries.find(name);

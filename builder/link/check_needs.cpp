@@ -1,4 +1,4 @@
-#include "elf/soname.hpp"
+#include "binary/soname.hpp"
 #include "link/verdict.hpp"
 
 namespace gpuenv::link {
@@ -31,6 +31,7 @@ public:
                     check_mentions(*binary);
                 }
                 check_notes(*binary);
+                check_system_opens(*binary);
             }
         }
         for (const auto& root : survey_.roots) {
@@ -86,12 +87,9 @@ private:
             names.push_back(node->facts->soname);
             for (const auto& name : names) {
                 const auto parsed =
-                    cuda_.library_of(name) != nullptr ? elf::Soname::try_parse(name) : std::nullopt;
+                    cuda_.library_of(name) != nullptr ? binary::Soname::try_parse(name) : std::nullopt;
                 const auto certain =
-                    parsed ? majors_of(parsed->vendored()
-                                           ? fmt::format("{}.so.{}", parsed->stem(), parsed->version()[0])
-                                           : name)
-                           : std::set<unsigned>();
+                    parsed ? majors_of(parsed->vendored() ? parsed->plain() : name) : std::set<unsigned>();
                 if (certain.size() == 1 && majors.contains(*certain.begin()) &&
                     (node == &binary || majors.size() > 1)) {
                     majors = certain;
@@ -164,7 +162,7 @@ private:
     /// cuDNN's renamed front is judged apart, since it needs its parts.
     bool has_renamed_copy(const Package& package, const recipe::Library& library) const {
         return std::ranges::any_of(package.binaries, [&](const Node* binary) {
-            const auto name = elf::Soname::try_parse(base_name(binary->path));
+            const auto name = binary::Soname::try_parse(base_name(binary->path));
             return name && name->vendored() && cuda_.library_of(name->str()) == &library &&
                    survey_.reach(*binary) != Reach::unused;
         });
@@ -223,8 +221,7 @@ private:
         const auto& knowledge = environment_.knowledge;
         for (const auto& names : binary.facts->must_open) {
             if (std::ranges::any_of(names, [&](const std::string& name) {
-                    return !environment_.named(name).empty() || has(knowledge.glibc_libraries, name) ||
-                           any_glob_matches(knowledge.driver_libraries, name);
+                    return !environment_.named(name).empty() || knowledge.is_the_hosts(name);
                 })) {
                 continue;
             }
@@ -232,6 +229,15 @@ private:
                 survey_.roots, [&](const Root& each) { return each.reach == survey_.reach(binary); });
             check_link(*root, {Code::missing_library, &binary, names.front(),
                                fmt::format("opens {}, which no package provides", prose_list(names, "or"))});
+        }
+    }
+
+    void check_system_opens(const Node& binary) {
+        const auto* library = cuda_.library_of(binary.facts->soname);
+        for (const auto& name : library != nullptr ? library->opens : Strings()) {
+            if (has(binary.facts->mentions, name) && environment_.named(name).empty()) {
+                verdict_.require(*binary.package, {"", name}, &binary);
+            }
         }
     }
 
@@ -245,17 +251,13 @@ private:
         if (library == nullptr || any_glob_matches(library->parts, binary.facts->soname)) {
             return;
         }
-        const auto name = elf::Soname::parse(binary.facts->soname);
-        const bool has_parts = std::ranges::any_of(package.binaries, [&](const Node* other) {
-            return any_glob_matches(library->parts, other->facts->soname);
-        });
-        // cuDNN 7 was one file, and has no parts to miss.
-        const bool front_only = library->single && !has_parts && name.version()[0] > 7;
+        const auto name = binary::Soname::parse(binary.facts->soname);
+        const bool front_only = is_front_only(binary, *library);
         if (!name.vendored() && !front_only && survey_.reach(binary) == Reach::certain &&
             !majors_of(name.str()).empty()) {
             verdict_.lessons.bundled.push_back(need_for(binary, name.str()));
         }
-        const auto soname = fmt::format("{}.so.{}", name.stem(), name.version()[0]);
+        const auto soname = name.plain();
         if (!front_only || std::ranges::any_of(environment_.named(soname),
                                                [&](const Node* copy) { return copy->package != &package; })) {
             return;

@@ -49,7 +49,10 @@ void check_twins(Survey& survey, const Node& library, const std::set<const Node*
         return;
     }
     if (cuda_library != nullptr && library.path < twin.path &&
-        library.placement->member->size != twin.placement->member->size && !contains(soname, "-")) {
+        library.placement->member->size != twin.placement->member->size && !contains(soname, "-") &&
+        // Wheels for Windows keep the front's name, and whichever front comes first opens the same parts.
+        !(library.is_dll() &&
+          (is_front_only(library, *cuda_library) || is_front_only(twin, *cuda_library)))) {
         // A package that is built for exactly one release of another has been tested with its copy.
         const auto& one = library.package->pin;
         const auto& other = twin.package->pin;

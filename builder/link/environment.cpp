@@ -1,6 +1,7 @@
 #include "link/environment.hpp"
 
 #include "link/imports.hpp"
+#include "store/binaries.hpp"
 #include "support/scanner.hpp"
 
 namespace gpuenv::link {
@@ -73,7 +74,10 @@ recipe::PackageFacts facts_of(const recipe::Knowledge& knowledge, const lock::Pi
     auto facts = pin.artifact.ecosystem() == Ecosystem::pypi
                      ? knowledge.facts(pin.artifact.name, pypi::Version::parse(pin.artifact.version))
                      : recipe::PackageFacts{};
-    if (facts.cuda.empty()) {
+    // On other platforms, a family's default build may be for the CPU alone.
+    if (facts.cuda.empty() || (facts.family && knowledge.platform != platform::usual)) {
+        facts.kernels =
+            facts.cuda.empty() || facts.cuda == pin.cuda ? facts.kernels : binary::KernelTargets();
         facts.cuda = pin.cuda;
     }
     for (const auto& member : contents.members) {
@@ -93,19 +97,29 @@ recipe::PackageFacts facts_of(const recipe::Knowledge& knowledge, const lock::Pi
     return facts;
 }
 
+bool is_front_only(const Node& binary, const recipe::Library& library) {
+    // cuDNN 7 was one file, and has no parts to miss.
+    return library.single && binary::Soname::parse(binary.facts->soname).version()[0] > 7 &&
+           std::ranges::none_of(binary.package->binaries, [&](const Node* other) {
+               return any_glob_matches(library.parts, other->facts->soname);
+           });
+}
+
 Environment::Environment(const recipe::Knowledge& given_knowledge, const sources::Catalog& catalog,
                          lock::Lock given_lock,
                          const std::vector<std::shared_ptr<const store::Contents>>& contents)
     : knowledge(given_knowledge), lock(std::move(given_lock)) {
-    const auto python = lock.python();
+    const auto places = scheme();
     packages.resize(lock.pins.size());
     parallel_for(packages.size(), core_count(), [&](std::size_t i) {
         const auto& pin = lock.pins[i];
         packages[i] = {pin, contents[i],
-                       catalog.source_of(pin.artifact).layout(pin.artifact, *contents[i], python),
-                       facts_of(knowledge, pin, *contents[i]), sources::site_packages(python) + "/"};
+                       contents[i]->members.empty()
+                           ? sources::Layout()
+                           : catalog.source_of(pin.artifact).layout(pin.artifact, *contents[i], places),
+                       facts_of(knowledge, pin, *contents[i]), places.site() + "/"};
     });
-    interpreter_ = python.empty() ? "" : "bin/python" + python;
+    interpreter_ = places.python.empty() ? "" : places.interpreter();
     place_all();
 }
 
@@ -131,7 +145,7 @@ void Environment::place_all() {
     for (const auto& package : packages) {
         for (const auto* binary : package.binaries) {
             const auto& soname = binary->facts->soname;
-            if (package.is(Ecosystem::pypi) && !package.is_provider() &&
+            if (package.is(Ecosystem::pypi) && !package.is_provider() && !binary->is_dll() &&
                 knowledge.cuda.library_of(soname) != nullptr) {
                 tree.add({.path = join_path(dir_name(binary->path), soname),
                           .link = std::string(base_name(binary->path)),
@@ -146,7 +160,7 @@ void Environment::place_all() {
                                                           : nullptr;
         if (target != nullptr && target->facts != nullptr && !target->facts->program &&
             !contains(target->path, "/stubs/")) {
-            libraries_by_name_.emplace(base_name(node.path), &node);
+            libraries_by_name_.emplace(node.load_name(), &node);
         }
     }
 }
@@ -159,8 +173,9 @@ void Environment::place(Package& package, const sources::Placement& placement) {
                                                    : join_path(package.contents->root.native(), member.path),
               .package = &package,
               .placement = &placement};
-    if (const auto binary =
-            member.elf ? package.contents->binaries.find(member.path) : package.contents->binaries.end();
+    if (const auto binary = store::may_be_binary(member, lock.target.platform)
+                                ? package.contents->binaries.find(member.path)
+                                : package.contents->binaries.end();
         binary != package.contents->binaries.end()) {
         node.facts = &binary->second.facts;
         node.run_path = node.facts->run_path;

@@ -36,6 +36,9 @@ struct Package {
 recipe::PackageFacts facts_of(const recipe::Knowledge& knowledge, const lock::Pin& pin,
                               const store::Contents& contents);
 
+/// Whether a binary is the front of a library that opens its parts, and its package lacks those.
+bool is_front_only(const Node& binary, const recipe::Library& library);
+
 /// Two packages that put different contents at the same paths.
 struct Overlap {
     const Package* kept;
@@ -47,7 +50,8 @@ struct Overlap {
 /// The files of a lock as they will lie in a prefix, with paths relative to it.
 class Environment {
 public:
-    /// `contents` is in the order of the lock's pins.
+    /// `contents` is in the order of the lock's pins. One without members stands for an archive that is not
+    /// read.
     Environment(const recipe::Knowledge& given_knowledge, const sources::Catalog& catalog,
                 lock::Lock given_lock, const std::vector<std::shared_ptr<const store::Contents>>& contents);
     /// Of packages that are installed already, whose paths are absolute.
@@ -56,6 +60,7 @@ public:
     Environment(const Environment&) = delete;
     Environment& operator=(const Environment&) = delete;
 
+    sources::Scheme scheme() const { return {lock.python(), lock.target.platform}; }
     const Package* package(std::string_view name) const;
     /// Null in a prefix without Python.
     const Node* interpreter() const;

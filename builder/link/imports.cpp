@@ -23,8 +23,8 @@ Strings top_modules(const Package& package) {
         const auto name = base_name(path);
         if (name == "__init__.py") {
             modules.emplace(dir_name(path));
-        } else if (name == path &&
-                   (name.ends_with(".py") || (name.ends_with(".so") && !name.starts_with("lib")))) {
+        } else if (name == path && (name.ends_with(".py") || name.ends_with(".pyd") ||
+                                    (name.ends_with(".so") && !name.starts_with("lib")))) {
             modules.emplace(cut(name, ".").first);
         }
     }
@@ -58,7 +58,7 @@ Strings top_modules(const Package& package) {
 Imports follow_imports(const Environment& environment, const Package& package) {
     const auto& site = package.site;
     Imports imports;
-    std::set<std::string> seen{""};
+    auto& seen = imports.modules = {""};
     auto queue =
         mapped(top_modules(package), [](const auto& module) { return replace_all(module, ".", "/"); });
     while (!queue.empty()) {
@@ -80,14 +80,19 @@ Imports follow_imports(const Environment& environment, const Package& package) {
                 continue;
             }
             const auto source = decode_text(try_read_file(node->file).value_or(""), file);
-            const auto statements = read_statements(source);
+            auto statements = read_statements(source);
+            if (about(environment.lock.target.platform).is_windows()) {
+                assume_windows(statements);
+            }
             for (const auto& statement : statements) {
                 append(queue, statement.indent == 0 ? imported_by(statement, std::string(dir_name(file)))
                                                     : Strings());
             }
             const bool may_open = contains(source, "ctypes") || contains(source, "_library(");
             const bool guards = contains(source, "ImportError");
-            const auto opened = join(may_open ? strings_opened(statements) : Strings(), " ");
+            const auto names = may_open ? strings_opened(statements) : Strings();
+            const auto opened = join(names, " ");
+            append(imports.opened, names);
             for (const auto* binary : may_open || guards ? package.binaries : std::vector<const Node*>()) {
                 const auto name = cut(base_name(binary->path), ".").first;
                 if (guards && contains(source, name)) {

@@ -33,11 +33,15 @@ std::vector<UsedLibrary> used_libraries(const Survey& survey) {
 } // namespace
 
 Linked link(Environment& environment, const recipe::CudaChoice& cuda, recipe::RunPathMode mode) {
-    Linked result{plan_cuda(environment), {}, {}};
-    Survey survey(environment);
-    complete_plan(environment, survey, mode, result.plan);
-
+    Linked result;
     auto& verdict = result.verdict;
+    check_platform(environment, verdict);
+    if (about(environment.lock.target.platform).is_macos()) {
+        return result; // no prefix is made for it
+    }
+    result.plan = plan_cuda(environment);
+    Survey survey(environment, {environment.scheme().is_windows() ? result.plan.folders : Strings(), {}});
+    complete_plan(environment, survey, mode, result.plan);
     check_needs(survey, verdict);
     check_python(environment, cuda.version, verdict);
     check_symbols(survey, verdict);

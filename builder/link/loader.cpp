@@ -3,7 +3,7 @@
 namespace gpuenv::link {
 namespace {
 
-using Tag = elf::RunPath::Tag;
+using Tag = binary::RunPath::Tag;
 
 bool has_runpath(const Loaded& object) {
     return object.node->run_path.tag == Tag::runpath && !object.node->run_path.entries.empty();
@@ -57,7 +57,7 @@ const Loaded* Process::find(const std::string& name, const Loaded* asker, const 
     }
     const Loaded* object = nullptr;
     if (contains(name, "/")) {
-        const auto path = elf::expand_entry(name, asker != nullptr ? asker->origin : "");
+        const auto path = binary::expand_entry(name, asker != nullptr ? asker->origin : "");
         return path ? map(*path, parent) : nullptr;
     }
     // Most names, such as libc.so.6, are nowhere in the tree.
@@ -89,7 +89,7 @@ const Loaded* Process::map(const std::string& path, const Loaded* parent) {
     }
     auto* object = &objects_.emplace_back(Loaded{node, tree_.resolve(std::string(dir_name(path))), parent});
     for (const auto& entry : node->run_path.entries) {
-        if (auto folder = elf::expand_entry(entry, object->origin)) {
+        if (auto folder = binary::expand_entry(entry, object->origin)) {
             object->folders.push_back(std::move(*folder));
         }
     }

@@ -2,6 +2,9 @@
 // unless the object that asks has DT_RUNPATH: its DT_RPATH, that of each object above it in the chain
 // of DT_NEEDED edges, and the program's. Then LD_LIBRARY_PATH, the asker's DT_RUNPATH, and the host.
 // An object opened by dlopen starts a new chain.
+//
+// Windows' loader fits the same model: a DLL has its own folder as DT_RPATH, and the folders that the prefix
+// adds to the search stand for LD_LIBRARY_PATH.
 #pragma once
 
 #include "link/tree.hpp"

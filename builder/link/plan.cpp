@@ -1,7 +1,7 @@
 #include "link/plan.hpp"
 
+#include "binary/soname.hpp"
 #include "common/activation.hpp"
-#include "elf/soname.hpp"
 
 namespace gpuenv::link {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 struct CudaFile {
     const Node* node; ///< the file or link that has the soname as its name
     const recipe::Library* library;
-    elf::Soname soname;
+    binary::Soname soname;
 };
 
 /// NVIDIA's libraries under their own sonames, the newest CUDA first.
@@ -22,7 +22,7 @@ std::vector<CudaFile> cuda_files(const Environment& environment) {
             const auto copies = library != nullptr ? environment.named(name) : std::vector<const Node*>();
             const auto own = std::ranges::find(copies, &package, &Node::package);
             if (own != copies.end() && environment.tree.open((*own)->path) == binary) {
-                files.push_back({*own, library, elf::Soname::parse(name)});
+                files.push_back({*own, library, binary::Soname::parse(name)});
             }
         }
     }
@@ -44,7 +44,7 @@ std::set<Dotted> front_versions(const Environment& environment, const recipe::Li
             versions.insert(Dotted::leading(package.pin.artifact.version).first(3));
         }
         for (const auto* binary : package.binaries) {
-            if (const auto name = elf::Soname::try_parse(base_name(binary->path));
+            if (const auto name = binary::Soname::try_parse(base_name(binary->path));
                 name && name->version().size() >= 3 &&
                 environment.knowledge.cuda.library_of(name->str()) == &library) {
                 versions.insert(name->version().first(3));
@@ -196,30 +196,33 @@ Strings folders_of_needed(const Loaded& object) {
 
 } // namespace
 
-elf::RunPath reaching(elf::RunPath path, std::string_view origin, const Strings& folders) {
+binary::RunPath reaching(binary::RunPath path, std::string_view origin, const Strings& folders) {
     for (const auto& folder : folders) {
         if (std::ranges::none_of(path.entries, [&](const std::string& entry) {
-                return elf::expand_entry(entry, origin) == folder;
+                return binary::expand_entry(entry, origin) == folder;
             })) {
-            path.entries.push_back(elf::origin_entry(origin, folder));
+            path.entries.push_back(binary::origin_entry(origin, folder));
         }
     }
     return path;
 }
 
 Plan plan_cuda(Environment& environment) {
-    Plan plan{{"lib"}};
+    const bool is_windows = environment.scheme().is_windows();
+    Plan plan{{is_windows ? "Library/bin" : "lib"}};
     const auto files = cuda_files(environment);
     for (const auto& file : files) {
         if (file.node->package->is_provider()) {
             add_once(plan.folders, std::string(dir_name(file.node->path)));
         }
     }
-    add_aliases(environment, files);
-    for (const auto& folder : name_vendored_parts(environment, files)) {
-        add_once(plan.folders, folder);
+    if (!is_windows) {
+        add_aliases(environment, files);
+        for (const auto& folder : name_vendored_parts(environment, files)) {
+            add_once(plan.folders, folder);
+        }
+        gather_toolkit(environment);
     }
-    gather_toolkit(environment);
     plan.has_cuda_root = add_cuda_root(environment);
     for (const auto& package : environment.packages) {
         if (std::ranges::any_of(package.facts.opens_with_cuda, [&](const std::string& name) {
@@ -229,7 +232,7 @@ Plan plan_cuda(Environment& environment) {
             plan.served.push_back(&package);
         }
     }
-    if (const auto* interpreter = environment.interpreter()) {
+    if (const auto* interpreter = environment.interpreter(); interpreter != nullptr && !is_windows) {
         environment.tree.find(interpreter->path)->run_path =
             reaching(interpreter->run_path, "bin", plan.folders);
     }
@@ -250,10 +253,13 @@ void complete_plan(Environment& environment, const Survey& survey, recipe::RunPa
             if (const auto& soname = object->node->facts->soname;
                 object->found_elsewhere ||
                 (environment.knowledge.cuda.library_of(soname) != nullptr &&
-                 !elf::Soname::parse(soname).vendored() && environment.named(soname).size() == 1)) {
+                 !binary::Soname::parse(soname).vendored() && environment.named(soname).size() == 1)) {
                 add_once(plan.folders, object->origin);
             }
         }
+    }
+    if (environment.scheme().is_windows()) {
+        return;
     }
 
     std::map<const Node*, Strings> wanted;
@@ -284,7 +290,7 @@ void complete_plan(Environment& environment, const Survey& survey, recipe::RunPa
             node.run_path = reaching(node.run_path, dir_name(node.path), wanted[&node]);
         }
         if (overridable && !node.run_path.entries.empty()) {
-            node.run_path.tag = elf::RunPath::Tag::runpath;
+            node.run_path.tag = binary::RunPath::Tag::runpath;
         }
     }
 }

@@ -2,6 +2,8 @@
 // carry the environment's library folders as DT_RPATH, which every library without DT_RUNPATH
 // inherits and which outranks LD_LIBRARY_PATH, so libraries stay as the store has them. Where
 // nothing is inherited (overridable mode, or no interpreter) each library's own path grows.
+// A DLL has no run path, so for Windows the plan is only the folders, which the interpreter adds as it
+// starts.
 #pragma once
 
 #include "link/survey.hpp"
@@ -26,6 +28,6 @@ Plan plan_cuda(Environment& environment);
 void complete_plan(Environment& environment, const Survey& survey, recipe::RunPathMode mode, Plan& plan);
 
 /// `path` with an entry for each of `folders` that it does not reach yet, for a file in `origin`.
-elf::RunPath reaching(elf::RunPath path, std::string_view origin, const Strings& folders);
+binary::RunPath reaching(binary::RunPath path, std::string_view origin, const Strings& folders);
 
 } // namespace gpuenv::link

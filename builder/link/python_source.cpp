@@ -2,6 +2,9 @@
 
 #include "common/relative_path.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <map>
 #include <set>
 
@@ -44,7 +47,8 @@ void evaluate(const Statement& statement, const std::map<std::string_view, Meani
     for (std::size_t i = 0; i < tokens.size(); ++i) {
         const bool is_called = i + 1 < tokens.size() && tokens[i + 1] == "(";
         if (const auto found = known.find(cut(tokens[i], ".").first); found == known.end()) {
-            result.opens |= is_called && any_glob_matches({"*CDLL", "*LoadLibrary", "*_library"}, tokens[i]);
+            result.opens |=
+                is_called && any_glob_matches({"*CDLL", "*WinDLL", "*LoadLibrary", "*_library"}, tokens[i]);
         } else if (const auto& used = found->second;
                    used.is_certain && used.libraries.size() < 2 && (is_called || !used.is_function)) {
             result.libraries.insert(used.libraries.begin(), used.libraries.end());
@@ -52,7 +56,7 @@ void evaluate(const Statement& statement, const std::map<std::string_view, Meani
         }
     }
     for (const auto text : statement.literals) {
-        if (contains(text, ".so")) {
+        if (contains(text, ".so") || text.ends_with(".dll")) {
             result.libraries.emplace(text);
         }
     }
@@ -95,6 +99,23 @@ std::vector<Statement> read_statements(std::string_view source) {
     }
     std::erase_if(statements, [](const Statement& statement) { return statement.tokens.empty(); });
     return statements;
+}
+
+void assume_windows(std::vector<Statement>& statements) {
+    static const Strings tests{"if sys.platform = = : win32", "if sys.platform.startswith ( ) : win",
+                               "if sys.platform.startswith ( ) : win32", "if os.name = = : nt",
+                               "if platform.system ( ) = = : Windows"};
+    for (std::size_t i = 0; i + 1 < statements.size(); ++i) {
+        const auto& test = statements[i];
+        if (test.indent != 0 || test.tokens.front() != "if" ||
+            !has(tests, fmt::format("{} {}", fmt::join(test.tokens, " "), fmt::join(test.literals, " ")))) {
+            continue;
+        }
+        const auto depth = statements[i + 1].indent;
+        for (auto j = i + 1; j < statements.size() && depth > 0 && statements[j].indent >= depth; ++j) {
+            statements[j].indent -= depth;
+        }
+    }
 }
 
 Strings imported_by(const Statement& statement, const std::string& folder) {

@@ -14,6 +14,9 @@ struct Statement {
 
 std::vector<Statement> read_statements(std::string_view source);
 
+/// Moves to the left margin what stands right under `if sys.platform == "win32":` and its like.
+void assume_windows(std::vector<Statement>& statements);
+
 /// The modules that a statement may import, as paths. `folder` is the package that it stands in.
 Strings imported_by(const Statement& statement, const std::string& folder);
 

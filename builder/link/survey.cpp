@@ -7,6 +7,9 @@ namespace {
 
 /// Wheels may carry extension modules for other interpreters than this one.
 bool is_for_this_python(const Node& node, const std::string& python) {
+    if (const auto tag = node.is_dll() ? cut(base_name(node.path), ".cp").second : ""; !tag.empty()) {
+        return tag.starts_with(replace_all(python, ".", "") + "-");
+    }
     const auto tag = cut(base_name(node.path), ".cpython-").second;
     return tag.empty() || tag.starts_with(replace_all(python, ".", "") +
                                           (Dotted::leading(python) < Dotted{3, 8} ? "m-" : "-"));
@@ -33,7 +36,7 @@ Survey::Survey(const Environment& given, Search host)
 /// `import torch`. The link plan puts such a library's folder on the run path.
 std::string Survey::elsewhere(const std::string& name, const Node& asker) const {
     const auto& knowledge = environment.knowledge;
-    if (has(knowledge.glibc_libraries, name) || any_glob_matches(knowledge.driver_libraries, name)) {
+    if (knowledge.is_the_hosts(name)) {
         return {};
     }
     auto copies = environment.named(name);

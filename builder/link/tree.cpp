@@ -12,9 +12,12 @@ std::pair<Node*, bool> Tree::add(Node node) {
     return {&added, true};
 }
 
-void Tree::note_name(const Node& node) {
+void Tree::note_name(Node& node) {
     if (node.facts != nullptr || !node.link.empty()) {
-        loadable_names_.insert(base_name(node.path));
+        loadable_names_.insert(node.load_name());
+    }
+    if (node.is_dll()) {
+        dlls_.emplace(join_path(dir_name(node.path), node.load_name()), &node);
     }
 }
 
@@ -50,6 +53,9 @@ std::string Tree::resolve(std::string path) const {
 const Node* Tree::open(const std::string& path) const {
     const auto real = resolve(path);
     const auto* node = find(real);
+    if (const auto dll = node == nullptr ? dlls_.find(real) : dlls_.end(); dll != dlls_.end()) {
+        return dll->second;
+    }
     if (node == nullptr && discover) {
         discover(real);
         node = find(resolve(path));

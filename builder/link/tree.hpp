@@ -1,6 +1,6 @@
 #pragma once
 
-#include "elf/facts.hpp"
+#include "binary/facts.hpp"
 #include "sources/source.hpp"
 
 #include <deque>
@@ -15,12 +15,16 @@ struct Package;
 /// A file or symbolic link of an environment that need not exist yet.
 struct Node {
     std::string path;
-    std::string link = {};             ///< a link's target
-    const elf::Facts* facts = nullptr; ///< for a dynamically linked file
-    elf::RunPath run_path = {};        ///< as it will be; `facts` has it as it is
-    std::string file = {};             ///< where the bytes are now
+    std::string link = {};                ///< a link's target
+    const binary::Facts* facts = nullptr; ///< for a dynamically linked file
+    binary::RunPath run_path = {};        ///< as it will be; `facts` has it as it is
+    std::string file = {};                ///< where the bytes are now
     const Package* package = nullptr;
     const sources::Placement* placement = nullptr;
+
+    bool is_dll() const { return facts != nullptr && facts->format == binary::Format::pe && !facts->program; }
+    /// The file's name as a loader asks for it. Windows does not mind its case.
+    std::string_view load_name() const { return is_dll() ? facts->soname : base_name(path); }
 };
 
 class Tree {
@@ -45,11 +49,12 @@ public:
     const std::deque<Node>& nodes() const { return nodes_; }
 
 private:
-    void note_name(const Node& node);
+    void note_name(Node& node);
 
     std::deque<Node> nodes_;
     std::unordered_set<std::string_view> loadable_names_;
     std::unordered_map<std::string_view, Node*> by_path_; ///< of the nodes' own paths
+    std::unordered_map<std::string, Node*> dlls_;         ///< by their folder and load_name()
 };
 
 } // namespace gpuenv::link

@@ -2,7 +2,7 @@
 
 namespace gpuenv::link {
 
-std::vector<unsigned> Support::fitting(std::initializer_list<elf::Fit> fits) const {
+std::vector<unsigned> Support::fitting(std::initializer_list<binary::Fit> fits) const {
     std::vector<unsigned> found;
     for (const auto& [arch, fit] : gpus) {
         if (has(fits, fit)) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "elf/coverage.hpp"
+#include "binary/coverage.hpp"
 #include "link/survey.hpp"
 #include "recipe/recipe.hpp"
 
@@ -10,11 +10,11 @@ namespace gpuenv::link {
 struct Support {
     Dotted driver; ///< the oldest; empty for an environment without CUDA
     /// The worst fit among its packages for each architecture; empty when it has no GPU code.
-    std::map<unsigned, elf::Fit> gpus;
+    std::map<unsigned, binary::Fit> gpus;
     Dotted jit_driver; ///< the oldest that compiles the PTX for those that fit by it; empty when unknown
 
     /// The architectures that fit in one of these ways.
-    std::vector<unsigned> fitting(std::initializer_list<elf::Fit> fits) const;
+    std::vector<unsigned> fitting(std::initializer_list<binary::Fit> fits) const;
 };
 
 /// The outcome of the `linked` checks.
@@ -44,6 +44,9 @@ void check_python(const Environment& environment, const Dotted& asked, Verdict& 
 void check_symbols(Survey& survey, Verdict& verdict);
 /// Kernels and CUDA releases against the target's GPUs and driver, and known faults.
 void check_gpus(const Survey& survey, const recipe::CudaChoice& choice, Verdict& verdict);
+/// Binaries for another platform, or for a newer macOS than the target's.
+void check_platform(const Environment& environment, Verdict& verdict);
+
 /// Files that two packages own, copies of the driver, and executable stacks.
 void check_files(const Survey& survey, const Strings& folders, Verdict& verdict);
 

@@ -266,15 +266,18 @@ bool deliver_edges(const Yaml& list, Lock& lock) {
 Lock read_part(const Yaml& root, std::uint64_t format) {
     Lock lock{root.require("recipe").as(parse_digest), {}};
     const auto& target = root.require("target");
-    target.allow_keys({"name", "host", "platform", "gpus", "driver", "glibc"});
+    target.allow_keys({"name", "host", "platform", "gpus", "driver", "glibc", "macos", "page-size"});
     lock.target = {target["host"].text_or(""),
                    {},
                    target["driver"].maybe(Dotted::parse).value_or(Dotted()),
-                   target.require("glibc").as(Dotted::parse)};
+                   target["macos"].is_null() ? target.require("glibc").as(Dotted::parse)
+                                             : recipe::Target().glibc};
     lock.target.name = target["name"].text_or("");
-    if (!target["platform"].is_null()) {
-        lock.target.platform = platform::named(target["platform"].choice(platform::names()));
-    }
+    lock.target.platform = target["platform"].is_null()
+                               ? platform::usual
+                               : platform::named(target["platform"].choice(platform::names()));
+    lock.target.macos = target["macos"].maybe(Dotted::parse).value_or(lock.target.macos);
+    lock.target.page_size = target["page-size"].maybe(Dotted::parse).value_or(Dotted())[0];
     if (const auto& base = root["base"]; !base.is_null()) {
         base.allow_keys({"reference", "digest", "glibc"});
         lock.base = {base.require("reference").text(), base.require("digest").as(parse_digest),
@@ -333,7 +336,7 @@ std::string part_text(const Lock& lock) {
     if (!target.name.empty()) {
         text += fmt::format("  name: {}\n", double_quote(target.name));
     }
-    if (target.platform != platform::native) {
+    if (target.platform != platform::usual) {
         text += fmt::format("  platform: {}\n", to_string(target.platform));
     }
     if (!target.host.empty()) {
@@ -345,8 +348,11 @@ std::string part_text(const Lock& lock) {
     if (!target.driver.empty()) {
         text += fmt::format("  driver: \"{}\"\n", target.driver.str());
     }
-    text +=
-        fmt::format("  glibc: \"{}\"\n{}", target.glibc.str(), lock.repairs.empty() ? "" : "\nrepairs:\n");
+    if (target.page_size != 0 && target.platform != platform::usual) {
+        text += fmt::format("  page-size: {}\n", target.page_size);
+    }
+    text += fmt::format("  {}: \"{}\"\n{}", about(target.platform).is_macos() ? "macos" : "glibc",
+                        target.system_release().str(), lock.repairs.empty() ? "" : "\nrepairs:\n");
     for (const auto& [change, package, version, reason] : lock.repairs) {
         text += fmt::format("  - {}: {}\n    for: {}\n    version: {}\n    reason: {}\n",
                             change_names.at(change.index()), double_quote(argument_of(change)),

@@ -7,7 +7,7 @@ std::vector<Need> needs_of(const recipe::PackageFacts& facts, const recipe::Cuda
     for (const auto& name : facts.cuda.empty() ? Strings{} : facts.opens) {
         const auto& library = cuda.libraries.at(name);
         const auto own = name == "cudnn" ? facts.cudnn : Dotted();
-        if (name == "cudnn" && own.empty()) {
+        if (library.absent || (name == "cudnn" && own.empty())) {
             continue;
         }
         const auto newest = library.versions.empty() ? Dotted() : library.versions.rbegin()->first;

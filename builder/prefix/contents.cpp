@@ -1,6 +1,6 @@
 #include "prefix/contents.hpp"
 
-#include "elf/soname.hpp"
+#include "binary/soname.hpp"
 #include "prefix/generated.hpp"
 #include "prefix/record.hpp"
 #include "support/json.hpp"
@@ -78,7 +78,7 @@ Strings cuda_patterns(const recipe::Cuda& cuda) {
     for (const auto& build : cuda.builds()) {
         patterns.insert(build.library->parts.begin(), build.library->parts.end());
         for (const auto& soname : build.sonames) {
-            patterns.insert(elf::Soname::parse(soname).stem() + ".so*");
+            patterns.insert(binary::Soname::parse(soname).stem() + ".so*");
         }
     }
     return {patterns.begin(), patterns.end()};
@@ -101,8 +101,13 @@ std::vector<Item> list_contents(const link::Environment& environment, const link
     for (const auto& package : environment.packages) {
         add_origin(package, setup, location, items);
     }
-    add_startup_files(environment, plan, setup, location, items);
+    location.scheme().is_windows() ? add_windows_startup_files(environment, plan, setup, items)
+                                   : add_startup_files(environment, plan, setup, location, items);
     add_installer_files(environment, location, items);
+    items.push_back({.path = join_path(own_folder, "lock"), .bytes = to_text(environment.lock)});
+    if (location.scheme().is_windows()) {
+        return items; // no gpuenv runs there to read the rest
+    }
 
     const auto recipe_folder = fs::canonical(fs::absolute(setup.file).parent_path());
     const Record record{
@@ -119,7 +124,6 @@ std::vector<Item> list_contents(const link::Environment& environment, const link
         setup.spec_digest,
         setup.selection,
         mapped(setup.editable, [](const fs::path& folder) { return folder.string(); })};
-    items.push_back({.path = join_path(own_folder, "lock"), .bytes = to_text(environment.lock)});
     items.push_back(
         {.path = join_path(own_folder, "edits.json"), .bytes = gpuenv::to_text(edits_of(environment))});
     items.push_back({.path = std::string(record_file), .bytes = to_text(record)});

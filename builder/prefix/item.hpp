@@ -13,7 +13,7 @@ struct Item {
     const link::Node* node = nullptr;       ///< null for a generated file
     std::string bytes = {};                 ///< of a generated file
     bool executable = false;
-    std::optional<elf::RunPath> run_path = {}; ///< to be given to a generated program
+    std::optional<binary::RunPath> run_path = {}; ///< to be given to a generated program
 
     bool is_link() const { return node != nullptr && !node->link.empty(); }
     /// Whether the prefix can use the store's file as it is.
@@ -32,8 +32,10 @@ struct Location {
     std::string python; ///< "3.11"; empty without an interpreter
     Use use = Use::here;
     bool spare = false;
+    platform::Platform platform = platform::native;
 
-    std::string interpreter() const { return root + "/bin/python" + python; }
+    sources::Scheme scheme() const { return {python, platform}; }
+    std::string interpreter() const { return root + "/" + scheme().interpreter(); }
     relocate::Mobility mobility() const {
         return use == Use::image ? relocate::Mobility::fixed : relocate::Mobility::movable;
     }
@@ -52,6 +54,8 @@ constexpr std::string_view bytecode_cache = ".gpuenv/bytecode";
 constexpr std::string_view built_file = ".gpuenv/built";
 /// It is there while files are being added to the prefix, and checked.
 constexpr std::string_view unfinished_file = ".gpuenv/unfinished";
+/// In a pack for Windows: the folders that its interpreter adds to the search for DLLs, a line each.
+constexpr std::string_view dll_folders_file = ".gpuenv/dll-folders";
 /// Without it, the next build makes the prefix anew.
 constexpr std::string_view stamp_file = ".gpuenv/stamp";
 

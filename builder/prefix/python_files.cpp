@@ -1,4 +1,5 @@
 #include "prefix/generated.hpp"
+#include "prefix/launchers.hpp"
 #include "prefix/relocate.hpp"
 
 namespace gpuenv::prefix {
@@ -21,7 +22,7 @@ std::string hash_and_size(std::string_view bytes) {
 /// would be a second pass over gigabytes. So is a script in a pack, which changes when it is unpacked.
 std::string record_text(const link::Package& package, const std::vector<const Item*>& files,
                         const Location& location) {
-    const auto site = sources::site_packages(location.python);
+    const auto site = location.scheme().site();
     const auto own =
         try_read_file(package.contents->root / base_name(package.layout.dist_info) / "RECORD").value_or("");
     const auto rows = pypi::parse_record(own);
@@ -66,20 +67,29 @@ void add_stand_in(const link::Package& package, const std::string& name, const s
 
 } // namespace
 
-std::string entry_point_script(const sources::EntryPoint& point, const Location& location) {
+std::string entry_point_code(const sources::EntryPoint& point) {
     return fmt::format(
-        "{}import sys\n\nfrom {} import {}\n\nif __name__ == \"__main__\":\n    sys.exit({}())\n",
-        relocate::python_shebang(location.interpreter(), {}, location.mobility()), point.module,
+        "import sys\n\nfrom {} import {}\n\nif __name__ == \"__main__\":\n    sys.exit({}())\n", point.module,
         cut(point.attribute, ".").first, point.attribute);
+}
+
+std::string entry_point_script(const sources::EntryPoint& point, const Location& location) {
+    return relocate::python_shebang(location.interpreter(), {}, location.mobility()) +
+           entry_point_code(point);
 }
 
 void add_installer_files(const link::Environment& environment, const Location& location,
                          std::vector<Item>& items) {
+    const auto launchers =
+        location.scheme().is_windows() ? std::optional(Launchers(environment)) : std::nullopt;
     std::map<std::string, Item> scripts;
     for (const auto& package : environment.packages) {
         for (const auto& point : package.layout.entry_points) {
-            scripts["bin/" + point.name] = {"bin/" + point.name, &package, nullptr,
-                                            entry_point_script(point, location), true};
+            auto script = launchers ? launchers->make(point)
+                                    : Item{"bin/" + point.name, nullptr, nullptr,
+                                           entry_point_script(point, location), true};
+            script.package = &package;
+            scripts[script.path] = script;
         }
         if (!package.layout.dist_info.empty()) {
             items.push_back({package.layout.dist_info + "/INSTALLER", &package, nullptr, "gpuenv\n"});
@@ -107,7 +117,7 @@ void add_installer_files(const link::Environment& environment, const Location& l
         records[i].push_back({package.layout.dist_info + "/RECORD", &package, nullptr,
                               record_text(package, by_package.at(&package), location)});
         for (const auto& name : package.pin.stands_in_for) {
-            add_stand_in(package, name, sources::site_packages(location.python), records[i]);
+            add_stand_in(package, name, location.scheme().site(), records[i]);
         }
     });
     for (auto& each : records) {

@@ -62,29 +62,7 @@ if os.environ.get("GPUENV_PREFIX") != _home:
     os.environ.update(dict.fromkeys([@own@], _home))
     _parts = [_home + @path@, os.environ.get("PATH") or os.defpath]
     os.environ["PATH"] = os.pathsep.join(_parts if os.path.samefile(sys.prefix, _home) else _parts[::-1])
-_chosen = {@chosen@}
-# The interpreter has read PYTHONPATH by now.
-if not (sys.flags.ignore_environment or os.environ.get("PYTHONPATH")):
-    sys.path[:0] = [os.path.abspath(_each) for _each in _chosen.get("PYTHONPATH", "").split(":") if _each]
-for _name, _value in _chosen.items():
-    os.environ.setdefault(_name, _value)
-
-_flags = {@flags@}
-if _flags:
-    _root = os.path.join(_home, "@cuda-root@")
-    for _name, _flag in _flags.items():
-        if _flag == "{cuda-root}":
-            # A toolkit in the prefix, and the recipe's own value, come first. The host's does not.
-            if os.environ.get(_name) not in (_home, _chosen.get(_name, _home)):
-                os.environ[_name] = _root
-        elif _flag.partition("=")[0] not in os.environ.get(_name, ""):
-            _flag = _flag.replace("{cuda-root}", '"%s"' % _root if " " in _root else _root)
-            os.environ[_name] = (os.environ.get(_name, "") + " " + _flag).strip()
-    # Some releases of XLA prefer a ptxas on PATH to the one under their CUDA root.
-    _tools, _path = os.path.join(_root, "bin"), os.environ.get("PATH", os.defpath)
-    if not _path.startswith(_tools + os.pathsep):
-        os.environ["PATH"] = _tools + os.pathsep + _path
-
+@variables@
 
 class _Libraries:
     """Makes ctypes.util.find_library answer from the prefix first, once something has imported it."""
@@ -119,6 +97,30 @@ if "ctypes.util" in sys.modules:
     _Libraries().extend(sys.modules["ctypes.util"])
 else:
     sys.meta_path.insert(0, _Libraries())
+)py";
+
+constexpr std::string_view variables_template = R"py(_chosen = {@chosen@}
+# The interpreter has read PYTHONPATH by now.
+if not (sys.flags.ignore_environment or os.environ.get("PYTHONPATH")):
+    sys.path[:0] = [os.path.abspath(_each) for _each in _chosen.get("PYTHONPATH", "").split(os.pathsep) if _each]
+for _name, _value in _chosen.items():
+    os.environ.setdefault(_name, _value)
+
+_flags = {@flags@}
+if _flags:
+    _root = os.path.join(_home, "@cuda-root@")
+    for _name, _flag in _flags.items():
+        if _flag == "{cuda-root}":
+            # A toolkit in the prefix, and the recipe's own value, come first. The host's does not.
+            if os.environ.get(_name) not in (_home, _chosen.get(_name, _home)):
+                os.environ[_name] = _root
+        elif _flag.partition("=")[0] not in os.environ.get(_name, ""):
+            _flag = _flag.replace("{cuda-root}", '"%s"' % _root if " " in _root else _root)
+            os.environ[_name] = (os.environ.get(_name, "") + " " + _flag).strip()
+    # Some releases of XLA prefer a ptxas on PATH to the one under their CUDA root.
+    _tools, _path = os.path.join(_root, "bin"), os.environ.get("PATH", os.defpath)
+    if not _path.startswith(_tools + os.pathsep):
+        os.environ["PATH"] = _tools + os.pathsep + _path
 )py";
 
 /// In one pass, so that a value which looks like an @name@ stays as it is.
@@ -160,33 +162,42 @@ std::string python_pairs(const std::map<std::string, std::string>& pairs) {
 
 /// The hook reads the root from its file, so that it has no path for a pack to rewrite. What the recipe
 /// sets gives way to the caller's own variables.
-std::string hook_script(const common::Activation& activation, Variables env, const Variables& flags,
-                        const Strings& folders, const std::string& root) {
-    env.erase("PATH");
+std::string hook_script(const common::Activation& activation, const Variables& env,
+                        const std::string& variables, const Strings& folders, const std::string& root) {
     std::string own;
     for (const auto& [name, value] : activation.variables) {
         own += env.contains(name) ? "" : double_quote(name) + ", ";
     }
-    return fill(hook_template, {{"cuda-root", std::string(link::cuda_root)},
-                                {"flags", python_pairs(flags)},
+    return fill(hook_template, {{"variables", variables},
                                 {"folders", join(mapped(folders, double_quote), ", ")},
                                 {"own", own},
-                                {"chosen", python_pairs(env)},
                                 {"path", double_quote(activation.path.substr(root.size()))}});
 }
 
-/// Without a pip of its own, `pip` in an activated shell would be the host's. The interpreter
-/// carries one as a wheel, which Python can import as it lies.
+} // namespace
+
 const link::Node* bundled_pip(const link::Environment& environment) {
     const auto& nodes = environment.tree.nodes();
     const auto found = std::ranges::find_if(nodes, [](const link::Node& node) {
         return node.path.ends_with(".whl") &&
-               glob_matches("lib/python3*/ensurepip/_bundled/pip-*", node.path);
+               any_glob_matches({"lib/python3*/ensurepip/_bundled/pip-*", "Lib/ensurepip/_bundled/pip-*"},
+                                node.path);
     });
-    return found == nodes.end() || environment.package("pip") != nullptr ? nullptr : &*found;
+    return found == nodes.end() ? nullptr : &*found;
 }
 
-} // namespace
+std::string variables_hook(const link::Environment& environment, const link::Plan& plan, Variables env) {
+    Variables flags;
+    for (const auto& package : environment.packages) {
+        if (plan.has_cuda_root && (package.facts.opens_with_cuda.empty() || has(plan.served, &package))) {
+            flags.insert(package.facts.env.begin(), package.facts.env.end());
+        }
+    }
+    env.erase("PATH");
+    return fill(variables_template, {{"cuda-root", std::string(link::cuda_root)},
+                                     {"flags", python_pairs(flags)},
+                                     {"chosen", python_pairs(env)}});
+}
 
 void add_startup_files(const link::Environment& environment, const link::Plan& plan,
                        const recipe::Setup& setup, const Location& location, std::vector<Item>& items) {
@@ -203,22 +214,20 @@ void add_startup_files(const link::Environment& environment, const link::Plan& p
     // Python turns the user's site-packages off when it finds this line beside its bin folder.
     add("pyvenv.cfg", "include-system-site-packages = false\n");
 
-    const auto site = sources::site_packages(location.python);
+    const auto site = location.scheme().site();
     std::string pth;
-    if (const auto* pip = bundled_pip(environment)) {
+    // Without a pip of its own, `pip` in an activated shell would be the host's. Python can import the
+    // interpreter's wheel as it lies.
+    if (const auto* pip = environment.package("pip") == nullptr ? bundled_pip(environment) : nullptr) {
         pth += path_from(site, pip->path) + "\n";
         for (const auto* name : {"pip", "pip3"}) {
             add(join_path("bin", name),
                 entry_point_script({name, "pip._internal.cli.main", "main"}, location), true);
         }
     }
-    std::map<std::string, std::string> flags;
-    for (const auto& package : environment.packages) {
-        if (plan.has_cuda_root && (package.facts.opens_with_cuda.empty() || has(plan.served, &package))) {
-            flags.insert(package.facts.env.begin(), package.facts.env.end());
-        }
-    }
-    add(site + "/_gpuenv_startup.py", hook_script(activation, setup.env, flags, plan.folders, location.root));
+    add(site + "/_gpuenv_startup.py",
+        hook_script(activation, setup.env, variables_hook(environment, plan, setup.env), plan.folders,
+                    location.root));
     add(site + "/gpuenv.pth", pth + "import _gpuenv_startup\n");
 }
 

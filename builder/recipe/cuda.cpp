@@ -1,6 +1,6 @@
 #include "recipe/cuda.hpp"
 
-#include "elf/soname.hpp"
+#include "binary/soname.hpp"
 
 #include <fmt/core.h>
 
@@ -66,7 +66,7 @@ void Cuda::index() {
     }
     for (const auto& build : builds_) {
         for (const auto& soname : build.sonames) {
-            by_stem_[elf::Soname::parse(soname).stem()] = build.library;
+            by_stem_[binary::Soname::parse(soname).stem()] = build.library;
         }
     }
 }
@@ -164,7 +164,7 @@ Dotted Cuda::first_for_gpu(unsigned arch, bool exactly) const {
 }
 
 const Library* Cuda::library_of(std::string_view soname) const {
-    const auto name = elf::Soname::try_parse(soname);
+    const auto name = binary::Soname::try_parse(soname);
     if (!name) {
         return nullptr;
     }
@@ -172,7 +172,7 @@ const Library* Cuda::library_of(std::string_view soname) const {
         return found->second;
     }
     for (const auto& [key, library] : libraries) {
-        if (any_glob_matches(library.parts, soname)) {
+        if (any_glob_matches(library.parts, name->str())) {
             return &library;
         }
     }

@@ -46,7 +46,8 @@ struct Library {
     Strings tools = {};     ///< file patterns of what a JIT compiler looks for under a CUDA root
     bool single = false;    ///< two major versions cannot share an environment
     bool on_demand = false; ///< users work without it, so only a hard link brings it
-    bool linux_only = false;
+    bool absent = false;    ///< no source has it for the platform
+    Strings opens = {};     ///< the system libraries that it needs wherever its strings name them
 
     /// By `for_gpus` and `oldest_gpus`.
     bool has_kernels(const Dotted& version, unsigned arch) const;

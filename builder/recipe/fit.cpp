@@ -1,6 +1,6 @@
 #include "recipe/fit.hpp"
 
-#include "elf/coverage.hpp"
+#include "binary/coverage.hpp"
 
 namespace gpuenv::recipe {
 namespace {
@@ -43,7 +43,7 @@ bool fits_the_pin(const Build& build, const Dotted& pin, const Cuda& cuda) {
 
 } // namespace
 
-std::string describe_kernels(const elf::KernelTargets& kernels) {
+std::string describe_kernels(const binary::KernelTargets& kernels) {
     auto names = mapped(kernels, [](const auto& kernel) { return kernel.str(); });
     return prose_list(names, "and", names.size());
 }
@@ -90,12 +90,13 @@ std::optional<Objection> package_objection(const PackageFacts& facts, const Cuda
         return off_the_pin(choice, "it is built for CUDA " + facts.cuda.str());
     }
     for (const auto& gpu : target.gpus) {
-        const auto fit = facts.kernels.empty() ? elf::Fit::native : elf::fit_of(facts.kernels, gpu.arch);
-        if (fit == elf::Fit::none) {
+        const auto fit =
+            facts.kernels.empty() ? binary::Fit::native : binary::fit_of(facts.kernels, gpu.arch);
+        if (fit == binary::Fit::none) {
             return no_kernel(gpu, "it has kernels for " + describe_kernels(facts.kernels));
         }
         if (auto objection =
-                fit == elf::Fit::jit ? ptx_objection(facts.ptx, gpu, target, cuda) : std::nullopt) {
+                fit == binary::Fit::jit ? ptx_objection(facts.ptx, gpu, target, cuda) : std::nullopt) {
             return objection;
         }
     }

@@ -27,6 +27,6 @@ std::optional<Objection> ptx_objection(const Dotted& isa, const Gpu& gpu, const 
                                        const Cuda& cuda);
 
 /// "sm_50, sm_60 and compute_90"
-std::string describe_kernels(const elf::KernelTargets& kernels);
+std::string describe_kernels(const binary::KernelTargets& kernels);
 
 } // namespace gpuenv::recipe

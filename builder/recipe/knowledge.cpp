@@ -4,6 +4,16 @@
 
 namespace gpuenv::recipe {
 
+void PackageFacts::forget_cuda() {
+    cuda = cudnn = ptx = {};
+    other_cudas = {};
+    kernels = {};
+    opens = opens_with_cuda = same_release = embeds = {};
+    one_of.reset();
+    build_info.reset();
+    gpu_check = {};
+}
+
 PackageFacts Knowledge::facts(const std::string& name, const std::optional<pypi::Version>& version) const {
     PackageFacts facts;
     for (const auto& rule : rules) {
@@ -21,6 +31,9 @@ PackageFacts Knowledge::facts(const std::string& name, const std::optional<pypi:
             facts.cuda = cuda;
             facts.kernels.clear();
         }
+    }
+    if (about(platform).is_macos()) {
+        facts.forget_cuda();
     }
     return facts;
 }

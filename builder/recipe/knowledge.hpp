@@ -1,7 +1,7 @@
 // What binaries and metadata cannot say, read from recipes/. docs/knowledge.md describes each key.
 #pragma once
 
-#include "elf/fatbin.hpp"
+#include "binary/fatbin.hpp"
 #include "recipe/cuda.hpp"
 #include "recipe/places.hpp"
 #include "recipe/target.hpp"
@@ -55,7 +55,7 @@ struct PackageFacts {
     Dotted python_below; ///< guides the choice of a Python that the recipe leaves open
     std::vector<Dotted> other_cudas;
     Dotted cxx11_abi; ///< the first CUDA whose build has libstdc++'s newer ABI; empty for none
-    elf::KernelTargets kernels;
+    binary::KernelTargets kernels;
     Dotted ptx; ///< the version of the PTX among those
     Strings opens;
     Strings opens_with_cuda; ///< only when the recipe has `cuda`, and of that release
@@ -91,6 +91,9 @@ struct PackageFacts {
     bool source_downloads = false; ///< its source archive only fetches a wheel from elsewhere
     bool twins_may_differ = false; ///< it stands in even for another release of its twin
     bool known = false;
+
+    /// For a build that runs on the CPU alone.
+    void forget_cuda();
 };
 
 /// Sets some facts for the releases of some packages. Later rules win.
@@ -177,6 +180,7 @@ struct NotebookHost {
 };
 
 struct Knowledge {
+    platform::Platform platform = platform::native; ///< that it holds for
     Cuda cuda;
     GpuNames gpus;
     std::map<std::string, Target> hosts;
@@ -191,14 +195,25 @@ struct Knowledge {
     ProjectNames projects;
     std::vector<FirstUse> first_uses;         ///< of those that fit a release, the last counts
     std::vector<CompileCheck> compile_checks; ///< the same
-    /// Patterns of the sonames that every host has from glibc, and from its driver.
-    Strings glibc_libraries;
+    /// Patterns of the sonames that every host has from glibc or Windows, and from its driver.
+    Strings base_libraries;
     Strings driver_libraries;
     Strings nvidia_packages; ///< patterns of those under its licences, beside the providers of its libraries
     /// Patterns of the sonames that only optional plug-ins need.
     Strings plugin_libraries;
     /// The conda-forge match spec that provides a soname.
     std::map<std::string, std::string> system_libraries;
+
+    Strings absent_packages;                    ///< patterns of those that the platform does without
+    Strings kept_packages;                      ///< the exceptions to those
+    std::map<std::string, std::string> instead; ///< what it has in place of a package
+
+    bool is_the_hosts(std::string_view soname) const {
+        return any_glob_matches(base_libraries, soname) || any_glob_matches(driver_libraries, soname);
+    }
+    bool is_absent(std::string_view package) const {
+        return any_glob_matches(absent_packages, package) && !any_glob_matches(kept_packages, package);
+    }
 
     /// Without a version, only what holds for every release. A pre-release counts as its release,
     /// and a label such as `+cu118` replaces what is known of the default build.

@@ -1,6 +1,6 @@
 #include "recipe/knowledge_reader.hpp"
 
-#include "elf/soname.hpp"
+#include "binary/soname.hpp"
 #include "recipe/recipe_reader.hpp"
 #include "sources/pypi/name.hpp"
 #include "support/workers.hpp"
@@ -63,16 +63,27 @@ void read_timeline(const Yaml& node, Timeline& timeline) {
     }
 }
 
-void read_library(const Yaml& node, Library& library) {
+/// A platform has its own names for a library's files.
+void forget_names(const Yaml& node, Library& library) {
+    if (!node["sonames"].is_null()) {
+        library.sonames = {};
+        library.parts = {};
+    }
+    if (!node["tools"].is_null()) {
+        library.tools = {};
+    }
+}
+
+void read_library(const Yaml& node, platform::Platform platform, Library& library) {
     node.allow_keys({"title", "sonames", "wheel", "conda", "conda-headers", "redist", "needs", "product",
                      "versions", "since", "for-gpus", "oldest-gpus", "label", "parts", "tools", "single",
-                     "on-demand", "linux-only"});
+                     "on-demand", "linux-only", "opens"});
     library.name = node.key();
     library.title = node["title"].text_or(library.title.empty() ? node.key() : library.title);
     for (const auto& entry : node["sonames"].entries()) {
         for (const auto& name : entry.items()) {
             name.as([](const std::string& text) {
-                return elf::Soname::parse(replace_all(
+                return binary::Soname::parse(replace_all(
                     replace_all(replace_all(text, "{major}", "1"), "{minor}", "1"), "{library}", "1"));
             });
         }
@@ -107,7 +118,8 @@ void read_library(const Yaml& node, Library& library) {
     append(library.tools, node["tools"].texts());
     library.single |= node["single"].flag();
     library.on_demand |= node["on-demand"].flag();
-    library.linux_only |= node["linux-only"].flag();
+    library.absent |= node["linux-only"].flag() && !about(platform).is_linux();
+    append(library.opens, node["opens"].texts());
 }
 
 KnownFault read_fault(const Yaml& node) {
@@ -117,9 +129,16 @@ KnownFault read_fault(const Yaml& node) {
 }
 
 void read_system(const Yaml& node, Knowledge& knowledge) {
-    node.allow_keys({"glibc", "driver", "nvidia", "plugins", "conda"});
+    node.allow_keys(
+        {"glibc", "windows", "driver", "nvidia", "plugins", "conda", "absent", "kept", "instead"});
+    append(knowledge.absent_packages, node["absent"].texts());
+    append(knowledge.kept_packages, node["kept"].texts());
+    for (const auto& entry : node["instead"].entries()) {
+        knowledge.instead[entry.key()] = entry.text();
+    }
     append(knowledge.nvidia_packages, node["nvidia"].texts());
-    append(knowledge.glibc_libraries, node["glibc"].texts());
+    append(knowledge.base_libraries,
+           node[about(knowledge.platform).is_windows() ? "windows" : "glibc"].texts());
     append(knowledge.driver_libraries, node["driver"].texts());
     append(knowledge.plugin_libraries, node["plugins"].texts());
     for (const auto& entry : node["conda"].entries()) {
@@ -243,7 +262,11 @@ void read_files(const std::vector<Yaml>& files, Knowledge& knowledge) {
     for (const auto& file : files) {
         read_releases(file["cuda"], knowledge.cuda);
         for (const auto& entry : file["libraries"].entries()) {
-            read_library(entry, knowledge.cuda.libraries[entry.key()]);
+            auto& library = knowledge.cuda.libraries[entry.key()];
+            if (!file["platforms"].is_null()) {
+                forget_names(entry, library);
+            }
+            read_library(entry, knowledge.platform, library);
         }
         for (const auto& entry : file["gpus"].entries()) {
             for (const auto& name : entry.items()) {
@@ -342,7 +365,7 @@ PassedVariables load_passed_variables(const std::vector<fs::path>& folders) {
     return passed;
 }
 
-std::unique_ptr<Knowledge> load_knowledge(const std::vector<fs::path>& folders) {
+std::unique_ptr<Knowledge> load_knowledge(const std::vector<fs::path>& folders, platform::Platform platform) {
     const auto built_in = built_in_knowledge().size();
     const auto texts = all_files(folders);
     std::vector<Yaml> files(texts.size());
@@ -350,11 +373,20 @@ std::unique_ptr<Knowledge> load_knowledge(const std::vector<fs::path>& folders) 
         const auto& file = files[i] = Yaml::parse(texts[i].text, texts[i].name, Code::bad_knowledge);
         file.allow_keys({"sources", "cuda", "libraries", "gpus", "hosts", "indexes", "system", "faults",
                          "packages", "building", "conda", "sandbox", "python", "first-use", "compile",
-                         "installed", "projects", "prebuilt"});
+                         "installed", "projects", "prebuilt", "platforms"});
         // `sources` says where each fact comes from; the built-in files must have it.
         (i < built_in ? file.require("sources") : file["sources"]).entries();
     });
+    // What is said of a platform overrules what is said of all, and the user's files overrule both.
+    const auto is_general = [](const Yaml& file) { return file["platforms"].is_null(); };
+    std::stable_partition(files.begin(), files.begin() + static_cast<std::ptrdiff_t>(built_in), is_general);
+    std::erase_if(files, [&](const Yaml& file) {
+        const auto names = mapped(file["platforms"].items(),
+                                  [](const Yaml& item) { return item.choice(platform::names()); });
+        return !is_general(file) && !has(names, to_string(platform));
+    });
     auto knowledge = std::make_unique<Knowledge>();
+    knowledge->platform = platform;
     read_files(files, *knowledge);
     return knowledge;
 }

@@ -15,7 +15,8 @@ struct KnowledgeFile {
 std::vector<KnowledgeFile> built_in_knowledge();
 
 /// The built-in files, then the YAML files below each of `folders`, which add to them and win.
-std::unique_ptr<Knowledge> load_knowledge(const std::vector<fs::path>& folders);
+std::unique_ptr<Knowledge> load_knowledge(const std::vector<fs::path>& folders,
+                                          platform::Platform platform = platform::native);
 
 std::string digest_of_knowledge(const std::vector<fs::path>& folders);
 

@@ -70,8 +70,8 @@ const std::map<std::string, std::map<std::string, std::string> PackageFacts::*> 
     {"build-env", &PackageFacts::build_env}};
 
 Strings fact_keys(Strings keys) {
-    append(keys,
-           {"other-cudas", "kernels", "imports", "downloads", "couples", "one-of", "family", "build-info"});
+    append(keys, {"other-cudas", "kernels", "imports", "downloads", "couples", "one-of", "family",
+                  "build-info", "without-cuda"});
     const auto add = [&](const auto& table) {
         append(keys, mapped(table, [](const auto& entry) { return entry.first; }));
     };
@@ -125,7 +125,7 @@ Setting read_setting(const Yaml& node, const Knowledge& knowledge) {
         return set(&PackageFacts::other_cudas, each<std::vector<Dotted>>(node, Dotted::parse));
     }
     if (key == "kernels") {
-        return set(&PackageFacts::kernels, each<elf::KernelTargets>(node, elf::KernelTarget::parse));
+        return set(&PackageFacts::kernels, each<binary::KernelTargets>(node, binary::KernelTarget::parse));
     }
     if (requirement_keys.contains(key)) {
         return set(requirement_keys.at(key),
@@ -133,6 +133,9 @@ Setting read_setting(const Yaml& node, const Knowledge& knowledge) {
     }
     if (flag_keys.contains(key)) {
         return set(flag_keys.at(key), node.flag());
+    }
+    if (key == "without-cuda") {
+        return node.flag() ? Setting(&PackageFacts::forget_cuda) : [](PackageFacts& /*facts*/) {};
     }
     if (key == "imports") {
         return set(&PackageFacts::imports, node.texts());

@@ -149,9 +149,11 @@ Wishes Spec::wishes(bool whole_files) const {
         }
     }
     add("base", base);
-    if (target.platform != platform::native) {
-        add("platform", to_string(target.platform));
-    }
+    add("platform", suffix("", target.platform));
+    add("page-size",
+        target.page_size != 0 && target.platform != platform::usual ? std::to_string(target.page_size) : "");
+    add("macos", about(target.platform).is_macos() ? target.macos.str() : "");
+    add("follows", follows);
     return lines;
 }
 
@@ -212,10 +214,9 @@ Recipe Recipe::at(const fs::path& file) {
     return recipe;
 }
 
-fs::path Recipe::lock_file() const {
-    const auto platform = spec.target.platform;
+fs::path Recipe::lock_file(platform::Platform platform) const {
     if (!home.empty()) {
-        return home / "gpuenv.lock";
+        return home / fmt::format("gpuenv{}.lock", suffix(".", platform));
     }
     if (!pins.empty()) {
         return pins;
@@ -223,7 +224,7 @@ fs::path Recipe::lock_file() const {
     // Other tools write a requirements.lock too.
     return fs::path(file()).replace_extension(fmt::format(
         "{}{}.lock", is_requirements_file(file()) || (is_inferred && given == file()) ? ".gpuenv" : "",
-        platform == platform::native ? "" : "." + to_string(platform)));
+        suffix(".", platform)));
 }
 
 void admit_releases(const CudaChoice& choice, Cuda& cuda) {

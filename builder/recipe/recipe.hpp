@@ -116,7 +116,8 @@ struct Spec {
     std::map<std::string, Located<std::vector<Sha256>>> hashes;
     bool prereleases = false;
 
-    std::string base; ///< of an image, which is pinned too; empty for `minimal`
+    std::string base;         ///< of an image, which is pinned too; empty for `minimal`
+    std::string follows = {}; ///< for a Mac: a digest of the pins for Linux, which its own stay close to
 
     bool wants_python() const { return !python.value.empty() || !python_range.empty() || !packages.empty(); }
     BuildChoice build_of(const std::string& name) const {
@@ -168,8 +169,9 @@ struct Recipe {
     const fs::path& file() const { return setup.file; }
     /// The last step of reading one. Refuses a name that it does not have.
     void select(const Selection& selection);
-    /// STEM.lock, or STEM.PLATFORM.lock for another platform. A folder's stem is `gpuenv`.
-    fs::path lock_file() const;
+    /// STEM.lock, or STEM.PLATFORM.lock for any but the usual platform. A folder's stem is `gpuenv`.
+    fs::path lock_file(platform::Platform platform) const;
+    fs::path lock_file() const { return lock_file(spec.target.platform); }
 };
 
 /// Adds to the tables a CUDA or cuDNN release that the recipe names and that they have not heard

@@ -41,6 +41,16 @@ Dotted parse_python(const std::string& text) {
     return *version;
 }
 
+Dotted parse_macos(const std::string& text) {
+    const auto version = Dotted::try_parse(text);
+    if (!version || *version < Dotted{10, 9} || (*version)[0] > 99 ||
+        ((*version)[0] == 10 && (*version)[1] > 15)) {
+        throw syntax_error(fmt::format("`{}` is not a release of macOS from 10.9 on", text),
+                           "write its number, such as \"13\" or \"10.15\"");
+    }
+    return *version;
+}
+
 Dotted parse_glibc(const std::string& text) {
     const auto version = Dotted::parse(text);
     if (version.size() != 2 || version[0] != 2 || version[1] < 17 || version[1] > 99) {
@@ -276,12 +286,16 @@ Target read_target(const Yaml& node, const Knowledge& knowledge) {
         target.host = node.choice(names);
         return target.host == "host" ? target : knowledge.hosts.at(target.host);
     }
-    node.allow_keys({"gpus", "driver", "glibc"});
+    node.allow_keys({"gpus", "driver", "glibc", "macos", "page-size"});
     for (const auto& item : node["gpus"].items()) {
         target.gpus.push_back(item.as([&](const std::string& text) { return knowledge.gpus.find(text); }));
     }
     target.driver = node["driver"].maybe(parse_driver).value_or(Dotted());
     target.glibc = node["glibc"].maybe(parse_glibc).value_or(target.glibc);
+    target.macos = node["macos"].maybe(parse_macos).value_or(target.macos);
+    if (const auto& page = node["page-size"]; !page.is_null()) {
+        target.page_size = Dotted::parse(page.choice({"4096", "16384", "65536"}))[0];
+    }
     refuse_impossible(target, node["driver"], knowledge.cuda);
     return target;
 }

@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
+#include <unistd.h>
 
 #include <array>
 #include <memory>
@@ -142,6 +143,8 @@ Target strictest(const std::vector<Target>& targets) {
     for (const auto& target : targets) {
         append(all.gpus, target.gpus);
         all.glibc = std::min(all.glibc, target.glibc);
+        all.macos = std::min(all.macos, target.macos);
+        all.page_size = target.largest_page() > all.largest_page() ? target.page_size : all.page_size;
         all.driver = all.driver.empty() || target.driver_older_than(all.driver) ? target.driver : all.driver;
     }
     return all;
@@ -151,6 +154,9 @@ Target detect_host() {
     Target target;
     target.host = "host";
     target.glibc = Dotted::leading(::gnu_get_libc_version()).first(2);
+    if (const auto page = static_cast<unsigned>(::sysconf(_SC_PAGESIZE)); page < target.largest_page()) {
+        target.page_size = page;
+    }
     Strings folders{""};
     append(folders, split(common::usual_driver_folders, ':'));
     for (const fs::path folder : folders) {

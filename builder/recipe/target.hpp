@@ -41,7 +41,13 @@ struct Target {
     Dotted driver; ///< empty when not stated
     Dotted glibc{2, 34};
     platform::Platform platform = platform::native;
-    std::string name = {}; ///< its key under `targets`
+    std::string name = {};  ///< its key under `targets`
+    Dotted macos{13};       ///< the oldest
+    unsigned page_size = 0; ///< 0 when not stated
+
+    /// The release of glibc, or of macOS.
+    const Dotted& system_release() const { return about(platform).is_macos() ? macos : glibc; }
+    unsigned largest_page() const { return page_size != 0 ? page_size : about(platform).page_size; }
 
     /// Whether the driver is known to be older than `needed`. A bare "535" stands for that whole series.
     bool driver_older_than(const Dotted& needed) const {

@@ -8,18 +8,18 @@ namespace {
 /// The version of a virtual package on the target; empty when the target does not have it.
 std::string virtual_version(const std::string& name, const Universe& universe) {
     const auto& spec = universe.problem.spec;
-    if (const bool windows = !about(spec.target.platform).is_linux();
-        name == "__win" || (windows && name != "__cuda" && name != "__archspec")) {
-        return windows && name == "__win" ? "10" : "";
+    const auto& system = about(spec.target.platform);
+    if (name == "__win") {
+        return system.is_windows() ? "10" : "";
     }
-    if (name == "__glibc") {
-        return spec.target.glibc.str();
+    if (name == (system.is_macos() ? "__osx" : "__glibc")) {
+        return system.is_windows() ? "" : spec.target.system_release().str();
     }
     if (name == "__linux") {
-        return "4.18"; // the oldest kernel of a distribution with glibc 2.28
+        return system.is_linux() ? "4.18" : ""; // the oldest kernel of a distribution with glibc 2.28
     }
     if (name == "__unix" || name == "__archspec") {
-        return name == "__unix" ? "0" : "1";
+        return name == "__archspec" ? "1" : system.is_windows() ? "" : "0";
     }
     if (name != "__cuda") {
         return {};
@@ -151,14 +151,16 @@ std::vector<Rule> CondaPackage::rules(std::size_t candidate) {
             } else if (const auto version = virtual_version(wanted->name(), universe_);
                        version.empty()
                            ? !constraint
-                           : !wanted->matches(conda::Version::parse(version),
-                                              about(universe_.problem.spec.target.platform).machine)) {
-                return {{when,
-                         {fmt::format("needs {}, and the target has {}", text,
-                                      version.empty() ? "none" : version),
-                          {},
-                          version.empty() && wanted->name() == "__cuda" ? "name a `driver` under `target`"
-                                                                        : ""}}};
+                           : !wanted->matches(
+                                 conda::Version::parse(version),
+                                 std::string(about(universe_.problem.spec.target.platform).cpu))) {
+                return {
+                    {when,
+                     {.text = fmt::format("needs {}, and the target has {}", text,
+                                          version.empty() ? "none" : version),
+                      .hint = version.empty() && wanted->name() == "__cuda" ? "name a `driver` under `target`"
+                                                                            : "",
+                      .blames_python = wanted->name() == "__osx"}}};
             }
         }
     }

@@ -134,7 +134,7 @@ const sources::Artifact& find_archive(const redist::Manifest& manifest, const Bu
 std::vector<Rule> need_rules(Universe& universe, Package& owner, const CandidateSet& when, const Need& need) {
     const auto& cuda = universe.catalog.knowledge.cuda;
     const auto& spec = universe.problem.spec;
-    if (!about(spec.target.platform).is_linux() && cuda.libraries.at(need.library).linux_only) {
+    if (cuda.libraries.at(need.library).absent) {
         return {};
     }
     if (std::ranges::any_of(universe.problem.lessons.bundled, [&](const Need& copy) {

@@ -73,7 +73,7 @@ bool Prebuilt::is_settled_by_recipe() const {
     const auto is_recipes_own = [](const pypi::Project* project) {
         return project->origin != sources::Origin(sources::FromIndex{}) && !project->links().empty();
     };
-    return spec.target.platform != platform::native || spec.no_index || spec.build_of(name_).always ||
+    return spec.target.platform != platform::usual || spec.no_index || spec.build_of(name_).always ||
            spec.hashes.contains(name_) || problem_.direct.contains(name_) ||
            std::ranges::any_of(spec.indexes, [&](const auto& index) { return has(index.packages, name_); }) ||
            (stays(name_) && (leader.empty() || stays(leader))) ||

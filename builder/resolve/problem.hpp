@@ -34,11 +34,12 @@ struct Problem {
     lock::Lessons lessons = {};
     std::vector<Pin> keep = {}; ///< earlier pins, to stay at where they still fit
     Strings upgrade = {};       ///< decided first, so that the pins which would hold them back give way
-    /// For finding a way out: take the release closest to this one, not the newest.
+    /// For a way out, or for following another lock: take the release closest to this one, not the newest.
     std::map<std::string, pypi::Version> near = {};
     /// The projects that the recipe asks for by address or path.
     std::map<std::string, pypi::Project> direct = {};
     std::vector<lock::Repair> repairs = {};
+    std::set<std::string> as_wheels = {}; ///< for these, any wheel comes before a nearer source archive
 };
 
 /// What is settled before the solver runs, because its rules depend on it.

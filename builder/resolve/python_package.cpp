@@ -1,6 +1,6 @@
 #include "resolve/python_package.hpp"
 
-#include "elf/coverage.hpp"
+#include "binary/coverage.hpp"
 #include "resolve/conda_package.hpp"
 #include "resolve/library_slot.hpp"
 #include "resolve/requirement_rules.hpp"
@@ -124,7 +124,8 @@ const std::vector<std::size_t>& PythonPackage::by_preference() {
             return build->cuda.size() > 1 && !build->cuda.within(problem.spec.cuda.version.first(2));
         });
         return std::tuple(releases_[i].unusable.has_value(), i != kept_, releases_[i].is_last_resort,
-                          off_the_pin, !is_hosts, std::max(i, centre) - std::min(i, centre));
+                          releases_[i].is_source() && problem.as_wheels.contains(project_), off_the_pin,
+                          !is_hosts, std::max(i, centre) - std::min(i, centre));
     };
     order_ = where([](std::size_t) { return true; }).members();
     std::vector<decltype(key(0))> keys;
@@ -141,12 +142,12 @@ std::optional<bool> PythonPackage::is_native(std::size_t candidate) const {
         return false;
     }
     const auto kernels =
-        gpus.empty() ? elf::KernelTargets() : universe_.catalog.knowledge.facts(project_, version).kernels;
+        gpus.empty() ? binary::KernelTargets() : universe_.catalog.knowledge.facts(project_, version).kernels;
     if (kernels.empty()) {
         return std::nullopt;
     }
     return std::ranges::all_of(
-        gpus, [&](const auto& gpu) { return elf::fit_of(kernels, gpu.arch) == elf::Fit::native; });
+        gpus, [&](const auto& gpu) { return binary::fit_of(kernels, gpu.arch) == binary::Fit::native; });
 }
 
 bool PythonPackage::may_be_native(std::size_t candidate) const {
@@ -202,6 +203,11 @@ recipe::PackageFacts PythonPackage::facts_of(std::size_t candidate) const {
     if (const auto& built_for = releases_[candidate].built_for; built_for && built_for->leader.empty()) {
         facts.cuda = built_for->cuda;
     }
+    if (facts.family && lacks_cuda_here(candidate)) {
+        // Its cuDNN still counts, so that the pins stay right for those who put the CUDA build in its place.
+        facts.cuda = {};
+        facts.kernels = {};
+    }
     if (!facts.cuda.empty() || facts.opens.empty()) {
         return facts;
     }
@@ -220,7 +226,7 @@ recipe::PackageFacts PythonPackage::facts_of(std::size_t candidate) const {
 bool PythonPackage::lacks_cuda_here(std::size_t candidate) const {
     const auto& release = releases_[candidate];
     const auto& knowledge = universe_.catalog.knowledge;
-    const auto family = universe_.problem.spec.target.platform == platform::native
+    const auto family = knowledge.platform == platform::usual || about(knowledge.platform).is_macos()
                             ? std::nullopt
                             : knowledge.facts(project_).family;
     return family && family->leader == project_ && release.version.local().empty() &&
@@ -269,7 +275,7 @@ std::vector<Rule> PythonPackage::companion_rules(std::size_t candidate, const re
                   [&](const pypi::Version& other) { return numbers(other).within(series); });
     }
     // On other platforms a wheel may carry its cuDNN inside, where no requirement shows it.
-    if (universe_.problem.spec.target.platform != platform::native && !facts.cudnn.empty() &&
+    if (universe_.problem.spec.target.platform != platform::usual && !facts.cudnn.empty() &&
         !has(facts.opens, "cudnn")) {
         auto& slot = universe_.slot(cudnn_slot(universe_.catalog.knowledge.cuda));
         rules.push_back(

@@ -1,9 +1,23 @@
 #include "resolve/python_releases.hpp"
 
+#include "recipe/mac.hpp"
 #include "resolve/prebuilt.hpp"
 
 namespace gpuenv::resolve {
 namespace {
+
+std::set<Dotted> mac_releases_in(const std::vector<const pypi::Link*>& links) {
+    std::set<Dotted> releases;
+    for (const auto* link : links) {
+        for (const auto& tag : link->name.tags) {
+            const auto release = Dotted::leading(replace_all(cut(tag, "macosx_").second, "_", "."));
+            if (release[0] < 100 && release[1] < 100) {
+                releases.insert(release.first(release[0] > 10 ? 1 : 2));
+            }
+        }
+    }
+    return releases;
+}
 
 Reason no_wheel(const std::string& project, const std::vector<const pypi::Link*>& links,
                 const std::string& python, const recipe::Target& target) {
@@ -30,6 +44,15 @@ Reason no_wheel(const std::string& project, const std::vector<const pypi::Link*>
                     fmt::format("set `glibc: \"2.{}\"` under `target` if all your hosts have it", minor)};
         }
     }
+    for (const auto& release :
+         about(target.platform).is_macos() ? mac_releases_in(links) : std::set<Dotted>()) {
+        if (release > target.macos && any_fits(pypi::Tags(series, release, target.platform))) {
+            return {
+                fmt::format("has no wheel for macOS {}; it needs {}", target.macos.str(), release.str()),
+                Code::no_wheel,
+                fmt::format("set `macos: \"{}\"` under `target` if all your Macs have it", release.str())};
+        }
+    }
     std::set<Dotted> pythons;
     for (const auto* link : links) {
         for (const auto& tag : link->name.tags) {
@@ -54,7 +77,8 @@ Reason no_wheel(const std::string& project, const std::vector<const pypi::Link*>
 PythonReleases::PythonReleases(const Catalog& catalog, const Problem& problem, const Assumptions& assumptions)
     : catalog_(catalog), problem_(problem), assumptions_(assumptions),
       environment_(pypi::environment_for(assumptions.python, problem.spec.target.platform)),
-      tags_(Dotted::leading(assumptions.python), problem.spec.target.glibc, problem.spec.target.platform) {}
+      tags_(Dotted::leading(assumptions.python), problem.spec.target.system_release(),
+            problem.spec.target.platform) {}
 
 std::vector<const pypi::Project*> PythonReleases::projects(const std::string& name) {
     auto found = asked_projects(name);
@@ -383,7 +407,8 @@ std::vector<pypi::Requirement> PythonReleases::effective(const std::vector<pypi:
     for (auto requirement : declared) {
         const bool added = requirement.marker.holds(environment_, extra) &&
                            (extra.empty() || !requirement.marker.holds(environment_));
-        if (!added || has(spec.exclude, requirement.name)) {
+        if (!added || has(spec.exclude, requirement.name) ||
+            !fit_to_platform(catalog_.knowledge, requirement)) {
             continue;
         }
         Strings replacements;

@@ -33,7 +33,7 @@ CandidateSet candidates_for(const pypi::Requirement& requirement, const PythonPa
 
 Reason unsatisfiable(Reason reason, const pypi::Specifiers& wanted, PythonPackage& package,
                      const Universe& universe) {
-    const char* system = about(universe.problem.spec.target.platform).system;
+    const auto system = about(universe.problem.spec.target.platform).title();
     if (package.size() == 0) {
         reason.text += fmt::format(", but no index has a release of {} for {}", package.project(), system);
         reason.code = Code::unknown_package;

@@ -47,7 +47,7 @@ std::string wanted_variant(const Catalog& catalog, const Problem& problem, const
                 set(facts);
             }
             ever.insert(facts.other_cudas.begin(), facts.other_cudas.end());
-            if (spec.target.platform != platform::native && !facts.cuda.empty()) {
+            if (spec.target.platform != platform::usual && !facts.cuda.empty()) {
                 ever.insert(facts.cuda);
             }
         }

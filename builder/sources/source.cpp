@@ -32,8 +32,4 @@ EntryPoint parse_entry_point(std::string_view name, std::string_view target) {
     return point;
 }
 
-std::string site_packages(const std::string& python) {
-    return fmt::format("lib/python{}/site-packages", python);
-}
-
 } // namespace gpuenv::sources

@@ -3,6 +3,7 @@
 #include "archive/tree_writer.hpp"
 #include "common/text.hpp"
 #include "fetch/url.hpp"
+#include "platform/platform.hpp"
 #include "support/sha256.hpp"
 
 #include <variant>
@@ -110,6 +111,7 @@ struct EntryPoint {
     std::string name;
     std::string module;
     std::string attribute;
+    bool has_window = false; ///< so it needs no console
 };
 
 /// Whether it could be a dotted name in Python.
@@ -123,6 +125,19 @@ struct Layout {
     std::string dist_info; ///< a wheel's .dist-info folder in the prefix, whose RECORD we write
 };
 
+/// Where a prefix keeps Python's parts.
+struct Scheme {
+    std::string python; ///< "3.11", or empty in a prefix without one
+    platform::Platform platform = platform::native;
+
+    bool is_windows() const { return about(platform).is_windows(); }
+    std::string interpreter() const { return is_windows() ? "python.exe" : "bin/python" + python; }
+    std::string library() const { return is_windows() ? "Lib" : "lib/python" + python; }
+    std::string site() const { return library() + "/site-packages"; }
+    std::string scripts() const { return is_windows() ? "Scripts" : "bin"; }
+    std::string headers() const { return is_windows() ? "include" : "include/python" + python; }
+};
+
 /// An ecosystem, as the stages after resolution see it.
 class Source {
 public:
@@ -134,12 +149,7 @@ public:
     /// Where the archive at this address lies, if resolving has had to download it whole.
     virtual fs::path kept_copy(const fetch::Url& /*url*/) const { return {}; }
     virtual void unpack(const Artifact& artifact, Stream& archive, archive::TreeWriter& tree) const = 0;
-    /// `python` is "3.11", or empty in a prefix without one.
-    virtual Layout layout(const Artifact& artifact, const Unpacked& unpacked,
-                          const std::string& python) const = 0;
+    virtual Layout layout(const Artifact& artifact, const Unpacked& unpacked, const Scheme& scheme) const = 0;
 };
-
-/// "lib/python3.11/site-packages"
-std::string site_packages(const std::string& python);
 
 } // namespace gpuenv::sources

@@ -1,5 +1,6 @@
 #include "store/contents.hpp"
 
+#include "elf/facts.hpp"
 #include "support/crc.hpp"
 #include "support/json.hpp"
 
@@ -13,40 +14,46 @@ Json to_json(const Binary& binary) {
     const auto& facts = binary.facts;
     Json containers = Json::array();
     for (const auto& [targets, sum] : facts.kernels.containers) {
-        containers.push_back({{"targets", mapped(targets, &elf::KernelTarget::str)},
+        containers.push_back({{"targets", mapped(targets, &binary::KernelTarget::str)},
                               {"count", sum.count},
                               {"bytes", sum.bytes},
                               {"ptx_bytes", sum.ptx_bytes},
                               {"ptx_isa", sum.ptx_isa.str()}});
     }
-    return {{"program", facts.program},
-            {"soname", facts.soname},
-            {"needed", facts.needed},
-            {"run_path", facts.run_path.str()},
-            {"original_run_path", binary.original_run_path.str()},
-            {"executable_stack", facts.executable_stack},
-            {"stack_cleared", binary.stack_cleared},
-            {"python_extension", facts.python_extension},
-            {"calls_dlopen", facts.calls_dlopen},
-            {"mentions", facts.mentions},
-            {"must_open", facts.must_open},
-            {"containers", containers},
-            // Earlier releases that share the store read these.
-            {"kernels", mapped(facts.kernels.targets(), &elf::KernelTarget::str)},
-            {"ptx_isa", facts.kernels.total().ptx_isa.str()},
-            {"kernel_bytes", facts.kernels.total().bytes}};
+    Json json{{"program", facts.program},
+              {"soname", facts.soname},
+              {"needed", facts.needed},
+              {"run_path", facts.run_path.str()},
+              {"original_run_path", binary.original_run_path.str()},
+              {"executable_stack", facts.executable_stack},
+              {"stack_cleared", binary.stack_cleared},
+              {"python_extension", facts.python_extension},
+              {"calls_dlopen", facts.calls_dlopen},
+              {"mentions", facts.mentions},
+              {"must_open", facts.must_open},
+              {"containers", containers},
+              // Earlier releases that share the store read these.
+              {"kernels", mapped(facts.kernels.targets(), &binary::KernelTarget::str)},
+              {"ptx_isa", facts.kernels.total().ptx_isa.str()},
+              {"kernel_bytes", facts.kernels.total().bytes}};
+    if (facts.format != binary::Format::elf || facts.largest_page != 0) {
+        json.update({{"format", facts.format},
+                     {"largest_page", facts.largest_page},
+                     {"oldest_system", facts.oldest_system.str()}});
+    }
+    return json;
 }
 
-elf::Kernels kernels_from(const Json& json, const fs::path& file) {
+binary::Kernels kernels_from(const Json& json, const fs::path& file) {
     // An earlier release kept only the sum of all containers.
     if (!json.contains("containers") && !json.at("kernels").empty()) {
-        return elf::inspect(file).value_or(elf::Facts()).kernels;
+        return elf::inspect(file).value_or(binary::Facts()).kernels;
     }
-    elf::Kernels kernels;
+    binary::Kernels kernels;
     for (const auto& each : json.value("containers", Json::array())) {
-        elf::KernelTargets targets;
+        binary::KernelTargets targets;
         for (const auto& target : each.at("targets")) {
-            targets.insert(elf::KernelTarget::parse(target.get<std::string>()));
+            targets.insert(binary::KernelTarget::parse(target.get<std::string>()));
         }
         kernels.containers[targets] = {each.at("count"), each.at("bytes"), each.at("ptx_bytes"),
                                        Dotted::leading(string_at(each, "ptx_isa"))};
@@ -60,8 +67,8 @@ Binary binary_from(const Json& json, const fs::path& file) {
     json.at("program").get_to(facts.program);
     json.at("soname").get_to(facts.soname);
     json.at("needed").get_to(facts.needed);
-    facts.run_path = elf::RunPath::parse(string_at(json, "run_path"));
-    binary.original_run_path = elf::RunPath::parse(string_at(json, "original_run_path"));
+    facts.run_path = binary::RunPath::parse(string_at(json, "run_path"));
+    binary.original_run_path = binary::RunPath::parse(string_at(json, "original_run_path"));
     json.at("executable_stack").get_to(facts.executable_stack);
     json.at("stack_cleared").get_to(binary.stack_cleared);
     json.at("python_extension").get_to(facts.python_extension);
@@ -69,6 +76,9 @@ Binary binary_from(const Json& json, const fs::path& file) {
     json.at("mentions").get_to(facts.mentions);
     json.at("must_open").get_to(facts.must_open);
     facts.kernels = kernels_from(json, file);
+    facts.format = json.value("format", binary::Format::elf);
+    facts.largest_page = json.value("largest_page", 0U);
+    facts.oldest_system = Dotted::leading(string_at(json, "oldest_system"));
     return binary;
 }
 

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "elf/facts.hpp"
+#include "binary/facts.hpp"
 #include "sources/source.hpp"
 
 namespace gpuenv::store {
 
 /// A dynamically linked file in the store.
 struct Binary {
-    elf::Facts facts; ///< as it now is
+    binary::Facts facts; ///< as it now is
     /// What the archive had, where the store edited it.
-    elf::RunPath original_run_path;
+    binary::RunPath original_run_path;
     bool stack_cleared = false;
 
     bool edited() const { return stack_cleared || original_run_path != facts.run_path; }

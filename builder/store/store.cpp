@@ -4,6 +4,7 @@
 #include "fetch/download.hpp"
 #include "sources/pypi/file_digest.hpp"
 #include "sources/pypi/wheel.hpp"
+#include "store/binaries.hpp"
 #include "store/cache.hpp"
 #include "store/originals.hpp"
 #include "store/sharing.hpp"
@@ -110,22 +111,23 @@ std::optional<Sha256> digest_of_files(const sources::Artifact& artifact, const s
                : std::nullopt;
 }
 
-/// Inspects each ELF file, and gives it a strict run path and a stack that glibc 2.41 accepts.
-void prepare_binaries(const Wanted& wanted, Contents& contents) {
+/// Inspects each binary, and gives an ELF file a strict run path and a stack that glibc 2.41 accepts.
+void prepare_binaries(const Wanted& wanted, platform::Platform platform, Contents& contents) {
     if (wanted.artifact.is_source()) {
         return;
     }
     Originals originals;
     // Every Python's site-packages is equally deep, which is all that confining a path depends on.
-    for (const auto& placed : wanted.source->layout(wanted.artifact, contents, "3").files) {
+    for (const auto& placed : wanted.source->layout(wanted.artifact, contents, {"3", platform}).files) {
         const auto file = contents.root / placed.member->path;
-        auto facts = placed.member->elf ? elf::inspect(file) : std::nullopt;
+        auto facts = may_be_binary(*placed.member, platform) ? inspect(file, platform) : std::nullopt;
         if (!facts) {
             continue;
         }
         Binary binary{*facts, facts->run_path, facts->executable_stack && !facts->program};
         binary.facts.run_path =
-            elf::RunPath{elf::RunPath::Tag::rpath, facts->run_path.entries}.confined(dir_name(placed.path));
+            binary::RunPath{binary::RunPath::Tag::rpath, facts->run_path.entries}.confined(
+                dir_name(placed.path));
         std::erase_if(binary.facts.run_path.entries,
                       [](const std::string& entry) { return base_name(normal_path(entry)) == "stubs"; });
         binary.facts.executable_stack &= !binary.stack_cleared;
@@ -150,11 +152,12 @@ fs::path Store::entry_folder(const sources::Artifact& artifact, const Sha256& sh
     const auto* nvidia = artifact.from<sources::FromNvidia>();
     const auto major = nvidia != nullptr ? nvidia->cuda_major : 0;
     return root_ / (sha256.hex() + (nvidia != nullptr && nvidia->keep_static ? "-static" : "") +
-                    (major != 0 ? fmt::format("-cuda{}", major) : ""));
+                    (major != 0 ? fmt::format("-cuda{}", major) : "") + suffix("-", platform_));
 }
 
 fs::path Store::adopted_folder(const sources::Artifact& artifact) const {
-    return root_ / fmt::format("{}-{}", artifact.sha256.value().hex(), artifact.files.value().hex());
+    return root_ / fmt::format("{}-{}{}", artifact.sha256.value().hex(), artifact.files.value().hex(),
+                               suffix("-", platform_));
 }
 
 /// For an archive whose index gives no digest: the file that remembers the one we computed.
@@ -317,7 +320,8 @@ std::shared_ptr<const Contents> Store::unpack(const Wanted& wanted, Stream& byte
 std::shared_ptr<const Contents> Store::admit(const Wanted& wanted, Contents contents,
                                              const fs::path& folder) {
     const auto entry = contents.root.parent_path();
-    with_context("while inspecting " + wanted.artifact.file, [&] { prepare_binaries(wanted, contents); });
+    with_context("while inspecting " + wanted.artifact.file,
+                 [&] { prepare_binaries(wanted, platform_, contents); });
     replace_file(entry / "manifest", to_manifest(contents));
 
     if (!wanted.artifact.sha256) {

@@ -1,6 +1,7 @@
 // store/v1/SHA256/ holds `files/`, the unpacked archive, and `manifest`. An entry is put together
 // in a temporary folder and appears by one rename, after its checksum has matched. Its libraries
-// already carry the edits that depend on the archive alone, so that prefixes can share them.
+// already carry the edits that depend on the archive alone, so that prefixes can share them. Only one
+// platform's binaries are inspected and edited, so the entries for any but the usual one end in its name.
 #pragma once
 
 #include "fetch/client.hpp"
@@ -23,9 +24,9 @@ class Store {
 public:
     /// `read_only` is another cache, whose entries are used where they are.
     Store(const fs::path& cache, fetch::Client& client, Progress& progress, fs::path read_only = {},
-          Variables caller = {})
+          Variables caller = {}, platform::Platform platform = platform::native)
         : root_(cache / "store" / "v1"), read_only_(std::move(read_only)), client_(client),
-          progress_(progress), neighbours_(std::move(caller)) {}
+          progress_(progress), neighbours_(std::move(caller)), platform_(platform) {}
 
     /// The contents of each archive, in the order asked for; missing ones are fetched in parallel.
     std::vector<std::shared_ptr<const Contents>> fetch(const std::vector<Wanted>& wanted);
@@ -54,6 +55,7 @@ private:
     fetch::Client& client_;
     Progress& progress_;
     Neighbours neighbours_;
+    platform::Platform platform_;
     mutable std::mutex mutex_;
     std::vector<fs::path> new_notes_;
 };

@@ -28,6 +28,19 @@ Value read_at(std::string_view bytes, std::uint64_t offset) {
     return value;
 }
 
+/// Packages ship broken binaries as test data. One that is really needed is reported missing.
+template <class Read>
+auto unless_damaged(Read read) -> decltype(read()) {
+    try {
+        return read();
+    } catch (const Error& error) {
+        if (error.code() != Code::bad_archive) {
+            throw;
+        }
+        return {};
+    }
+}
+
 template <class Value>
 std::string bytes_of(const Value& value) {
     return {reinterpret_cast<const char*>(&value), sizeof value};

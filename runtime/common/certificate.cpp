@@ -17,6 +17,7 @@ constexpr auto cures = std::to_array<Cure>({
     {Code::bad_plan, "run the probe in the prefix's own bin/, name the prefix with --prefix, or rebuild it"},
     {Code::cannot_compile,
      "a guess: if the output above names the GPU, a release for a later CUDA may know it"},
+    {Code::emulated, "build with `--certify linked`, and run the prefix's probe on a host of the target"},
     {Code::cpu_only, "ask for a framework's GPU build; `gpuenv-probe --system` checks the host alone"},
     {Code::gpu_busy, "run `gpuenv certify` when a GPU is free, or choose one with CUDA_VISIBLE_DEVICES"},
     {Code::check_failed, "a guess: if the output above names a package, another release of it may work"},

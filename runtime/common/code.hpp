@@ -16,6 +16,7 @@
     foreign_host, from_host, glibc_too_old, gpu_not_tried, held_back, host_library, import_failed, \
     import_order, jit_cache, known_fault, libraries_unknown, library_conflict, library_failed, \
     missing_file, missing_library, missing_tool, missing_variant, moved_forward, moved_prefix, no_compiler, \
+    emulated, foreign_binary, left_out, macos_too_old, no_bytecode, no_linux_lock, no_shell, page_size, \
     code_unmet, inferred, name_as_folder, needs_network, no_device, \
     no_driver, no_kernel, no_libraries, no_prebuilt, no_sandbox, no_upload_time, no_wheel, not_carried, not_exported, \
     not_in_environment, not_on_path, not_reproducible, nss_module, other_index, out_of_memory, \

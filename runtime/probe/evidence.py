@@ -135,10 +135,30 @@ def see_library(name: object, *_: object) -> None:
     note_ask("library", name)
 
 
+def watch_commands(module: "ModuleType") -> None:
+    watch(module.Popen, "_execute_child", see_command)
+    emulator, original = os.environ.get("GPUENV_EMULATOR"), module.Popen._execute_child
+
+    def emulated(process: object, command: "Any", program: "Any", *rest: object) -> object:
+        """The kernel cannot start the prefix's programs by itself."""
+        import shutil
+
+        words = [command] if isinstance(command, (str, bytes, os.PathLike)) else list(command)  # noqa: UP038
+        found = shutil.which(os.fsdecode(program or words[0]))
+        if found and os.path.realpath(found).startswith(os.path.realpath(sys.prefix) + "/"):
+            with open(found, "rb") as file:
+                if file.read(4) == b"\x7fELF":
+                    command, program = [emulator, found, *words[1:]], None
+        return original(process, command, program, *rest)
+
+    if emulator:
+        module.Popen._execute_child = emulated
+
+
 WATCHES: "dict[str, Callable[[ModuleType], None]]" = {
     "ctypes": lambda module: watch(module, "_dlopen", see_library),
     "ctypes.util": lambda module: watch(module, "find_library", see_library),
-    "subprocess": lambda module: watch(module.Popen, "_execute_child", see_command),
+    "subprocess": watch_commands,
 }
 
 

@@ -203,10 +203,25 @@ Report Runner::run(Check& check, Job job) {
 }
 
 Report Runner::run_once(Check& check, Job job, const fs::path& ignored) {
+    // Only the host's shell runs as it is.
+    const std::string emulator = value_of(environment_, "GPUENV_EMULATOR");
+    if (!emulator.empty()) {
+        Strings& arguments = job.command.arguments;
+        if (arguments.front() == "/bin/sh") {
+            check.conclude(Status::not_run, Code::emulated, "commands are not run through an emulator");
+            return Report("");
+        }
+        arguments.insert(arguments.begin(), emulator);
+        certificate_.add(Finding::note(Code::emulated, "the checks ran through " + emulator +
+                                                           ", on another kind of processor"));
+    }
     const LoaderLog log(job.command.variables);
     const Exit exit = run_process(job.command, timeout_);
     Report report(exit.report);
     judge_exit(check, job, exit, report);
+    if (!emulator.empty() && check.status == Status::failed && (exit.signal != 0 || exit.timed_out)) {
+        check.conclude(Status::failed, Code::emulated, check.detail);
+    }
     read_evidence(check, report);
     for (const std::string& module : report.lines("online")) {
         certificate_.add(

@@ -1,9 +1,9 @@
-#include "elf/fatbin.hpp"
-#include "elf/run_path.hpp"
-#include "elf/soname.hpp"
+#include "binary/fatbin.hpp"
+#include "binary/run_path.hpp"
+#include "binary/soname.hpp"
 #include "support/catch.hpp"
 
-namespace gpuenv::elf {
+namespace gpuenv::binary {
 
 TEST_CASE("a soname has a stem and a version, whatever hash a vendoring tool added") {
     for (const auto& [text, stem, version, vendored] :
@@ -54,4 +54,4 @@ TEST_CASE("a kernel runs on the GPUs that NVIDIA's compatibility rules allow") {
     }
 }
 
-} // namespace gpuenv::elf
+} // namespace gpuenv::binary

@@ -12,7 +12,7 @@ from pathlib import Path
 
 TESTS = Path(__file__).parents[1]
 sys.path.insert(0, str(TESTS))
-from kit import native  # noqa: E402
+from kit import foreign, native  # noqa: E402
 
 BUILD = Path(os.environ["GPUENV_BUILD_DIR"])
 DIGEST = "0" * 64
@@ -64,6 +64,11 @@ def index_pages():
 
 SEEDS = {
     "elf": elf_files,
+    "pe": lambda: [foreign.pyd("app", architectures=["sm_75"]), foreign.opener("a.dll", "b.dll")],
+    "macho": lambda: [
+        foreign.dylib("x86_64", "10.9", old_command=True),
+        foreign.universal(arm64="11", x86_64="12"),
+    ],
     "fatbin": lambda: [native.fatbin(["sm_75", "sm_90a", "sm_100f", "compute_80"]) * 2],
     "zip": zip_files,
     "versions": lambda: ["1!2.0rc1.post2.dev3+cu118.1\n2.0\n1.1_a1", "~=1.4.2,!=1.5.*,<2,===x\n1.5.0.post1"],

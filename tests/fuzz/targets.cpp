@@ -6,6 +6,9 @@
 #include "elf/facts.hpp"
 #include "elf/symbols.hpp"
 #include "lock/lock.hpp"
+#include "macho/facts.hpp"
+#include "pe/facts.hpp"
+#include "pe/image.hpp"
 #include "recipe/requirements_file.hpp"
 #include "sources/conda/match_spec.hpp"
 #include "sources/conda/repodata.hpp"
@@ -66,16 +69,32 @@ void elf_file(std::string_view bytes) {
     }
     if (const auto file = on_disk(bytes); elf::inspect(file)) {
         const std::array<Strings, 3> paths{{{}, {"$ORIGIN"}, {"$ORIGIN/" + std::string(200, 'x')}}};
-        elf::apply({{elf::RunPath::Tag::rpath, paths.at(bytes.back() & 1U ? 2 : bytes.size() % 2)}, true},
+        elf::apply({{binary::RunPath::Tag::rpath, paths.at(bytes.back() & 1U ? 2 : bytes.size() % 2)}, true},
                    file);
     }
 }
 
+void pe_file(std::string_view bytes) {
+    if (pe::inspect(on_disk(bytes), "x86_64")) {
+        const pe::Image image(bytes);
+        for (const auto name : image.exports()) {
+            expect(name.starts_with('#') || image.defines({name}), "an export is defined");
+        }
+        image.defines({"#7"});
+    }
+}
+
+void macho_file(std::string_view bytes) {
+    for (const auto& cpu : macho::cpus_of(bytes)) {
+        macho::inspect(on_disk(bytes), cpu);
+    }
+}
+
 void fatbin(std::string_view bytes) {
-    elf::Kernels kernels;
-    elf::list_kernels(File::open(on_disk(bytes)), 0, bytes.size(), kernels);
+    binary::Kernels kernels;
+    binary::list_kernels(File::open(on_disk(bytes)), 0, bytes.size(), kernels);
     for (const auto& target : kernels.targets()) {
-        expect(unrefused([&] { return elf::KernelTarget::parse(target.str()); }) == target,
+        expect(unrefused([&] { return binary::KernelTarget::parse(target.str()); }) == target,
                "a kernel's name reads back");
     }
 }
@@ -189,6 +208,8 @@ void lock(std::string_view text) {
 
 void run_target(const std::string& name, std::string_view bytes) {
     static const std::map<std::string, void (*)(std::string_view)> targets{{"elf", elf_file},
+                                                                           {"pe", pe_file},
+                                                                           {"macho", macho_file},
                                                                            {"fatbin", fatbin},
                                                                            {"zip", zip},
                                                                            {"versions", versions},

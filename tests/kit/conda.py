@@ -71,6 +71,7 @@ def package(
     entry_points=(),
     timestamp=1_600_000_000_000,
     extension=".conda",
+    subdir="linux-64",
 ) -> Package:
     """`placeholders` maps each file that holds PLACEHOLDER to "text" or "binary".
 
@@ -84,7 +85,7 @@ def package(
         "build": build,
         "build_number": build_number,
         "depends": list(depends),
-        "subdir": "noarch" if noarch else "linux-64",
+        "subdir": "noarch" if noarch else subdir,
         "timestamp": timestamp,
     }
     optional = {"constrains": list(constrains), "track_features": track_features, "noarch": noarch}
@@ -111,12 +112,12 @@ def python_package(version="3.11.9") -> Package:
 
 
 class Channel:
-    """Serves linux-64 and noarch; `zst=False` leaves out repodata.json.zst, as some mirrors do."""
+    """Serves every platform; `zst=False` leaves out repodata.json.zst, as some mirrors do."""
 
     def __init__(self, server: Server, path="/conda-forge", *, zst=True):
         self.server, self.path, self.url = server, path, server.url + path
         self._packages: dict[str, Package] = {}
-        for subdir in ("linux-64", "noarch"):
+        for subdir in ("linux-64", "linux-aarch64", "win-64", "osx-64", "osx-arm64", "noarch"):
             plain = functools.partial(self._repodata, subdir)
             server.put(f"{path}/{subdir}/repodata.json", plain, "application/json")
             if zst:
@@ -130,12 +131,13 @@ class Channel:
 
     def add(self, *packages: Package):
         for package in packages:
-            self._packages[package.filename] = package
+            self._packages[self.file_path(package)] = package
             self.server.put(self.file_path(package), package.content)
 
     def _repodata(self, subdir) -> bytes:
         document = {"info": {"subdir": subdir}, "packages": {}, "packages.conda": {}, "repodata_version": 1}
-        for filename, package in sorted(self._packages.items()):
+        for _, package in sorted(self._packages.items()):
+            filename = package.filename
             if package.record["subdir"] == subdir:
                 document["packages.conda" if filename.endswith(".conda") else "packages"][filename] = (
                     package.record

@@ -20,7 +20,7 @@ void* PyLong_FromLong(long);
 void* PyModule_Create2(void*, int);
 struct kit_method { const char* name; void* (*call)(void*, void*); int flags; const char* doc; };
 struct kit_module {
-    long references; void* base[4]; const char* name; const char* doc; long size;
+    long long references; void* base[4]; const char* name; const char* doc; long long size;
     struct kit_method* methods; void* hooks[4];
 };
 static void* kit_value(void* self, void* arguments) { return PyLong_FromLong(value()); }
@@ -75,6 +75,7 @@ def _build(
     architectures=(),
     linker: str | None = None,
     flags=(),
+    arm=False,
 ) -> bytes:
     """Each of `needs` is a library's bytes, or a bare soname when no symbol of it is versioned."""
     arguments = [*kind, *flags, f"-Wl,-z,{'execstack' if executable_stack else 'noexecstack'}"]
@@ -92,17 +93,23 @@ def _build(
             '\n__attribute__((section(".nv_fatbin"), aligned(8), used))'
             f"\nstatic const unsigned char kit_fatbin[] = {{{values}}};"
         )
-    libraries = tuple(library(soname=need) if isinstance(need, str) else need for need in needs)
-    return _compile(source, cxx, tuple(arguments), libraries, version_script)
+    libraries = tuple(library(soname=need, arm=arm) if isinstance(need, str) else need for need in needs)
+    return _compile(source, cxx, arm, tuple(arguments), libraries, version_script)
 
 
 @functools.cache
-def _compile(source, cxx, arguments, libraries, version_script) -> bytes:
+def _compile(source, cxx, arm, arguments, libraries, version_script) -> bytes:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         unit = "unit.cpp" if cxx else "unit.c"
         (folder / unit).write_text(source + "\n")
-        command = ["c++" if cxx else "cc", unit, "-o", "output", *arguments]
+        command = [
+            "aarch64-linux-gnu-gcc" if arm else "c++" if cxx else "cc",
+            unit,
+            "-o",
+            "output",
+            *arguments,
+        ]
         if version_script:
             (folder / "versions").write_text(version_script)
             command.append("-Wl,--version-script=versions")
@@ -125,6 +132,10 @@ def program(source="int main(void) { return 0; }", *, pie=True, **options) -> by
     return _build(source, ["-fPIE", "-pie"] if pie else ["-fno-PIE", "-no-pie"], **options)
 
 
+def module_source(name: str, source: str) -> str:
+    return source + _MODULE.replace("NAME", name)
+
+
 def extension(name: str, source="int value(void) { return 0; }", **options) -> bytes:
     """The Python module NAME.abi3.so (or NAME.so). `source` defines `int value(void)`, which it exposes."""
-    return library(source + _MODULE.replace("NAME", name), **options)
+    return library(module_source(name, source), **options)

@@ -4,7 +4,8 @@ import re
 
 from oracle import ROOT
 
-LAYERS = ["support", "archive", "fetch", "platform", "elf", "sources", "recipe", "lock", "project", "store"]
+LAYERS = ["support", "archive", "fetch", "platform", "binary", "elf", "pe", "macho"]
+LAYERS += ["sources", "recipe", "lock", "project", "store"]
 LAYERS += ["resolve", "link", "prefix", "sandbox", "pybuild", "certify", "export", "image", "doctor"]
 LAYERS += ["driver", "cli"]
 

@@ -50,7 +50,7 @@ Json symbols(const Json& request) {
 }
 
 Json edit(const Json& request) {
-    elf::apply({elf::RunPath::parse(string_at(request, "run_path")), request.value("clear_stack", false)},
+    elf::apply({binary::RunPath::parse(string_at(request, "run_path")), request.value("clear_stack", false)},
                string_at(request, "file"));
     return nullptr;
 }

@@ -48,7 +48,8 @@ Json requirement(const Json& request) {
 }
 
 Json tags(const Json& request) {
-    return pypi::Tags(Dotted::parse(string_at(request, "python")), Dotted::parse(string_at(request, "glibc")))
+    return pypi::Tags(Dotted::parse(string_at(request, "python")), Dotted::parse(string_at(request, "glibc")),
+                      platform::named(request.value("platform", "linux-x86_64")))
         .all();
 }
 

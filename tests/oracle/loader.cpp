@@ -1,12 +1,13 @@
 #include "link/loader.hpp"
 
+#include "elf/facts.hpp"
 #include "elf/symbols.hpp"
 #include "oracle/commands.hpp"
 
 namespace gpuenv::oracle {
 namespace {
 
-void add_folder(const fs::path& root, link::Tree& tree, std::deque<elf::Facts>& facts) {
+void add_folder(const fs::path& root, link::Tree& tree, std::deque<binary::Facts>& facts) {
     for (const auto& entry : fs::recursive_directory_iterator(root)) {
         const auto path = entry.path().lexically_relative(root).string();
         if (entry.is_symlink()) {
@@ -30,7 +31,7 @@ bool is_whole(const link::Process& process) {
 /// that fails gives null, and is the last.
 Json load(const Json& request) {
     link::Tree tree;
-    std::deque<elf::Facts> facts;
+    std::deque<binary::Facts> facts;
     add_folder(string_at(request, "root"), tree, facts);
     link::Process process(tree, tree.open(string_at(request, "program")),
                           {request.value("library_path", Strings()), {}});
@@ -64,7 +65,7 @@ Strings unbound_symbols(const link::Process& process, const link::Loaded& object
         const MappedFile mapped(root / other.node->path);
         const auto parsed = elf::Object::try_parse(mapped.bytes()).value();
         const elf::Symbols symbols(parsed);
-        std::erase_if(imports, [&](const elf::Import& import) {
+        std::erase_if(imports, [&](const binary::Import& import) {
             return import.weak || import.version.starts_with("GLIBC_") || symbols.defines(import);
         });
     }
@@ -79,7 +80,7 @@ Strings unbound_symbols(const link::Process& process, const link::Loaded& object
 Json load_each(const Json& request) {
     const fs::path root = string_at(request, "root");
     link::Tree tree;
-    std::deque<elf::Facts> facts;
+    std::deque<binary::Facts> facts;
     add_folder(root, tree, facts);
     Json answers;
     for (const auto& node : tree.nodes()) {

@@ -156,7 +156,7 @@ store::Wanted wanted_from(const Json& item, Run& run) {
 }
 
 Json describe(const store::Wanted& wanted, const store::Contents& contents) {
-    const auto layout = wanted.source->layout(wanted.artifact, contents, "3.11");
+    const auto layout = wanted.source->layout(wanted.artifact, contents, {"3.11"});
     auto files = Json::object();
     for (const auto& file : layout.files) {
         files[file.path] = {

@@ -62,8 +62,8 @@ class Machine:
             (cuda / library.name).symlink_to(library)
         (self.root.path / "etc/ld.so.conf.d/cuda.conf").write_text("/usr/local/cuda/lib64\n")
         self.root.put(
-            released(SOURCE / "build-portable", "gpuenv-*.whl"),
-            "wheels/" + released(SOURCE / "build-portable", "gpuenv-*.whl").name,
+            released(SOURCE / "build-portable", "gpuenv-*x86_64.whl"),
+            "wheels/" + released(SOURCE / "build-portable", "gpuenv-*x86_64.whl").name,
         )
         subprocess.run([*self.entering("colab"), "/sbin/ldconfig"], check=True, capture_output=True)
 

@@ -31,7 +31,7 @@ def with_only_glibc_and_the_tarball(root, folder, glibc, authorities):
         (root.path / name).mkdir()
     root.put(AUTHORITIES, authorities)
     root.put("/etc/resolv.conf", "etc/resolv.conf")
-    tarball = released(SOURCE / "build-portable", "gpuenv-*.tar.xz")
+    tarball = released(SOURCE / "build-portable", "gpuenv-*x86_64.tar.xz")
     subprocess.run(["tar", "-xf", tarball, "-C", root.path / "opt", "--strip-components=1"], check=True)
 
 
@@ -73,7 +73,7 @@ def test_both_commands_of_the_readme_pass_in_a_clone_which_then_installs(root):
 
 
 def test_the_wheel_gives_the_command_to_pip_and_uvx(folder):
-    wheel = released(SOURCE / "build-portable", "gpuenv-*.whl")
+    wheel = released(SOURCE / "build-portable", "gpuenv-*x86_64.whl")
     subprocess.run(["/usr/bin/python3", "-m", "venv", folder], check=True)
     subprocess.run([folder / "bin/pip", "install", "--no-index", wheel], check=True)
     version = subprocess.check_output([BUILD / "gpuenv", "--version"])
@@ -87,7 +87,7 @@ def test_the_wheel_gives_the_command_to_pip_and_uvx(folder):
 
 def test_a_thin_pack_from_the_wheel_builds_in_a_bare_debian(root, folder):
     root.bootstrap_debian("--include=ca-certificates")
-    shutil.unpack_archive(released(SOURCE / "build-portable", "gpuenv-*.whl"), folder, "zip")
+    shutil.unpack_archive(released(SOURCE / "build-portable", "gpuenv-*x86_64.whl"), folder, "zip")
     for program in (folder / "gpuenv/bin").iterdir():
         program.chmod(0o755)
     subprocess.run(
@@ -97,3 +97,47 @@ def test_a_thin_pack_from_the_wheel_builds_in_a_bare_debian(root, folder):
     )
     root.run("sh", "pack", ".gpuenv/whisper")
     root.run(*IMPORTS_WHISPER)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "unpack", "program"),
+    [
+        ("gpuenv-*aarch64.tar.xz", "tar --strip-components=1 -xf {}", "bin/gpuenv"),
+        ("gpuenv_*arm64.deb", "dpkg-deb --extract {} .", "usr/bin/gpuenv"),
+        ("gpuenv-*aarch64.whl", "python3 -m zipfile -e {} . && chmod +x gpuenv/bin/*", "gpuenv/bin/gpuenv"),
+    ],
+    ids=["tarball", "deb", "wheel"],
+)
+def test_the_packages_for_arm_build_on_glibc_2_17_what_this_machine_does(folder, pattern, unpack, program):
+    arm = "--platform", "linux-aarch64", "--certify", "linked"
+    sysroot = gpuenv("build", {"system": "sysroot_linux-aarch64=2.17"}, folder / "glibc", *arm).report[
+        "prefix"
+    ]
+    subprocess.run(
+        unpack.format(released(SOURCE / "build-portable", pattern)), shell=True, cwd=folder, check=True
+    )
+    here = gpuenv(
+        "build",
+        {"python": "3.12", "packages": ["numpy"]},
+        folder / "here",
+        *arm,
+        "--layer",
+        "a.tar",
+        "--no-bytecode",
+    )
+
+    qemu = ["qemu-aarch64-static", "-L", f"{sysroot}/aarch64-conda-linux-gnu/sysroot", folder / program]
+    build = [
+        "build",
+        "recipe.yaml",
+        "--json",
+        "--locked",
+        "--certify",
+        "linked",
+        "--layer",
+        "b.tar",
+        "--no-bytecode",
+    ]
+    env = os.environ | {"GPUENV_CACHE_DIR": str(folder / "cache")}
+    there = json.loads(subprocess.check_output([*qemu, *build], cwd=folder / "here", env=env))
+    assert there["layer"]["sha256"] == here.report["layer"]["sha256"]

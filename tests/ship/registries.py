@@ -11,7 +11,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
-from ship_harness import run
+from ship.ship_harness import run
 
 USER, PASSWORD = "someone", "s3cret: value"
 PAIR = base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()

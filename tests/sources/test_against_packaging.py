@@ -226,3 +226,17 @@ def test_tags_come_in_the_same_order(minor, glibc, monkeypatch):
         *tags.compatible_tags((3, minor), f"cp3{minor}", platforms),
     ]
     assert ask("tags", python=f"3.{minor}", glibc=f"2.{glibc}") == list(map(str, expected))
+
+
+@pytest.mark.parametrize(
+    ("machine", "release"),
+    [("x86_64", (10, 14)), ("x86_64", (13, 2)), ("arm64", (11, 0)), ("arm64", (26, 0))],
+)
+def test_a_macs_tags_come_in_the_same_order(machine, release):
+    platforms = list(tags.mac_platforms(release, machine))
+    expected = [
+        *tags.cpython_tags((3, 11), ["cp311"], platforms),
+        *tags.compatible_tags((3, 11), "cp311", platforms),
+    ]
+    ours = ask("tags", python="3.11", glibc="{}.{}".format(*release), platform=f"macos-{machine}")
+    assert ours == list(map(str, expected))

@@ -82,8 +82,8 @@ void Channel::unpack(const sources::Artifact& artifact, Stream& archive, archive
 }
 
 sources::Layout Channel::layout(const sources::Artifact& /*artifact*/, const sources::Unpacked& unpacked,
-                                const std::string& python) const {
-    return package_layout(unpacked, python);
+                                const sources::Scheme& scheme) const {
+    return package_layout(unpacked, scheme);
 }
 
 } // namespace gpuenv::conda

@@ -21,7 +21,7 @@ public:
     fetch::Url locate(const sources::Artifact& artifact) override;
     void unpack(const sources::Artifact& artifact, Stream& archive, archive::TreeWriter& tree) const override;
     sources::Layout layout(const sources::Artifact& artifact, const sources::Unpacked& unpacked,
-                           const std::string& python) const override;
+                           const sources::Scheme& scheme) const override;
 
 private:
     std::vector<const Repodata*> subdirs();

@@ -40,14 +40,14 @@ Placeholders read_placeholders(const sources::Unpacked& unpacked) {
     return found;
 }
 
-void move_noarch_python(const sources::Unpacked& unpacked, const std::string& python,
+void move_noarch_python(const sources::Unpacked& unpacked, const sources::Scheme& scheme,
                         sources::Layout& layout) {
     for (auto& file : layout.files) {
         const auto [top, rest] = cut(file.path, "/");
         if (top == "site-packages") {
-            file.path = join_path(sources::site_packages(python), rest);
+            file.path = join_path(scheme.site(), rest);
         } else if (top == "python-scripts") {
-            file.path = join_path("bin", rest);
+            file.path = join_path(scheme.scripts(), rest);
             if (file.rewrite == Placement::Rewrite::none) {
                 file.rewrite = Placement::Rewrite::shebang;
             }
@@ -81,7 +81,7 @@ void unpack_package(const std::string& file, Stream& archive, archive::TreeWrite
     });
 }
 
-sources::Layout package_layout(const sources::Unpacked& unpacked, const std::string& python) {
+sources::Layout package_layout(const sources::Unpacked& unpacked, const sources::Scheme& scheme) {
     const auto placeholders = read_placeholders(unpacked);
     sources::Layout layout;
     for (const auto& member : unpacked.members) {
@@ -95,7 +95,7 @@ sources::Layout package_layout(const sources::Unpacked& unpacked, const std::str
         }
     }
     if (string_at(read_info(unpacked, "index.json"), "noarch") == "python") {
-        move_noarch_python(unpacked, python, layout);
+        move_noarch_python(unpacked, scheme, layout);
     }
     return layout;
 }

@@ -257,8 +257,8 @@ void Indexes::unpack(const sources::Artifact& artifact, Stream& archive, archive
 }
 
 sources::Layout Indexes::layout(const sources::Artifact& artifact, const sources::Unpacked& unpacked,
-                                const std::string& python) const {
-    return wheel_layout(artifact, unpacked, python);
+                                const sources::Scheme& scheme) const {
+    return wheel_layout(artifact, unpacked, scheme);
 }
 
 } // namespace gpuenv::pypi

@@ -69,7 +69,7 @@ public:
     fs::path kept_copy(const fetch::Url& url) const override;
     void unpack(const sources::Artifact& artifact, Stream& archive, archive::TreeWriter& tree) const override;
     sources::Layout layout(const sources::Artifact& artifact, const sources::Unpacked& unpacked,
-                           const std::string& python) const override;
+                           const sources::Scheme& scheme) const override;
 
     /// In its mirror, if it has one.
     fetch::Url address(const std::string& index) const;

@@ -132,7 +132,7 @@ private:
 };
 
 Environment environment_for(const std::string& python, platform::Platform platform) {
-    const bool windows = !about(platform).is_linux();
+    const bool windows = about(platform).is_windows();
     // The kernel's release and version belong to a host, not to a target, so they stay empty.
     return {{"implementation_name", "cpython"},
             {"implementation_version", python},
@@ -140,11 +140,11 @@ Environment environment_for(const std::string& python, platform::Platform platfo
             {"platform_machine", about(platform).in_marker},
             {"platform_python_implementation", "CPython"},
             {"platform_release", ""},
-            {"platform_system", about(platform).system},
+            {"platform_system", std::string(about(platform).system)},
             {"platform_version", ""},
             {"python_full_version", python},
             {"python_version", Dotted::leading(python).first(2).str()},
-            {"sys_platform", windows ? "win32" : "linux"}};
+            {"sys_platform", windows ? "win32" : lower(about(platform).system)}};
 }
 
 Marker Marker::parse(std::string_view text) {

@@ -167,10 +167,7 @@ Page parse_page(std::string_view text, const std::string& project, platform::Pla
 
 std::optional<Link> new_link(std::string_view file, const std::string& project, platform::Platform platform) {
     const auto tag = file.substr(file.rfind('-') + 1);
-    if (file.ends_with(".whl") && tag != "any.whl" &&
-        (!contains(tag, !about(platform).is_linux() ? "win_" : "linux") ||
-         !contains(tag, about(platform).in_tag) ||
-         (contains(tag, "musllinux") && !contains(tag, "manylinux")))) {
+    if (file.ends_with(".whl") && tag != "any.whl" && !may_suit(tag, platform)) {
         return std::nullopt;
     }
     auto name = FileName::parse(file, project);

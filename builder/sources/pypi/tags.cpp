@@ -44,14 +44,34 @@ std::optional<FileName> parse_wheel(std::string_view stem, std::string_view proj
     return name;
 }
 
-Strings platforms(const Dotted& glibc, platform::Platform platform) {
-    if (!about(platform).is_linux()) {
-        return {fmt::format("win_{}", about(platform).in_tag)};
+/// From macOS 11 on, a tag names only the major release. A universal wheel may name one from before ARM.
+Strings mac_platforms(const Dotted& macos, const std::string& machine) {
+    const bool is_intel = machine == "x86_64";
+    const auto kinds = is_intel ? Strings{machine, "intel", "fat64", "fat3", "universal2", "universal"}
+                                : Strings{machine, "universal2"};
+    Strings names;
+    const auto add = [&](unsigned major, unsigned minor, const Strings& some) {
+        append(names, mapped(some, [&](const auto& kind) {
+                   return fmt::format("macosx_{}_{}_{}", major, minor, kind);
+               }));
+    };
+    for (auto major = macos[0]; major > 10; --major) {
+        add(major, 0, kinds);
     }
-    const std::string machine = about(platform).machine;
+    for (auto minor = macos[0] > 10 ? 16 : macos[1]; minor >= 4; --minor) {
+        add(10, minor, is_intel ? kinds : Strings{"universal2"});
+    }
+    return names;
+}
+
+Strings platforms(const Dotted& system, platform::Platform platform) {
+    const std::string machine = about(platform).in_tag;
+    if (!about(platform).is_linux()) {
+        return about(platform).is_macos() ? mac_platforms(system, machine) : Strings{"win_" + machine};
+    }
     const std::map<unsigned, std::string> aliases{{17, "2014"}, {12, "2010"}, {5, "1"}};
     Strings names;
-    for (unsigned minor = glibc[1]; minor >= 5; --minor) {
+    for (unsigned minor = system[1]; minor >= 5; --minor) {
         names.push_back(fmt::format("manylinux_2_{}_{}", minor, machine));
         if (aliases.contains(minor)) {
             names.push_back(fmt::format("manylinux{}_{}", aliases.at(minor), machine));
@@ -83,8 +103,18 @@ std::optional<FileName> FileName::parse(std::string_view file, std::string_view 
     return std::nullopt;
 }
 
-Tags::Tags(const Dotted& python, const Dotted& glibc, platform::Platform platform) {
-    const auto systems = platforms(glibc, platform);
+bool may_suit(std::string_view tag, platform::Platform platform) {
+    const auto& own = about(platform);
+    if (own.is_macos()) {
+        return contains(tag, "macosx_") && (contains(tag, own.in_tag) || contains(tag, "universal2") ||
+                                            (own.cpu == "x86_64" && !contains(tag, "arm64")));
+    }
+    return contains(tag, own.is_windows() ? "win_" : "linux") && contains(tag, own.in_tag) &&
+           (!contains(tag, "musllinux") || contains(tag, "manylinux"));
+}
+
+Tags::Tags(const Dotted& python, const Dotted& release, platform::Platform platform) {
+    const auto systems = platforms(release, platform);
     const auto add = [&](const std::string& interpreter, const std::string& abi, const Strings& on) {
         for (const auto& system : on) {
             ordered_.push_back(fmt::format("{}-{}-{}", interpreter, abi, system));

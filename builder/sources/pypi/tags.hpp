@@ -22,7 +22,8 @@ struct FileName {
 /// The wheel tags that CPython accepts (PEP 425 and 600), best first.
 class Tags {
 public:
-    Tags(const Dotted& python, const Dotted& glibc, platform::Platform platform = platform::native);
+    /// `release` is that of glibc, or of macOS.
+    Tags(const Dotted& python, const Dotted& release, platform::Platform platform = platform::native);
 
     const Strings& all() const { return ordered_; }
     /// The place of the best of `tags` among ours, lower being better; nothing when none fits.
@@ -32,5 +33,8 @@ private:
     Strings ordered_;
     std::unordered_map<std::string, std::size_t> ranks_;
 };
+
+/// Whether a wheel's last tag could be for some release of the platform.
+bool may_suit(std::string_view tag, platform::Platform platform);
 
 } // namespace gpuenv::pypi

@@ -29,20 +29,19 @@ void check_wheel_version(const sources::Artifact& artifact, const fs::path& file
 }
 
 Placement place_data(const archive::Member& member, std::string_view inside, const std::string& project,
-                     const std::string& python) {
-    const auto [scheme, path] = cut(inside, "/");
-    const std::map<std::string_view, std::string> folders{
-        {"purelib", sources::site_packages(python)},
-        {"platlib", sources::site_packages(python)},
-        {"scripts", "bin"},
-        {"headers", fmt::format("include/python{}/{}", python, project)},
-        {"data", ""}};
-    const auto folder = folders.find(scheme);
+                     const sources::Scheme& scheme) {
+    const auto [kind, path] = cut(inside, "/");
+    const std::map<std::string_view, std::string> folders{{"purelib", scheme.site()},
+                                                          {"platlib", scheme.site()},
+                                                          {"scripts", scheme.scripts()},
+                                                          {"headers", join_path(scheme.headers(), project)},
+                                                          {"data", ""}};
+    const auto folder = folders.find(kind);
     if (folder == folders.end() || path.empty()) {
         throw archive_error(fmt::format("{} is in no folder of the wheel format", member.path));
     }
     return {join_path(folder->second, path), &member,
-            scheme == "scripts" && !member.elf ? Placement::Rewrite::shebang : Placement::Rewrite::none};
+            kind == "scripts" && !member.elf ? Placement::Rewrite::shebang : Placement::Rewrite::none};
 }
 
 } // namespace
@@ -65,10 +64,10 @@ void unpack_wheel(Stream& archive, archive::TreeWriter& tree) {
 }
 
 sources::Layout wheel_layout(const sources::Artifact& artifact, const sources::Unpacked& unpacked,
-                             const std::string& python) {
+                             const sources::Scheme& scheme) {
     const auto dist_info = find_dist_info(artifact, unpacked);
     check_wheel_version(artifact, unpacked.root / dist_info / "WHEEL");
-    const auto site = sources::site_packages(python);
+    const auto site = scheme.site();
 
     sources::Layout layout;
     layout.dist_info = join_path(site, dist_info);
@@ -78,7 +77,7 @@ sources::Layout wheel_layout(const sources::Artifact& artifact, const sources::U
             continue;
         }
         if (top.ends_with(".data") && !inside.empty()) {
-            layout.files.push_back(place_data(member, inside, artifact.name, python));
+            layout.files.push_back(place_data(member, inside, artifact.name, scheme));
         } else {
             layout.files.push_back({join_path(site, member.path), &member});
         }
@@ -88,6 +87,7 @@ sources::Layout wheel_layout(const sources::Artifact& artifact, const sources::U
     for (const auto* group : {"console_scripts", "gui_scripts"}) {
         for (const auto& [name, target] : entry_points[group]) {
             layout.entry_points.push_back(sources::parse_entry_point(name, target));
+            layout.entry_points.back().has_window = group == std::string_view("gui_scripts");
         }
     }
     return layout;

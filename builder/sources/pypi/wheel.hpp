@@ -11,6 +11,6 @@ void unpack_wheel(Stream& archive, archive::TreeWriter& tree);
 
 /// The installation scheme of the wheel specification. RECORD is left out, to be written anew.
 sources::Layout wheel_layout(const sources::Artifact& artifact, const sources::Unpacked& unpacked,
-                             const std::string& python);
+                             const sources::Scheme& scheme);
 
 } // namespace gpuenv::pypi

@@ -1,6 +1,7 @@
 #include "sources/redist/mirror.hpp"
 
 #include "archive/tar.hpp"
+#include "archive/zip.hpp"
 #include "support/dotted.hpp"
 
 namespace gpuenv::redist {
@@ -48,6 +49,12 @@ fetch::Url Mirror::locate(const sources::Artifact& artifact) {
 }
 
 void Mirror::unpack(const sources::Artifact& artifact, Stream& archive, archive::TreeWriter& tree) const {
+    if (artifact.file.ends_with(".zip")) {
+        archive::stream_zip(archive, [&](const std::string& name, Stream& contents) {
+            tree.add_file(RelativePath::parse(name), contents, false);
+        });
+        return;
+    }
     archive::unpack_tar(archive, tree, [&](const std::string& path) {
         return std::get<sources::FromNvidia>(artifact.origin).keep_static ||
                !is_optional_static_library(path);
@@ -55,7 +62,7 @@ void Mirror::unpack(const sources::Artifact& artifact, Stream& archive, archive:
 }
 
 sources::Layout Mirror::layout(const sources::Artifact& artifact, const sources::Unpacked& unpacked,
-                               const std::string& /*python*/) const {
+                               const sources::Scheme& scheme) const {
     sources::Layout layout;
     for (const auto& member : unpacked.members) {
         std::string path(cut(member.path, "/").second);
@@ -73,8 +80,12 @@ sources::Layout Mirror::layout(const sources::Artifact& artifact, const sources:
             path = fmt::format("share/licenses/{}/{}", artifact.name, base_name(member.path));
         }
         if (!path.empty()) {
-            layout.files.push_back({path, &member});
+            // As conda does it, since Windows would take `lib` for Python's own `Lib`.
+            layout.files.push_back({join_path(scheme.is_windows() ? "Library" : "", path), &member});
         }
+    }
+    if (scheme.is_windows()) {
+        return layout;
     }
     // nvcc and CMake look for the libraries in lib64.
     static const archive::Member lib64{.path = "lib64", .link = "lib"};

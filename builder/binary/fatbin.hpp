@@ -8,7 +8,7 @@
 #include <map>
 #include <set>
 
-namespace gpuenv::elf {
+namespace gpuenv::binary {
 
 /// One architecture that a file has GPU code for.
 struct KernelTarget {
@@ -47,4 +47,4 @@ struct Kernels {
 /// Adds the section at `offset` to `kernels`. Reading stops at anything that is not a container.
 void list_kernels(const File& file, std::uint64_t offset, std::uint64_t size, Kernels& kernels);
 
-} // namespace gpuenv::elf
+} // namespace gpuenv::binary

@@ -1,8 +1,8 @@
-#include "elf/coverage.hpp"
+#include "binary/coverage.hpp"
 
 #include <algorithm>
 
-namespace gpuenv::elf {
+namespace gpuenv::binary {
 namespace {
 
 /// The linker leaves an almost empty container without PTX, which is never launched.
@@ -117,4 +117,4 @@ Fit fit_of(const KernelTargets& targets, unsigned gpu_arch) {
     return coverage({{{targets, {1, 1}}}}, gpu_arch, General::largest).fit;
 }
 
-} // namespace gpuenv::elf
+} // namespace gpuenv::binary

@@ -1,8 +1,8 @@
-#include "elf/run_path.hpp"
+#include "binary/run_path.hpp"
 
 #include "common/relative_path.hpp"
 
-namespace gpuenv::elf {
+namespace gpuenv::binary {
 
 std::string RunPath::str() const {
     return entries.empty() ? "none" : (tag == Tag::rpath ? "RPATH=" : "RUNPATH=") + join(entries, ":");
@@ -40,4 +40,4 @@ std::string origin_entry(std::string_view origin, std::string_view folder) {
     return join_path("$ORIGIN", path_from(origin, folder));
 }
 
-} // namespace gpuenv::elf
+} // namespace gpuenv::binary

@@ -2,7 +2,7 @@
 
 #include "common/text.hpp"
 
-namespace gpuenv::elf {
+namespace gpuenv::binary {
 
 /// The folders that an object asks the loader to search.
 struct RunPath {
@@ -30,4 +30,4 @@ std::optional<std::string> expand_entry(std::string_view entry, std::string_view
 /// The entry by which an object in `origin` names `folder`.
 std::string origin_entry(std::string_view origin, std::string_view folder);
 
-} // namespace gpuenv::elf
+} // namespace gpuenv::binary

@@ -1,9 +1,9 @@
-#include "elf/fatbin.hpp"
+#include "binary/fatbin.hpp"
 
 #include "support/bytes.hpp"
 #include "support/scanner.hpp"
 
-namespace gpuenv::elf {
+namespace gpuenv::binary {
 namespace {
 
 struct ContainerHeader {
@@ -138,4 +138,4 @@ void list_kernels(const File& file, std::uint64_t offset, std::uint64_t size, Ke
     }
 }
 
-} // namespace gpuenv::elf
+} // namespace gpuenv::binary

@@ -6,9 +6,9 @@
 // generations or has PTX, and every kind that is built for all of those generations too.
 #pragma once
 
-#include "elf/fatbin.hpp"
+#include "binary/fatbin.hpp"
 
-namespace gpuenv::elf {
+namespace gpuenv::binary {
 
 /// The worst first.
 enum class Fit {
@@ -36,4 +36,4 @@ Coverage coverage(const Kernels& kernels, unsigned gpu_arch, General choice);
 /// For a file of which only the general containers' targets are known.
 Fit fit_of(const KernelTargets& targets, unsigned gpu_arch);
 
-} // namespace gpuenv::elf
+} // namespace gpuenv::binary
