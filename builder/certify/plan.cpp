@@ -216,7 +216,40 @@ bool is_cuda_build(const link::Package& package) {
 } // namespace
 
 bool uses_cuda(const link::Environment& environment, const link::Linked& linked) {
-    return !environment.lock.cuda().empty() || !linked.libraries.empty();
+    return !environment.lock.cuda().empty() || !linked.libraries.empty() || linked.has_unread_libraries;
+}
+
+bool is_large_dependency(const link::Package& package) {
+    return package.is(Ecosystem::pypi) && !package.is_provider() && !is_imported(package) &&
+           std::ranges::any_of(package.binaries, [](const link::Node* binary) {
+               return binary->placement->member->size >= large_library;
+           });
+}
+
+std::string plan_with_additions(const std::string& earlier, const link::Environment& environment) {
+    auto plan = parse_json(earlier, "the prefix's probe.json");
+    plan["lock"] = prefix::lock_digest(environment.lock);
+    Json now{{"imports", imports(environment, {})}, {"compile_checks", compile_checks(environment)}};
+    add_first_uses(environment, now);
+    const auto place_of = [&](const Json& entry) {
+        return std::ranges::find_if(environment.packages, [&](const link::Package& package) {
+            return package.is(Ecosystem::pypi) && package.pin.artifact.name == entry.at("package");
+        });
+    };
+    for (const auto& [key, entries] : now.items()) {
+        auto all = plan.at(key).get<std::vector<Json>>();
+        for (const auto& entry : entries) {
+            if (place_of(entry)->is_read()) {
+                all.push_back(entry);
+            } else if (key == "compile_checks") { // one may have become optional
+                std::ranges::replace_if(
+                    all, [&](const Json& old) { return old.at("package") == entry.at("package"); }, entry);
+            }
+        }
+        std::ranges::stable_sort(all, {}, place_of);
+        plan[key] = all;
+    }
+    return to_text(plan);
 }
 
 std::string plan_text(const link::Environment& environment, const link::Linked& linked,

@@ -18,4 +18,10 @@ std::optional<Finding> add_probe(const fs::path& probe, const link::Environment&
                                  const link::Linked& linked, const recipe::Setup& setup,
                                  std::vector<prefix::Item>& items);
 
+/// The same from the earlier plan, where only the packages of plain Python that are new have been read.
+std::string plan_with_additions(const std::string& earlier, const link::Environment& environment);
+
+/// Whether it makes the packages that import it worth importing in both orders with others.
+bool is_large_dependency(const link::Package& package);
+
 } // namespace gpuenv::certify

@@ -34,8 +34,7 @@ std::optional<Finding> add_probe(const fs::path& probe, const link::Environment&
     }
     std::erase_if(items, [&](const prefix::Item& other) { return other.path == item.path; });
     items.push_back(std::move(item));
-    items.push_back({.path = join_path(prefix::own_folder, "probe.json"),
-                     .bytes = plan_text(environment, linked, setup)});
+    items.push_back({.path = std::string(prefix::plan_file), .bytes = plan_text(environment, linked, setup)});
 
     const auto& glibc = environment.lock.target.glibc;
     if (needed <= glibc) {

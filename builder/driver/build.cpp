@@ -7,15 +7,16 @@
 namespace gpuenv::driver {
 namespace {
 
-/// After a pull the lock is new already, and it is the prefix that tells what moves.
-std::optional<lock::Lock> pins_before(const recipe::Recipe& recipe, const Site* site) {
-    if (const auto text = site != nullptr ? try_read_file(site->prefix() / ".gpuenv/lock") : std::nullopt) {
-        try {
-            return lock::parse_lock(*text, "");
-        } catch (const Error&) {
-            return std::nullopt; // the build replaces it
-        }
+std::optional<lock::Lock> lock_of(const fs::path& prefix) {
+    try {
+        const auto text = try_read_file(prefix / ".gpuenv/lock");
+        return text ? std::optional(lock::parse_lock(*text, "")) : std::nullopt;
+    } catch (const Error&) {
+        return std::nullopt; // the build replaces it
     }
+}
+
+std::optional<lock::Lock> locked_pins(const recipe::Recipe& recipe) {
     const auto locked = earlier_lock(recipe);
     return locked ? std::optional(locked->with_groups(recipe.spec.chosen_groups)) : std::nullopt;
 }
@@ -73,14 +74,18 @@ Built build(Supplies& supplies, const recipe::Recipe& recipe, BuildRequest reque
     Shipper shipper(supplies, recipe, request.outputs, request.checking.probe);
 
     supplies.builds().edit_in_place(recipe.setup.editable, request.is_rebuild);
-    const auto earlier = pins_before(recipe, site);
+    const auto installed = site != nullptr ? lock_of(site->prefix()) : std::nullopt;
+    const auto earlier = installed ? installed : locked_pins(recipe); // after a pull, the lock is new already
     if (site != nullptr) {
         trial.earlier_checks.emplace(cache,
                                      circumstances_of(recipe.setup, trial.destination, request.checking.probe,
                                                       request.checking.caller),
                                      request.is_rebuild ? std::nullopt : earlier, trial.destination);
         // Jobs wait while a prefix is added to, and shipping or the user's own commands can take long.
-        trial.may_add_in_place = !request.outputs.any() && recipe.setup.check_commands.empty();
+        const bool may_add =
+            !request.is_rebuild && !request.outputs.any() && recipe.setup.check_commands.empty();
+        trial.addition.emplace(supplies, recipe, trial.destination, request.checking.probe,
+                               may_add ? installed : std::nullopt);
     }
     auto course = plan_course(supplies, recipe, request.policy);
     auto settled = converge(supplies, std::move(course), &trial);
@@ -102,6 +107,7 @@ Built build(Supplies& supplies, const recipe::Recipe& recipe, BuildRequest reque
         }
     }
     if (site != nullptr) {
+        trial.addition->keep(settled);
         site->show_to_editors(recipe);
     }
     return {std::move(settled),

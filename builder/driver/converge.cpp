@@ -34,7 +34,7 @@ using Lesson = std::variant<LockFallsShort, Inspected, Repaired>;
 bool corrects_metadata(SourceBuilds& builds, const link::Environment& environment) {
     bool corrected = false;
     for (const auto& package : environment.packages) {
-        if (package.pin.artifact.is_source() && !package.contents->members.empty()) {
+        if (package.pin.artifact.is_source() && package.is_read()) {
             corrected |= builds.corrects(
                 package.pin.artifact,
                 package.contents->read(join_path(base_name(package.layout.dist_info), "METADATA")));
@@ -191,6 +191,7 @@ private:
 
     Outcome run_passes(resolve::Resolution resolution) {
         auto& [lock, findings] = resolution;
+        const auto chosen = lock;
         if (course_.locked) {
             course_.whole = lock.pins;
             lock = lock.with_groups(course_.problem.spec.chosen_groups);
@@ -200,6 +201,15 @@ private:
         }
         append(findings, other_indexes(supplies_, lock));
         foretell(findings);
+        // Where an addition does not hold, the whole passes find out why.
+        if (auto added = std::exchange(is_first_round_, false) && trial_ != nullptr && trial_->addition
+                             ? trial_->addition->link(course_, chosen)
+                             : std::nullopt) {
+            gather_findings(findings, *added);
+            if (trial_->add_in_place(*added)) {
+                return std::move(*added);
+            }
+        }
         if (!course_.locked) {
             supplies_.builds().plan(course_.problem, lock);
         }
@@ -216,6 +226,14 @@ private:
             return Repaired{std::move(repairs), course_.with_other_groups(settled.environment->lock.pins)};
         }
         leave_out_groups(settled);
+        gather_findings(findings, settled);
+        if (auto repairs = mender_ ? mender_->after(settled, trial_->attempt(settled)) : std::nullopt) {
+            return Repaired{std::move(*repairs), course_.with_other_groups(settled.environment->lock.pins)};
+        }
+        return settled;
+    }
+
+    void gather_findings(const std::vector<Finding>& findings, Settled& settled) const {
         settled.findings = course_.remarks;
         for (const auto& more :
              {supplies_.builds().findings(), settled.linked.verdict.findings(), findings}) {
@@ -231,10 +249,6 @@ private:
             settled.findings.push_back(
                 pinned.repairs[i].finding(i < course_.old_repairs ? Severity::note : Severity::warning));
         }
-        if (auto repairs = mender_ ? mender_->after(settled, trial_->attempt(settled)) : std::nullopt) {
-            return Repaired{std::move(*repairs), course_.with_other_groups(pinned.pins)};
-        }
-        return settled;
     }
 
     /// All groups are linked when they are locked, so that the lock does not depend on which were chosen.
@@ -325,6 +339,7 @@ private:
     Supplies& supplies_;
     Course course_;
     Trial* trial_;
+    bool is_first_round_ = true;
     int inspections_ = 0;
     std::set<std::string> foretold_;
     std::optional<Mender> mender_;

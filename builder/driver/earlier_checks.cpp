@@ -10,15 +10,6 @@
 namespace gpuenv::driver {
 namespace {
 
-std::string identity_of(const lock::Pin& pin) {
-    const auto& artifact = pin.artifact;
-    const auto* git = artifact.from<sources::FromGit>();
-    return fmt::format("{} {} {} {}\n", pin.title(), artifact.sha256 ? artifact.sha256->hex() : "",
-                       git != nullptr ? git->commit : artifact.reference(),
-                       join(mapped(pin.built_with, identity_of), "") +
-                           join(mapped(pin.compiled_with, identity_of), ""));
-}
-
 bool is_folder(const lock::Pin& pin) {
     return pin.artifact.from<sources::FromFolder>() != nullptr;
 }
@@ -33,20 +24,6 @@ std::set<std::string> tops_of(const link::Package& package) {
     return tops;
 }
 
-/// A plug-in or a .pth file is loaded by code that never names it.
-bool is_plain_python(const link::Package& package) {
-    if (!package.is(Ecosystem::pypi) || !package.binaries.empty() || package.facts.known) {
-        return false;
-    }
-    const auto text =
-        try_read_file(package.contents->root / base_name(package.layout.dist_info) / "entry_points.txt");
-    return std::ranges::all_of(parse_ini(text.value_or(""), "="),
-                               [](const auto& group) { return group.first.ends_with("_scripts"); }) &&
-           std::ranges::none_of(package.layout.files, [](const auto& file) {
-               return any_glob_matches({"*.pth", "*/sitecustomize*", "*/usercustomize*"}, file.path);
-           });
-}
-
 /// The names by which the new packages can be found; nothing when anything else has changed.
 std::optional<std::set<std::string>> added_names(const lock::Lock& before, const Strings& built_before,
                                                  const link::Environment& environment) {
@@ -59,7 +36,7 @@ std::optional<std::set<std::string>> added_names(const lock::Lock& before, const
             return std::nullopt; // its code may have changed
         }
         if (has(known, identity_of(package.pin))) {
-            if (package.pin.artifact.is_source() && !is_folder(package.pin) &&
+            if (package.is_read() && package.pin.artifact.is_source() && !is_folder(package.pin) &&
                 !has(built_before, package.contents->sha256.hex())) {
                 return std::nullopt; // it has been built again
             }
@@ -94,6 +71,29 @@ void add_missing(Json& list, const Json& more) {
 
 } // namespace
 
+std::string identity_of(const lock::Pin& pin) {
+    const auto& artifact = pin.artifact;
+    const auto* git = artifact.from<sources::FromGit>();
+    return fmt::format("{} {} {} {}\n", pin.title(), artifact.sha256 ? artifact.sha256->hex() : "",
+                       git != nullptr ? git->commit : artifact.reference(),
+                       join(mapped(pin.built_with, identity_of), "") +
+                           join(mapped(pin.compiled_with, identity_of), ""));
+}
+
+bool is_plain_python(const link::Package& package) {
+    if (!package.is(Ecosystem::pypi) || !package.binaries.empty() || package.facts.known ||
+        package.pin.artifact.name == "pip") {
+        return false;
+    }
+    const auto text =
+        try_read_file(package.contents->root / base_name(package.layout.dist_info) / "entry_points.txt");
+    return std::ranges::all_of(parse_ini(text.value_or(""), "="),
+                               [](const auto& group) { return group.first.ends_with("_scripts"); }) &&
+           std::ranges::none_of(package.layout.files, [](const auto& file) {
+               return any_glob_matches({"*.pth", "*/sitecustomize*", "*/usercustomize*"}, file.path);
+           });
+}
+
 std::string circumstances_of(const recipe::Setup& setup, const fs::path& destination, const fs::path& probe,
                              Variables caller) {
     std::erase_if(caller,
@@ -120,10 +120,6 @@ Json EarlierChecks::earlier() const {
     const auto json =
         Json::parse(before_ ? try_read_file(file_for(*before_)).value_or("") : "", nullptr, false);
     return json.is_object() ? json : Json::object();
-}
-
-bool EarlierChecks::only_adds(const link::Environment& environment) const {
-    return before_ && added_names(*before_, built_before_, environment);
 }
 
 Strings EarlierChecks::holding_for(const link::Environment& environment) const {

@@ -15,8 +15,6 @@ public:
     EarlierChecks(fs::path cache, std::string circumstances, std::optional<lock::Lock> before,
                   const fs::path& prefix);
 
-    /// Whether the environment is the earlier one with packages of plain Python added.
-    bool only_adds(const link::Environment& environment) const;
     /// The names of the checks that hold for this environment too.
     Strings holding_for(const link::Environment& environment) const;
     /// Fills in what the checks that were carried over had found.
@@ -32,6 +30,13 @@ private:
     std::optional<lock::Lock> before_;
     Strings built_before_;
 };
+
+/// Equal for pins that give the same files.
+std::string identity_of(const lock::Pin& pin);
+
+/// Not so for a plug-in or one with a .pth file, which are loaded by code that never names them, nor for pip,
+/// which replaces the interpreter's.
+bool is_plain_python(const link::Package& package);
 
 /// This host as it is now, the probe, and the recipe's settings.
 std::string circumstances_of(const recipe::Setup& setup, const fs::path& destination, const fs::path& probe,

@@ -52,12 +52,21 @@ std::string installed_packages(const fs::path& prefix) {
 
 bool is_current(const recipe::Recipe& recipe, const fs::path& prefix, const Variables& caller) {
     try {
-        const auto record = prefix::read_record(prefix);
-        return record.settings == prefix::settings_digest(recipe.setup) &&
-               prefix::is_in_place(prefix, record) && has_its_lock(recipe, record) &&
-               has_its_sources(recipe, prefix, caller) && prefix::is_whole(prefix);
+        return has_its_lock(recipe, prefix::read_record(prefix)) &&
+               holds_its_packages(recipe, prefix, caller);
     } catch (const std::exception&) {
         return false; // building either mends it or says what is in the way
+    }
+}
+
+bool holds_its_packages(const recipe::Recipe& recipe, const fs::path& prefix, const Variables& caller) {
+    try {
+        const auto record = prefix::read_record(prefix);
+        return record.settings == prefix::settings_digest(recipe.setup) &&
+               prefix::is_in_place(prefix, record) && has_its_sources(recipe, prefix, caller) &&
+               prefix::is_whole(prefix);
+    } catch (const std::exception&) {
+        return false;
     }
 }
 

@@ -8,6 +8,9 @@ namespace gpuenv::driver {
 /// Whether `prefix` holds what building the recipe with its present lock and sources would give.
 bool is_current(const recipe::Recipe& recipe, const fs::path& prefix, const Variables& caller);
 
+/// The same of the packages that it has, whatever the lock says now.
+bool holds_its_packages(const recipe::Recipe& recipe, const fs::path& prefix, const Variables& caller);
+
 /// Notes among a new prefix's items what the wheels of the lock's local folders were made from.
 void note_sources(const SourceBuilds& builds, const lock::Lock& lock, std::vector<prefix::Item>& items);
 

@@ -137,19 +137,27 @@ std::vector<Finding> other_indexes(const Supplies& supplies, const Lock& lock) {
     return findings;
 }
 
-Settled link_pins(Supplies& supplies, Lock lock, const recipe::Spec& spec, recipe::RunPathMode run_path,
-                  bool is_new) {
-    const auto contents = supplies.fetch(lock, !is_new               ? Pins::locked
-                                               : spec.hashes.empty() ? Pins::new_from_index
-                                                                     : Pins::new_with_hashes);
+std::unique_ptr<link::Environment> open_pins(Supplies& supplies, Lock lock, const recipe::Spec& spec,
+                                             bool is_new, const Unread& is_unread) {
+    const auto contents = supplies.fetch(lock,
+                                         !is_new               ? Pins::locked
+                                         : spec.hashes.empty() ? Pins::new_from_index
+                                                               : Pins::new_with_hashes,
+                                         is_unread);
     check_hashes(lock, spec);
     auto environment = std::make_unique<link::Environment>(supplies.knowledge(), supplies.catalog(),
                                                            std::move(lock), contents);
     for (auto& package : environment->packages) {
-        if (package.pin.artifact.is_source() && !package.contents->members.empty()) {
+        if (package.pin.artifact.is_source() && package.is_read()) {
             package.origins = supplies.builds().origins_of(package.pin.artifact);
         }
     }
+    return environment;
+}
+
+Settled link_pins(Supplies& supplies, Lock lock, const recipe::Spec& spec, recipe::RunPathMode run_path,
+                  bool is_new) {
+    auto environment = open_pins(supplies, std::move(lock), spec, is_new);
     auto linked = link::link(*environment, spec.cuda, run_path);
     return {std::move(environment), std::move(linked)};
 }

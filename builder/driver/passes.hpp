@@ -22,6 +22,10 @@ struct Settled {
 resolve::Resolution choose_pins(Supplies& supplies, Course& course);
 /// The same for a recipe's chosen groups.
 resolve::Resolution preview(Supplies& supplies, const recipe::Recipe& recipe, LockPolicy policy = {});
+/// Fetches given pins, and lays their files out.
+std::unique_ptr<link::Environment> open_pins(Supplies& supplies, lock::Lock lock, const recipe::Spec& spec,
+                                             bool is_new, const Unread& is_unread = {});
+
 /// Fetches and checks given pins. The verdict is the caller's to judge.
 Settled link_pins(Supplies& supplies, lock::Lock lock, const recipe::Spec& spec = {},
                   recipe::RunPathMode run_path = recipe::RunPathMode::strict, bool is_new = false);

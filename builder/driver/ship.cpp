@@ -162,9 +162,10 @@ Shipper::Shipper(Supplies& supplies, const recipe::Recipe& recipe, Outputs outpu
     : supplies_(supplies), recipe_(recipe), outputs_(std::move(outputs)), probe_(std::move(probe)) {
     for (const auto& program : {outputs_.any() ? probe_ : "", outputs_.pack.empty() ? "" : unpacker()}) {
         if (!program.empty() && about(platform()).is_linux() && !path_exists(program)) {
-            throw Error(Code::no_probe,
-                        fmt::format("there is no {}, which is part of what is shipped", program.string()),
-                        "keep it where setup.sh or the release put it");
+            throw Error(
+                Code::no_probe,
+                fmt::format("there is no {}, which is part of what is shipped", program.string()),
+                "keep it beside gpuenv, or in lib/gpuenv for the other architecture; setup.sh builds it");
         }
     }
     const bool pushes = outputs_.image.starts_with(push_scheme);

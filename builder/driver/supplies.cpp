@@ -92,11 +92,15 @@ void Supplies::admit_address(const pypi::Requirement& wanted, const fs::path& fo
     }
 }
 
-std::vector<std::shared_ptr<const store::Contents>> Supplies::fetch(lock::Lock& lock, Pins pins) {
+std::vector<std::shared_ptr<const store::Contents>> Supplies::fetch(lock::Lock& lock, Pins pins,
+                                                                    const Unread& is_unread) {
     std::vector<store::Wanted> wanted;
     std::vector<std::size_t> places;
     for (std::size_t i = 0; i < lock.pins.size(); ++i) {
         auto& pin = lock.pins[i];
+        if (is_unread && is_unread(pin)) {
+            continue;
+        }
         const auto artifact = pin.artifact.is_source() ? builds_.wheel_of(pin, lock) : pin.artifact;
         // conda states the oldest macOS of its packages truly.
         if (artifact && !(about(settings_.platform).is_macos() && artifact->ecosystem() == Ecosystem::conda &&

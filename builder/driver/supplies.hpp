@@ -28,6 +28,9 @@ struct Settings {
 /// Whose word the digests of some pins are. A lock that is only read gains nothing that was not in it.
 enum class Pins { locked, new_with_hashes, new_from_index };
 
+/// Whether a pin's archive need not be opened.
+using Unread = std::function<bool(const lock::Pin&)>;
+
 /// The sources of packages, the store, and what is known of both.
 class Supplies {
 public:
@@ -49,7 +52,8 @@ public:
 
     /// Fetches what the store lacks, and fills in the sizes and digests that the lock lacks. For a source
     /// package the result is its wheel. What need not be read has no members.
-    std::vector<std::shared_ptr<const store::Contents>> fetch(lock::Lock& lock, Pins pins = Pins::locked);
+    std::vector<std::shared_ptr<const store::Contents>> fetch(lock::Lock& lock, Pins pins = Pins::locked,
+                                                              const Unread& is_unread = {});
     std::shared_ptr<const store::Contents> fetch_archive(sources::Artifact& artifact);
     /// For an archive of which the store has edited a file.
     store::Originals originals_of(const sources::Artifact& artifact, const store::Contents& contents);

@@ -35,20 +35,13 @@ std::optional<Finding> missing_probe(const Checking& checking, bool is_needed) {
     auto finding = Finding::error(
         Code::no_probe,
         fmt::format("there is no {}, so the prefix cannot be checked", checking.probe.string()),
-        "keep it where setup.sh or the release put it", checking.probe.string());
+        "keep it beside gpuenv, or in lib/gpuenv for the other architecture; setup.sh builds it",
+        checking.probe.string());
     if (is_needed) {
         throw Error(Fault::input, {finding});
     }
     finding.severity = Severity::warning;
     return finding;
-}
-
-bool has_its_settings(const recipe::Setup& setup, const fs::path& prefix) {
-    try {
-        return prefix::read_record(prefix).settings == prefix::settings_digest(setup);
-    } catch (const Error&) {
-        return false; // a new prefix replaces it
-    }
 }
 
 } // namespace
@@ -121,11 +114,14 @@ certify::Certificate Trial::probe(const sandbox::Sandbox& sandbox, std::optional
     return certify::run_probe(sandbox.launch(command));
 }
 
+prefix::Location Trial::location_of(const link::Environment& environment) const {
+    return {destination.string(), environment.lock.python(), prefix::Location::Use::here,
+            site_ != nullptr && destination != site_->base()};
+}
+
 void Trial::write_prefix(Settled& settled) {
     const auto& environment = *settled.environment;
-    const auto& base = site_ != nullptr ? site_->base() : destination;
-    const prefix::Location location{destination.string(), environment.lock.python(),
-                                    prefix::Location::Use::here, destination != base};
+    const auto location = location_of(environment);
     auto items = prefix::list_contents(environment, settled.linked.plan, setup_, location);
     auto warning = missing_probe(checking_, obstacle().empty());
     if (!warning) {
@@ -135,8 +131,8 @@ void Trial::write_prefix(Settled& settled) {
         settled.findings.push_back(*warning);
     }
     note_sources(supplies_.builds(), environment.lock, items);
-    const auto folder = staging.emplace(base, destination).folder();
-    if ((site_ != nullptr || obstacle().empty()) && !add_in_place(environment, items, location)) {
+    const auto folder = staging.emplace(site_ != nullptr ? site_->base() : destination, destination).folder();
+    if (site_ != nullptr || obstacle().empty()) {
         prefix::write_items(items, location, folder);
         staging->mark_disposable(site_ != nullptr && site_->is_default());
         prefix::write_inventory(items, folder);
@@ -147,23 +143,31 @@ void Trial::write_prefix(Settled& settled) {
     }
 }
 
-bool Trial::add_in_place(const link::Environment& environment, const std::vector<prefix::Item>& items,
-                         const prefix::Location& location) {
-    if (!may_add_in_place || !earlier_checks->only_adds(environment) ||
-        !has_its_settings(setup_, destination)) {
-        return false;
+bool Trial::add_in_place(Settled& settled) {
+    const auto& environment = *settled.environment;
+    const auto location = location_of(environment);
+    const auto plan = try_read_file(destination / prefix::plan_file);
+    auto items = prefix::list_additions(environment, setup_, location);
+    const bool has_room = plan && staging.emplace(site_->base(), destination).reserve_for_graft() &&
+                          prefix::has_room_for(destination, items, location);
+    if (has_room) {
+        items.push_back({.path = std::string(prefix::plan_file),
+                         .bytes = certify::plan_with_additions(*plan, environment)});
+        prefix::write_items(items, location, staging->folder());
+        prefix::write_inventory(items, staging->folder(), read_file(destination / prefix::inventory_file));
+        staging->graft();
+        if (checking_.for_kernel) {
+            common::require_ipykernel(destination);
+        }
     }
-    const auto additions = prefix::additions_to(destination, items, location, staging->scratch());
-    if (!additions || !staging->reserve_for_graft()) {
-        return false;
+    stopped_because = obstacle();
+    if (!has_room || (stopped_because.empty() && certify(settled, {"--skip-files"}))) {
+        staging.reset();
     }
-    prefix::write_items(*additions, location, staging->folder());
-    prefix::write_inventory(*additions, staging->folder(), read_file(destination / prefix::inventory_file));
-    staging->graft();
-    return true;
+    return staging.has_value();
 }
 
-std::optional<NotCertified> Trial::certify(Settled& settled) {
+std::optional<NotCertified> Trial::certify(Settled& settled, Strings options) {
     const auto& environment = settled.environment;
     const auto& linked = settled.linked;
     auto& findings = settled.findings;
@@ -184,7 +188,7 @@ std::optional<NotCertified> Trial::certify(Settled& settled) {
         stopped_because =
             emulator_ ? "it ran through qemu, which reaches no GPU" : "the environment has no CUDA";
     }
-    Strings options{"--cache-bytecode"};
+    options.emplace_back("--cache-bytecode");
     for (const auto& name : earlier_checks ? earlier_checks->holding_for(*environment) : Strings()) {
         options.push_back("--carry=" + name);
     }

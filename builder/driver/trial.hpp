@@ -1,6 +1,7 @@
 #pragma once
 
 #include "certify/certificate.hpp"
+#include "driver/addition.hpp"
 #include "driver/earlier_checks.hpp"
 #include "driver/emulator.hpp"
 #include "driver/passes.hpp"
@@ -38,12 +39,14 @@ public:
 
     /// Adds the certificate's findings to `settled`. After a failure, the place is as it was.
     std::optional<NotCertified> attempt(Settled& settled);
+    /// The same for an addition, which goes into the prefix where it stands. Returns whether it passed.
+    bool add_in_place(Settled& settled);
     /// Makes one check, and leaves the place as it was. Nothing when the environment has no such check.
     std::optional<certify::Check> make_only(const std::string& name, Settled& settled);
 
     fs::path destination;
     std::optional<EarlierChecks> earlier_checks;
-    bool may_add_in_place = false; ///< needs `earlier_checks`
+    std::optional<Addition> addition; ///< where the prefix may be added to
     std::optional<prefix::Staging> staging;
     std::optional<certify::Certificate> certificate; ///< absent at level `linked`
     std::string stopped_because;                     ///< empty at level `gpu`
@@ -51,15 +54,13 @@ public:
 private:
     /// Why no check can be made; empty when they can.
     std::string obstacle() const;
+    prefix::Location location_of(const link::Environment& environment) const;
     void write_prefix(Settled& settled);
-    /// Adds to the prefix where it stands, if that gives the same result as a new one.
-    bool add_in_place(const link::Environment& environment, const std::vector<prefix::Item>& items,
-                      const prefix::Location& location);
     /// Swaps the prefix in when this machine has no sandbox.
     std::unique_ptr<sandbox::Sandbox> enclose();
     certify::Certificate probe(const sandbox::Sandbox& sandbox, std::optional<certify::Level> level,
                                const Strings& more) const;
-    std::optional<NotCertified> certify(Settled& settled);
+    std::optional<NotCertified> certify(Settled& settled, Strings options = {});
 
     const recipe::Setup& setup_;
     const Checking& checking_;

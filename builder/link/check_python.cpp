@@ -40,7 +40,7 @@ void check_python(const Environment& environment, const Dotted& asked, Verdict& 
     const auto version = shared.within(asked) ? shared : asked;
     for (const auto& package : environment.packages) {
         // A dependency's CUDA parts are seldom what is meant when a framework has brought CUDA already.
-        if (asked.empty() || !package.is(Ecosystem::pypi) || package.is_provider() ||
+        if (asked.empty() || !package.is_read() || !package.is(Ecosystem::pypi) || package.is_provider() ||
             (!package.pin.is_direct() && (!shared.empty() || package.facts.opens_with_cuda.empty()))) {
             continue;
         }

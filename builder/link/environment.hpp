@@ -25,6 +25,8 @@ struct Package {
         const auto* found = pin.artifact.from<sources::OnDisk>();
         return found != nullptr && !found->is_owned;
     }
+    /// Whether its files are known. Those of a package that need not be judged are left unread.
+    bool is_read() const { return !contents->members.empty(); }
     bool is_provider() const { return !pin.provides.empty(); }
     /// Empty for a path outside its site-packages.
     std::string_view in_site(std::string_view path) const {

@@ -16,6 +16,7 @@ struct Linked {
     Verdict verdict;
     std::vector<UsedLibrary> libraries;
     std::vector<const Node*> extensions = {}; ///< the extension modules that are meant to be used, and link
+    bool has_unread_libraries = false;        ///< packages that were left unread use some of NVIDIA's
 };
 
 /// Gives the environment's files their run paths and aliases, and checks it at level `linked`.

@@ -47,6 +47,46 @@ Json edits_of(const link::Environment& environment) {
     return {{"format", 1}, {"edits", edits}};
 }
 
+std::vector<Item> packages_items(const link::Environment& environment, const recipe::Setup& setup,
+                                 const Location& location) {
+    std::vector<Item> items;
+    items.reserve(environment.tree.nodes().size() + 8 * environment.packages.size());
+    for (const auto& node : environment.tree.nodes()) {
+        if (cut(node.path, "/").first != own_folder) {
+            items.push_back({node.path,
+                             node.package,
+                             &node,
+                             {},
+                             node.placement != nullptr && node.placement->member->executable});
+        }
+    }
+    for (const auto& package : environment.packages) {
+        if (package.is_read()) {
+            add_origin(package, setup, location, items);
+        }
+    }
+    return items;
+}
+
+Item record_item(const link::Environment& environment, const recipe::Setup& setup, const Location& location) {
+    const auto recipe_folder = fs::canonical(fs::absolute(setup.file).parent_path());
+    const Record record{
+        setup.name,
+        location.root,
+        lock_digest(environment.lock),
+        settings_digest(setup),
+        location.use == Location::Use::here ? recipe_folder.lexically_relative(location.root).string() : ".",
+        setup.env,
+        cuda_patterns(environment.knowledge.cuda),
+        environment.knowledge.driver_libraries,
+        location.use == Location::Use::here ? setup.sandbox : recipe::SandboxChoice(),
+        location.spare,
+        setup.spec_digest,
+        setup.selection,
+        mapped(setup.editable, [](const fs::path& folder) { return folder.string(); })};
+    return {.path = std::string(record_file), .bytes = to_text(record)};
+}
+
 } // namespace
 
 std::string lock_digest(const lock::Lock& lock) {
@@ -87,20 +127,7 @@ Strings cuda_patterns(const recipe::Cuda& cuda) {
 std::vector<Item> list_contents(const link::Environment& environment, const link::Plan& plan,
                                 const recipe::Setup& setup, const Location& location) {
     check_root(environment, location.root);
-    std::vector<Item> items;
-    items.reserve(environment.tree.nodes().size() + 8 * environment.packages.size());
-    for (const auto& node : environment.tree.nodes()) {
-        if (cut(node.path, "/").first != own_folder) {
-            items.push_back({node.path,
-                             node.package,
-                             &node,
-                             {},
-                             node.placement != nullptr && node.placement->member->executable});
-        }
-    }
-    for (const auto& package : environment.packages) {
-        add_origin(package, setup, location, items);
-    }
+    auto items = packages_items(environment, setup, location);
     location.scheme().is_windows() ? add_windows_startup_files(environment, plan, setup, items)
                                    : add_startup_files(environment, plan, setup, location, items);
     add_installer_files(environment, location, items);
@@ -109,24 +136,9 @@ std::vector<Item> list_contents(const link::Environment& environment, const link
         return items; // no gpuenv runs there to read the rest
     }
 
-    const auto recipe_folder = fs::canonical(fs::absolute(setup.file).parent_path());
-    const Record record{
-        setup.name,
-        location.root,
-        lock_digest(environment.lock),
-        settings_digest(setup),
-        location.use == Location::Use::here ? recipe_folder.lexically_relative(location.root).string() : ".",
-        setup.env,
-        cuda_patterns(environment.knowledge.cuda),
-        environment.knowledge.driver_libraries,
-        location.use == Location::Use::here ? setup.sandbox : recipe::SandboxChoice(),
-        location.spare,
-        setup.spec_digest,
-        setup.selection,
-        mapped(setup.editable, [](const fs::path& folder) { return folder.string(); })};
     items.push_back(
         {.path = join_path(own_folder, "edits.json"), .bytes = gpuenv::to_text(edits_of(environment))});
-    items.push_back({.path = std::string(record_file), .bytes = to_text(record)});
+    items.push_back(record_item(environment, setup, location));
     items.push_back({.path = std::string(common::root_file), .bytes = location.root});
     std::string built;
     for (const auto& package : environment.packages) {
@@ -134,6 +146,20 @@ std::vector<Item> list_contents(const link::Environment& environment, const link
     }
     if (!built.empty() && location.use == Location::Use::here) {
         items.push_back({.path = std::string(built_file), .bytes = built});
+    }
+    return items;
+}
+
+std::vector<Item> list_additions(const link::Environment& environment, const recipe::Setup& setup,
+                                 const Location& location) {
+    auto items = packages_items(environment, setup, location);
+    add_installer_files(environment, location, items);
+    items.push_back({.path = join_path(own_folder, "lock"), .bytes = to_text(environment.lock)});
+    items.push_back(record_item(environment, setup, location));
+    for (const auto* name : {"built", "edits.json", "root", "sources.json"}) {
+        if (auto bytes = try_read_file(fs::path(location.root) / own_folder / name)) {
+            items.push_back({.path = join_path(own_folder, name), .bytes = std::move(*bytes)});
+        }
     }
     return items;
 }

@@ -17,4 +17,9 @@ Strings cuda_patterns(const recipe::Cuda& cuda);
 std::vector<Item> list_contents(const link::Environment& environment, const link::Plan& plan,
                                 const recipe::Setup& setup, const Location& location);
 
+/// The same for a prefix that is at `root` already, and that gains the packages which have been read: their
+/// files, and those of its own folder but for the probe's.
+std::vector<Item> list_additions(const link::Environment& environment, const recipe::Setup& setup,
+                                 const Location& location);
+
 } // namespace gpuenv::prefix

@@ -5,68 +5,31 @@
 #include "prefix/record.hpp"
 #include "prefix/writer.hpp"
 
-#include <future>
-
 namespace gpuenv::prefix {
 namespace {
 
-/// These tell of the whole set of packages, so any addition changes them.
-bool lists_packages(const Item& item) {
-    return item.path == record_file || any_glob_matches({".gpuenv/lock", ".gpuenv/probe.json"}, item.path);
-}
-
 /// A file or a link on the way there takes the path too.
-bool is_free(const std::string& path, const fs::path& prefix, const common::Inventory& inventory) {
+bool is_free(const std::string& path, const fs::path& prefix) {
     for (auto folder = dir_name(path); !folder.empty(); folder = dir_name(folder)) {
-        if (inventory.contains(std::string(folder))) {
+        if (path_exists(prefix / folder) && !is_real_folder(prefix / folder)) {
             return false;
         }
     }
     return !path_exists(prefix / path);
 }
 
-bool is_untouched(const fs::path& prefix, const common::Ownership& ownership) {
-    auto edited = std::async([&] { return ownership.edited_files(); });
-    return ownership.added_packages().empty() && ownership.users_files().empty() && is_whole(prefix) &&
-           edited.get().empty();
-}
-
-bool has_bytes_of(const Item& item, const fs::path& prefix, const Location& location,
-                  const fs::path& scratch) {
-    if (!item.run_path) {
-        return try_read_file(prefix / item.path) == item.bytes;
-    }
-    write_items({item}, location, scratch);
-    return try_read_file(prefix / item.path) == read_file(scratch / item.path);
-}
-
 } // namespace
 
-std::optional<std::vector<Item>> additions_to(const fs::path& prefix, const std::vector<Item>& items,
-                                              const Location& location, const fs::path& scratch) {
-    const common::Ownership ownership(prefix, prefix);
-    const auto& inventory = ownership.inventory();
-    std::vector<Item> additions;
-    std::size_t found = 0;
-    for (const auto& item : items) {
-        const auto entry = inventory.find(item.path);
-        const bool is_listed = entry != inventory.end();
-        const bool is_compared = item.node == nullptr && (is_own(item) ? !lists_packages(item) : is_listed);
-        if ((is_compared && !has_bytes_of(item, prefix, location, scratch)) ||
-            (is_listed && entry->second.package != owner_of(item))) {
-            return std::nullopt;
-        }
-        if (is_listed) {
-            ++found;
-        } else if (is_own(item) || is_free(item.path, prefix, inventory)) {
-            additions.push_back(item);
-        } else if (!item.is_link() ||
-                   !is_real_folder(prefix / item.path)) { // a link gives way to a real folder
-            return std::nullopt;
-        }
-    }
-    return found == inventory.size() && is_untouched(prefix, ownership) ? std::optional(additions)
-                                                                        : std::nullopt;
+bool has_room_for(const fs::path& prefix, const std::vector<Item>& additions, const Location& location) {
+    const auto taken = mapped(names_in(prefix / location.scheme().site()),
+                              [](const auto& name) { return cut(name, ".").first; });
+    const auto has_room = [&](const Item& item) {
+        const auto top =
+            item.package != nullptr ? cut(cut(item.package->in_site(item.path), "/").first, ".").first : "";
+        return is_own(item) || (is_free(item.path, prefix) && (top.empty() || !has(taken, top)));
+    };
+    return std::ranges::all_of(additions, has_room) &&
+           common::Ownership(prefix, prefix).added_packages().empty();
 }
 
 void Graft::move_in() {

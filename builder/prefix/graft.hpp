@@ -7,12 +7,8 @@
 
 namespace gpuenv::prefix {
 
-/// The items that the prefix lacks, with those of its own folder. Nothing if it has
-/// files that are not among `items` or that differ, or if anyone has changed it.
-///
-/// A package's files are not read: the caller must know that the prefix has the same builds.
-std::optional<std::vector<Item>> additions_to(const fs::path& prefix, const std::vector<Item>& items,
-                                              const Location& location, const fs::path& scratch);
+/// Whether the new packages' paths and top-level names are free, and pip has installed nothing there.
+bool has_room_for(const fs::path& prefix, const std::vector<Item>& additions, const Location& location);
 
 /// Moves what is staged into a prefix, and out again if need be.
 class Graft {

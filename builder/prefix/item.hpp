@@ -50,6 +50,8 @@ struct Location {
 using common::own_folder;
 /// Where jobs in the sandbox keep what they compile.
 constexpr std::string_view bytecode_cache = ".gpuenv/bytecode";
+/// The probe's plan.
+constexpr std::string_view plan_file = ".gpuenv/probe.json";
 /// The digests of the wheels that were built from source, which a lock does not have.
 constexpr std::string_view built_file = ".gpuenv/built";
 /// It is there while files are being added to the prefix, and checked.

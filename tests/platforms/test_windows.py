@@ -174,6 +174,8 @@ def venv_of(windows, *wheels):
     for each in wheels:
         (windows.root / "wheel").write_bytes(each.content)
         unzipped(windows.root / "wheel", folder / "Lib/site-packages")
+    for info in folder.glob("Lib/site-packages/*.dist-info"):
+        (info / "INSTALLER").write_text("pip")
     (folder / "Scripts").mkdir(exist_ok=True)
     (folder / "Scripts/python.exe").touch()
     (folder / "pyvenv.cfg").write_bytes(b"home = C:\\Python311\r\nversion = 3.11.9\r\n")

@@ -79,8 +79,8 @@ def test_any_other_change_makes_a_new_prefix(built, text):
     assert not stays(built, text)
 
 
-@pytest.mark.parametrize("change", ["edited", "removed", "in the way"])
-def test_a_prefix_that_someone_has_changed_is_not_added_to(built, change):
+@pytest.mark.parametrize("change", ["removed", "in the way"])
+def test_a_prefix_that_lacks_a_file_or_has_one_in_the_way_is_not_added_to(built, change):
     late = built.prefix / SITE / "app/late.py"
     if change == "in the way":
         (built.prefix / "bin/small").write_text("mine")
@@ -88,10 +88,54 @@ def test_a_prefix_that_someone_has_changed_is_not_added_to(built, change):
         assert (built.prefix / "bin/small").read_text() == "mine"
         return
     late.unlink()
-    if change == "edited":
-        late.write_text("print('mine')")
     assert not stays(built)
     assert built.python("import app.late") == "1"
+
+
+def test_an_edit_stays_where_it_is_and_a_later_rebuild_still_saves_it(built):
+    late = built.prefix / SITE / "app/late.py"
+    late.unlink()
+    late.write_text("print('mine')")
+    assert stays(built) and built.python("import app.late") == "mine"
+    built.build(BOTH, "--rebuild").succeeded()
+    assert [path.read_text() for path in built.prefix.parent.glob("*.saved/**/late.py")] == ["print('mine')"]
+
+
+@pytest.mark.parametrize("from_lock", [False, True], ids=["a new line", "a pulled lock"])
+def test_no_file_of_another_package_is_looked_at_and_the_lock_is_a_whole_builds(built, from_lock):
+    """The library for `tied` is one that only reading its binary brings."""
+    library = native.library(soname="libGL.so.1")
+    built.channel.add(package("libgl", "1", {"lib/libGL.so.1": library}))
+    files = {"tied/__init__.py": "", "tied/fast.so": native.extension("fast", needs=[library])}
+    built.index.add(
+        wheel("tied", "1", files), wheel("user", "1", {"user.py": ""}, requires=["tied", "small"])
+    )
+    built.build("packages: [app==1, tied]", *LOADED).succeeded()
+    before = built.lock_file.read_text()
+    whole = built.lock("packages: [app==1, tied, user]").pins, built.lock_file.read_text()
+    if not from_lock:
+        built.lock_file.write_text(before)
+
+    log = built.root / "calls"
+    tracer = "strace", "-f", "-y", "-o", log, "-e", "trace=%file"
+    result = built.execute(*tracer, GPUENV, "build", "app.yaml", "--json", "--certify", "linked")
+    assert (result.pins, built.lock_file.read_text()) == whole and "libgl" in result.pins
+    assert "user.py" in log.read_text()
+    assert [
+        name for name in ("late.py", "fast.so", "libGL.so.1", "argparse.py") if name in log.read_text()
+    ] == []
+
+    added = contents(built.prefix)
+    assert built.build(None, "--rebuild").json["findings"] == result.json["findings"]
+    assert contents(built.prefix) == added
+
+
+def test_a_package_that_shares_a_folder_or_comes_as_another_goes_makes_a_new_prefix(built):
+    built.index.add(wheel("inner", "1", {"app/inner.py": ""}), wheel("other", "1", {"other.py": ""}))
+    assert not stays(built, "packages: [app==1, inner]")
+    assert stays(built, "packages: [app==1, inner, small]")
+    assert not stays(built, "packages: [app==1, inner, other]")
+    assert not (built.prefix / SITE / "small").exists()
 
 
 def test_a_running_job_sees_no_addition(built):
