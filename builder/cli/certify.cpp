@@ -93,6 +93,7 @@ Report run_certify(const Context& context) {
         return cluster_report(certify::probe_with_slurm(probe, arguments.all("--slurm"), 2 * timeout),
                               arguments.has("--one-gpu") ? std::nullopt : level);
     }
+    driver::require_runnable(prefix); // a cluster's nodes may be of another kind than this one
     const auto certificate = certify::run_probe(probe);
     return {certificate_table(certificate),
             [certificate, root = fs::canonical(prefix).string()](Json& json) {

@@ -37,7 +37,7 @@ Command outdated_command() {
     return {"outdated",
             "List the packages that have newer releases, and what holds each back",
             "gpuenv outdated",
-            {recipe_argument, target_option, group_option, no_group_option, offline_option},
+            {recipe_argument, target_option, group_option, no_group_option, platform_option, offline_option},
             run_outdated};
 }
 

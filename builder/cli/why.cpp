@@ -41,6 +41,7 @@ Command why_command() {
             {recipe_argument,
              {"name", "A package, or a soname", Option::Takes::optional, "NAME"},
              target_option,
+             platform_option,
              offline_option},
             run_why};
 }

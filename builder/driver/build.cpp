@@ -2,6 +2,7 @@
 
 #include "driver/converge.hpp"
 #include "driver/targets.hpp"
+#include "sandbox/emulation.hpp"
 #include "store/cache.hpp"
 
 namespace gpuenv::driver {
@@ -56,14 +57,11 @@ void refuse_for_platform(const Settings& settings, const recipe::Recipe& recipe,
               fmt::format("--kernel and --thin are for this machine's platform, not for {}", system.name),
               "make a full pack, which takes --kernel as it is unpacked");
     // A step starts its own programs, so only the kernel can send those to qemu.
-    const auto handler =
-        try_read_file(fmt::format("/proc/sys/fs/binfmt_misc/qemu-{}", system.cpu)).value_or("");
     refuse_if(!outputs.image.empty() && (!recipe.image.steps.empty() || !recipe.image.apt.empty()) &&
-                  !glob_matches("enabled*flags: *F*", handler),
+                  !sandbox::kernel_runs(settings.platform),
               fmt::format("`run` and `apt` under `image` start programs for {}, which this kernel cannot",
                           system.name),
-              "register qemu with the kernel, as Debian's qemu-user-static and binfmt-support do, or build "
-              "on such a machine");
+              sandbox::how_to_register_qemu + ", or build on such a machine");
 }
 
 Built build(Supplies& supplies, const recipe::Recipe& recipe, BuildRequest request, const Site* site) {

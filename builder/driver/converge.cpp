@@ -13,6 +13,8 @@ using lock::Lock;
 
 /// How often what inspection finds goes back to the solver before the build is refused.
 constexpr int most_inspections = 8;
+/// A project may build for a newer macOS than it says for years on end.
+constexpr int most_mac_inspections = 24;
 /// How many older Pythons a source package that does not build is tried with.
 constexpr int most_older_pythons = 2;
 
@@ -302,7 +304,12 @@ private:
         Inspected all{course_.problem.lessons};
         const bool news =
             add_lessons(all.lessons, settled.linked.verdict.lessons, environment.lock, supplies_.progress);
-        return ++inspections_ < most_inspections && (news || corrected) ? std::optional(all) : std::nullopt;
+        return ++inspections_ < rounds() && (news || corrected) ? std::optional(all) : std::nullopt;
+    }
+
+    int rounds() const {
+        return about(course_.problem.spec.target.platform).is_macos() ? most_mac_inspections
+                                                                      : most_inspections;
     }
 
     void require_links(const link::Verdict& verdict) const {
@@ -310,9 +317,9 @@ private:
             return;
         }
         Error error(Fault::environment, verdict.findings(Severity::error));
-        if (inspections_ == most_inspections) {
+        if (inspections_ == rounds()) {
             error.add_context(fmt::format(
-                "no other release linked within {} rounds; pin one that you know to work", most_inspections));
+                "no other release linked within {} rounds; pin one that you know to work", rounds()));
         }
         throw Error(error);
     }

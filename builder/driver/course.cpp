@@ -21,27 +21,32 @@ bool may_reuse(const std::optional<Lock>& earlier, const recipe::Recipe& recipe,
         }
         return true;
     }
+    const auto platform = recipe.spec.target.platform;
+    const auto command =
+        fmt::format("gpuenv lock {}{}", recipe.given.string(),
+                    platform == platform::native ? "" : " --platform " + to_string(platform));
     const bool fresh =
         earlier && earlier->target.name == recipe.spec.target.name && earlier->is_for(recipe.spec);
     if (policy.locked && (policy.upgrade_all || !policy.upgrade.empty())) {
         throw Error(Code::bad_usage, "--locked forbids what --upgrade asks for", "leave one of the two out");
     }
     if (policy.locked && earlier && earlier->is_torn) {
-        throw Error(
-            Code::stale_lock,
-            fmt::format("{} holds a merge that left conflicts, or pins that do not fit together",
-                        recipe.lock_file().string()),
-            fmt::format("run `gpuenv lock {}`, which keeps the pins of both sides", recipe.given.string()));
+        throw Error(Code::stale_lock,
+                    fmt::format("{} holds a merge that left conflicts, or pins that do not fit together",
+                                recipe.lock_file().string()),
+                    fmt::format("run `{}`, which keeps the pins of both sides", command));
     }
     if (policy.locked && !fresh) {
         throw Error(Code::stale_lock,
                     earlier ? fmt::format("{} is stale: {} has changed since it was written",
                                           recipe.lock_file().string(),
-                                          recipe.given == recipe.file()
+                                          !recipe.spec.follows.empty()
+                                              ? "the lock for Linux, or what the project asks for,"
+                                          : recipe.given == recipe.file()
                                               ? recipe.file().string() + ", or a file that it names,"
                                               : "what the project asks for")
                             : fmt::format("there is no lock at {}", recipe.lock_file().string()),
-                    fmt::format("run `gpuenv lock {}`, or build without --locked", recipe.given.string()));
+                    fmt::format("run `{}`, or build without --locked", command));
     }
     return fresh && !policy.upgrade_all && policy.upgrade.empty() && !policy.resolves;
 }

@@ -170,6 +170,7 @@ void check_binds(const std::vector<recipe::BindChoice>& binds, const fs::path& f
 int enter(const fs::path& prefix, const Entry& entry, Progress& progress,
           const std::function<void(const Finding&)>& show) {
     prefix::Job job(prefix);
+    require_runnable(prefix);
     const auto& record = job.record();
     const auto& choice = entry.from_recipe ? *entry.from_recipe : record.sandbox;
     if (entry.isolation == Isolation::none || (choice.off && entry.isolation != Isolation::required)) {

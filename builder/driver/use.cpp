@@ -1,6 +1,8 @@
 #include "driver/use.hpp"
 
 #include "common/relative_path.hpp"
+#include "elf/object.hpp"
+#include "sandbox/emulation.hpp"
 
 namespace gpuenv::driver {
 
@@ -26,6 +28,20 @@ sandbox::Request sandbox_for(const fs::path& prefix, const prefix::Record& recor
         }
     }
     return request;
+}
+
+void require_runnable(const fs::path& prefix) {
+    const auto probe = prefix / "bin/gpuenv-probe";
+    for (const auto platform : {platform::Platform::linux_x86_64, platform::Platform::linux_aarch64}) {
+        if (platform != platform::native && path_exists(probe) &&
+            elf::cpu_of(File::open(probe).read_at(0, 64)) == about(platform).cpu &&
+            !sandbox::kernel_runs(platform)) {
+            throw Error(Code::bad_prefix,
+                        fmt::format("{} is for {}, whose programs this machine cannot start", prefix.string(),
+                                    to_string(platform)),
+                        "use it on such a machine, or " + sandbox::how_to_register_qemu);
+        }
+    }
 }
 
 Launch probe_of(const fs::path& prefix, std::optional<certify::Level> level, const Strings& more,

@@ -20,4 +20,7 @@ sandbox::Request sandbox_for(const fs::path& prefix, const prefix::Record& recor
 Launch probe_of(const fs::path& prefix, std::optional<certify::Level> level, const Strings& more,
                 const Variables& caller);
 
+/// Refuses a prefix of the other architecture, unless the kernel can start its programs.
+void require_runnable(const fs::path& prefix);
+
 } // namespace gpuenv::driver

@@ -159,7 +159,10 @@ private:
         const bool at_fault = std::ranges::any_of(problem_.lessons.clashes, [&](const lock::Clash& clash) {
             return clash.artifact.name == requirement.name;
         });
-        const auto lock = at_fault ? proven_lock_for(changed) : lock_for(changed);
+        // Nor does a tag tell which macOS a release needs.
+        const auto lock = at_fault || about(problem_.spec.target.platform).is_macos()
+                              ? proven_lock_for(changed)
+                              : lock_for(changed);
         const auto* pin = lock ? lock->find(Ecosystem::pypi, requirement.name) : nullptr;
         const auto version = pin != nullptr ? pypi::Version::try_parse(pin->artifact.version) : std::nullopt;
         // A release from before GPU support fits every target, and is no way out.

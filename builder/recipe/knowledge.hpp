@@ -68,6 +68,8 @@ struct PackageFacts {
     Strings embeds;
     Strings stands_in_for;
     Strings conda_names;
+    Strings works_with_extras; ///< what these extras require bounds those packages, even where nobody asks
+                               ///< for the extras
     std::vector<pypi::Requirement> constrains;
     std::vector<pypi::Requirement> undeclared;
     std::vector<pypi::Requirement> wants; ///< undeclared, and needed only by one of its features

@@ -366,8 +366,12 @@ PassedVariables load_passed_variables(const std::vector<fs::path>& folders) {
 }
 
 std::unique_ptr<Knowledge> load_knowledge(const std::vector<fs::path>& folders, platform::Platform platform) {
-    const auto built_in = built_in_knowledge().size();
-    const auto texts = all_files(folders);
+    auto built_in = built_in_knowledge().size();
+    auto texts = all_files(folders);
+    // Parsing takes much of a command's start.
+    built_in -= std::erase_if(texts, [&](const KnowledgeFile& file) {
+        return platform == platform::usual && file.name.starts_with("recipes/platforms/");
+    });
     std::vector<Yaml> files(texts.size());
     parallel_for(texts.size(), core_count(), [&](std::size_t i) {
         const auto& file = files[i] = Yaml::parse(texts[i].text, texts[i].name, Code::bad_knowledge);

@@ -29,6 +29,7 @@ std::string key_of(const Yaml& node, const Map& map) {
 const std::map<std::string, Strings PackageFacts::*> list_keys{
     {"loads", &PackageFacts::loads},
     {"gpu-through", &PackageFacts::gpu_through},
+    {"works-with-extras", &PackageFacts::works_with_extras},
     {"embeds", &PackageFacts::embeds},
     {"optional", &PackageFacts::optional},
     {"unbound", &PackageFacts::unbound},

@@ -262,7 +262,12 @@ std::vector<Rule> PythonPackage::companion_rules(std::size_t candidate, const re
         return std::ranges::find(overrides, name, &pypi::Requirement::name) != overrides.end();
     };
 
-    for (const auto& limit : facts.constrains) {
+    auto limits = facts.constrains;
+    for (const auto& extra : facts.works_with_extras) {
+        append(limits, universe_.releases.effective(
+                           universe_.releases.metadata(releases_[candidate]).requirements, extra));
+    }
+    for (const auto& limit : limits) {
         if (!overridden(limit.name)) {
             constrain(limit.name, {"works only with " + limit.str()},
                       [&](const pypi::Version& other) { return limit.specifiers.contains(other); });

@@ -1,5 +1,6 @@
 sources:
   absent, instead: the files that these projects have on the Python index and on conda-forge
+  packages: debugpy loads these only to attach to a process; transformers turns off a torch that is older than its extra says
 platforms: [macos-arm64, macos-x86_64]
 
 system:
@@ -18,3 +19,7 @@ system:
     tensorflow-cpu: tensorflow
     tensorflow-gpu: tensorflow
     xgboost-cpu: xgboost
+
+packages:
+  - {names: [debugpy, pydevd], optional: "*pydevd_attach_to_process/*"}
+  - {names: transformers, works-with-extras: torch}

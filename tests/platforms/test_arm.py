@@ -84,6 +84,14 @@ def test_qemu_takes_a_build_to_loaded_and_without_it_the_build_says_why_not(arm,
     assert arm.gpuenv("build", "app.yaml", "--json", *ARM).succeeded().json["level"] == "loaded"
 
 
+@pytest.mark.skipif(Path("/proc/sys/fs/binfmt_misc/qemu-aarch64").exists(), reason="the kernel runs them")
+def test_what_only_the_kernel_could_start_is_refused_with_the_cause(arm):
+    arm.build("system: [tool]", *ARM).succeeded()
+    for command in ("run", arm.prefix, "tool"), ("certify", arm.prefix):
+        arm.gpuenv(*command).failed(2, "is for linux-aarch64", "binfmt-support")
+    arm.build("system: [tool]\nimage: {run: ['true']}", *ARM, "--image", "out").failed(2, "binfmt-support")
+
+
 def test_a_library_for_small_pages_is_passed_over_unless_the_target_has_those(arm):
     for version, page in ("1.0", 65536), ("1.1", 4096):
         module = native.extension("app", arm=True, flags=(f"-Wl,-z,max-page-size={page}",))

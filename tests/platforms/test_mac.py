@@ -65,7 +65,9 @@ def test_the_pins_follow_the_lock_for_linux_as_far_as_wheels_allow(mac):
     mac.lock(None, *ARM).healthy()
 
     mac.lock(None, "--upgrade", "plain").succeeded()
-    mac.lock(None, *ARM, "--locked").failed(2, code="stale-lock")
+    mac.lock(None, *ARM, "--locked").failed(
+        2, "the lock for Linux", "app.yaml --platform macos-arm64`", code="stale-lock"
+    )
     assert mac.lock(None, *ARM).pins["plain"] == "2.0"
     exported = mac.gpuenv("export", "app.yaml", "--locked", *ARM, "--format", "pylock").succeeded().stdout
     assert "sys_platform == 'darwin' and platform_machine == 'arm64'" in exported and MAC in exported
@@ -102,3 +104,19 @@ target: colab
 
 def test_nothing_is_built_for_a_mac(mac):
     mac.build('python: "3.11"', *ARM).failed(2, "gpuenv export --platform macos-arm64")
+
+
+def test_a_long_run_of_releases_for_a_newer_system_is_walked_past(mac):
+    for minor in range(12):
+        mac.index.add(
+            wheel("app", f"1.{minor}", {"app/_c.so": dylib("arm64", "13.4" if minor else "11")}, tag=MAC)
+        )
+    assert mac.lock("packages: [app]", *ARM).pins["app"] == "1.0"
+
+
+def test_transformers_stays_at_a_release_that_accepts_the_macs_torch(mac):
+    mac.index.add(wheel("torch", "2.2.2", tag=MAC))
+    for version, oldest in ("4.57.0", "2.2"), ("5.27.0", "2.6"):
+        mac.index.add(wheel("transformers", version, extras={"torch": [f"torch>={oldest}", "accelerate"]}))
+    pins = mac.resolve("packages: [torch, transformers]", *INTEL).pins
+    assert (pins["transformers"], "accelerate" in pins) == ("4.57.0", False)

@@ -81,6 +81,7 @@ def test_torch_2_4_0_lacks_its_openmp_runtime_on_windows(folder):
         ["onnxruntime-gpu"],
         ["cupy-cuda12x"],
         ["scipy", "pandas", "matplotlib", "jupyterlab"],
+        ["pywin32", "pyarrow", "datasets", "streamlit", "opencv-python", "scikit-learn", "pyqt6", "numba"],
     ],
     ids=lambda packages: packages[0],
 )
@@ -126,11 +127,18 @@ def test_tensorflow_text_2_2_needs_macos_10_15(folder):
     ("platform", "torch", "vision"), [("arm64", "2.5.1", "0.20.1"), ("x86_64", "2.2.2", "0.17.2")]
 )
 def test_a_macs_torch_is_the_nearest_to_linuxs(folder, platform, torch, vision):
-    recipe = {"python": "3.11", "packages": ["torch<2.6", "torchvision", "transformers<5"]}
+    recipe = {"python": "3.11", "packages": ["torch<2.6", "torchvision", "transformers"]}
     linux = gpuenv("lock", recipe, folder).pins
     mac = gpuenv("lock", recipe, folder, "--platform", f"macos-{platform}").pins
-    assert (mac["torch"], mac["torchvision"], mac["transformers"]) == (torch, vision, linux["transformers"])
+    assert (mac["torch"], mac["torchvision"], mac["jinja2"]) == (torch, vision, linux["jinja2"])
     assert not [name for name in mac if name.startswith(("nvidia", "triton"))]
+
+
+@pytest.mark.parametrize("platform", ["arm64", "x86_64"])
+def test_jupyter_and_faster_whisper_lock_for_the_default_mac(folder, platform):
+    recipe = {"python": "3.12", "packages": ["ipykernel", "faster-whisper"]}
+    result = gpuenv("lock", recipe, folder, "--platform", f"macos-{platform}")
+    assert (result.status, codes(result, "error", "warning")) == (0, ["no-linux-lock"])
 
 
 def test_the_guide_can_be_followed(folder):
