@@ -26,6 +26,29 @@ bool has_own_copy(const link::Package& package, const std::string& module) {
     });
 }
 
+/// The modules imported by each package that is asked for, or that such a one certainly imports. Any other
+/// may be a plugin that is only loaded where what it imports is there.
+std::map<const link::Package*, std::set<std::string>> imports_in_use(const link::Environment& environment) {
+    std::map<const link::Package*, std::set<std::string>> imports;
+    std::set<std::string> all;
+    const auto is_in_use = [&](const link::Package& package) {
+        return package.pin.is_direct() ||
+               std::ranges::any_of(link::top_modules(package), [&](const std::string& module) {
+                   return all.contains(replace_all(module, ".", "/"));
+               });
+    };
+    for (bool has_grown = true; std::exchange(has_grown, false);) {
+        for (const auto& package : environment.packages) {
+            if (package.is(Ecosystem::pypi) && !imports.contains(&package) && is_in_use(package)) {
+                const auto& modules = imports[&package] = link::follow_imports(environment, package).modules;
+                all.insert(modules.begin(), modules.end());
+                has_grown = true;
+            }
+        }
+    }
+    return imports;
+}
+
 } // namespace
 
 std::vector<lock::Repair> undeclared_imports(const link::Environment& environment,
@@ -36,10 +59,8 @@ std::vector<lock::Repair> undeclared_imports(const link::Environment& environmen
     const auto& names = environment.knowledge.python;
     const auto installed = installed_modules(environment);
     std::vector<lock::Repair> repairs;
-    for (const auto& package : environment.packages) {
-        const auto& own = package.pin.artifact;
-        const auto imported = package.is(Ecosystem::pypi) ? link::follow_imports(environment, package).modules
-                                                          : std::set<std::string>();
+    for (const auto& [package, imported] : imports_in_use(environment)) {
+        const auto& own = package->pin.artifact;
         for (const auto& [module, provider] : names.modules) {
             const auto path = replace_all(module, ".", "/");
             const auto removed = names.removed.find(module);
@@ -53,7 +74,7 @@ std::vector<lock::Repair> undeclared_imports(const link::Environment& environmen
                     return add != nullptr && add->requirement.name == name && repair.package == own.name;
                 });
             if (imported.contains(path) && !installed.contains(path) && !is_standard && !is_settled &&
-                !has_own_copy(package, path)) {
+                !has_own_copy(*package, path)) {
                 repairs.push_back(
                     {lock::Add{provider}, own.name, own.version, fmt::format("it imports {}", module)});
             }

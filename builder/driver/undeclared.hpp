@@ -7,8 +7,8 @@
 
 namespace gpuenv::driver {
 
-/// One for each module that importing a package certainly imports, that the environment lacks, and whose
-/// provider recipes/ knows. None for Linux.
+/// One for each module that importing the recipe's packages certainly imports, that the environment lacks,
+/// and whose provider recipes/ knows. None for Linux.
 std::vector<lock::Repair> undeclared_imports(const link::Environment& environment,
                                              const resolve::Problem& problem);
 

@@ -142,6 +142,17 @@ def test_a_module_that_the_code_imports_on_windows_is_provided(windows, code, ve
     windows.build(None, *PACK, "--locked").succeeded()
 
 
+@pytest.mark.parametrize(("code", "is_added"), [("import middle", True), ("", False)])
+def test_a_dependency_s_import_counts_only_where_the_dependency_is_imported(windows, code, is_added):
+    windows.index.add(
+        wheel("matplotlib", "3.0"),
+        wheel("backend", "1.0", {"backend.py": "import matplotlib"}),
+        wheel("middle", "1.0", {"middle.py": "import backend"}, requires=["backend"]),
+        wheel("top", "1.0", {"top.py": code}, requires=["middle"]),
+    )
+    assert ("matplotlib" in windows.lock("packages: [top]", *WINDOWS).succeeded().pins) == is_added
+
+
 def test_a_pack_is_the_same_from_any_place_and_replaces_only_its_own_kind(windows, tmp_path):
     files = {"app/__init__.py": "", "app/données.txt": "", "app/A.txt": "1", "app/a.txt": "2"}
     windows.index.add(wheel("app", "1.0", files, scripts={"app": "app:main"}))
