@@ -19,6 +19,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 # The hot loops are inside OpenSSL and ISA-L, so -O3 would only lengthen the build.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
+# ARM's char is unsigned, and a lock or an image must not depend on where gpuenv runs.
+add_compile_options(-fsigned-char)
 add_compile_options(-Wall -Wextra -Wpedantic $<$<BOOL:${GPUENV_WERROR}>:-Werror>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 reports overlaps, uninitialised reads and bad frees inside the standard library that cannot happen.

@@ -233,7 +233,7 @@ std::string plan_with_additions(const std::string& earlier, const link::Environm
     add_first_uses(environment, now);
     const auto place_of = [&](const Json& entry) {
         return std::ranges::find_if(environment.packages, [&](const link::Package& package) {
-            return package.is(Ecosystem::pypi) && package.pin.artifact.name == entry.at("package");
+            return package.is(Ecosystem::pypi) && entry.at("package") == package.pin.artifact.name;
         });
     };
     for (const auto& [key, entries] : now.items()) {

@@ -127,7 +127,7 @@ std::string edited(const fs::path& file, const Edit& edit) {
     auto text = decode_text(bytes, file.string());
     for (const auto& given : edit.packages) {
         const std::string line(trim(given));
-        if (line.empty() || std::ranges::any_of(line, [](char c) { return c >= 0 && c < ' '; })) {
+        if (line.empty() || std::ranges::any_of(line, [](unsigned char c) { return c < ' '; })) {
             throw Error(Code::bad_usage, fmt::format("{} is not a package", double_quote(line)),
                         "give each package as one argument");
         }
