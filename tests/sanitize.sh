@@ -22,7 +22,9 @@ if ! dpkg-query -s clang-$llvm libclang-rt-$llvm-dev llvm-$llvm >/dev/null 2>&1;
 fi
 # The probe runs inside images and prefixes, which have no sanitizer's runtime, so it is built as usual.
 CXX=clang++-$llvm cmake --preset $preset --log-level=WARNING \
-    "-DGPUENV_PROBE_COMPILER=$PWD/build/toolchain/bin/x86_64-conda-linux-gnu-g++"
+    "-DGPUENV_PROBE_COMPILER=$PWD/build/toolchain/bin/x86_64-conda-linux-gnu-g++" \
+    "-DGPUENV_CROSS_COMPILER=$PWD/build/toolchain/bin/aarch64-conda-linux-gnu-g++" \
+    "-DGPUENV_CROSS_ZSTD=$PWD/build/arm-zstd/usr/lib/aarch64-linux-gnu/libzstd.a"
 cmake --build --preset $preset -j "$(nproc)"
 
 export GPUENV_BUILD_DIR="$PWD/build-$preset" GPUENV_SANITIZER=$preset

@@ -240,6 +240,9 @@ std::string plan_with_additions(const std::string& earlier, const link::Environm
         auto all = plan.at(key).get<std::vector<Json>>();
         for (const auto& entry : entries) {
             if (place_of(entry)->is_read()) {
+                std::erase_if(all, [&](const Json& old) { // `check.imports` may have named it
+                    return key == "imports" && old.at("module") == entry.at("module");
+                });
                 all.push_back(entry);
             } else if (key == "compile_checks") { // one may have become optional
                 std::ranges::replace_if(

@@ -95,9 +95,9 @@ std::optional<Settled> Addition::link(const Course& course, const Lock& chosen) 
     const auto& spec = course.problem.spec;
     const auto kept =
         Json::parse(before_ ? try_read_file(file_for(*before_)).value_or("") : "", nullptr, false);
-    const auto whole = !kept.is_object() ? std::nullopt
-                       : course.locked   ? std::optional(chosen)
-                                         : with_what_was_learned(course, chosen);
+    const auto whole = !kept.contains("large") ? std::nullopt
+                       : course.locked         ? std::optional(chosen)
+                                               : with_what_was_learned(course, chosen);
     if (!whole) {
         return std::nullopt;
     }

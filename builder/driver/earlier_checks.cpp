@@ -52,6 +52,11 @@ std::optional<std::set<std::string>> added_names(const lock::Lock& before, const
         for (const auto& script : package.layout.entry_points) {
             names.insert(script.name);
         }
+        for (const auto& file : package.layout.files) {
+            if (dir_name(file.path) == "bin") {
+                names.emplace(base_name(file.path));
+            }
+        }
     }
     if (names.empty() || kept != known.size() ||
         std::ranges::any_of(names, [&](const auto& name) { return taken.contains(name); })) {
@@ -132,10 +137,11 @@ Strings EarlierChecks::holding_for(const link::Environment& environment) const {
         auto sought = check.value("missed", Strings());
         append(sought, mapped(check.at("lacks"), [](const Json& lack) { return string_at(lack, "name"); }));
         const auto* pin = environment.lock.find(Ecosystem::pypi, string_at(check, "package"));
-        if (check.at("level") == "loaded" && check.at("status") == "passed" &&
-            !has(Strings{"code", "run"}, string_at(check, "kind")) && (pin == nullptr || !is_folder(*pin)) &&
-            std::ranges::none_of(
-                sought, [&](const auto& name) { return names->contains(pypi::normal_name(name)); })) {
+        if (check.at("level") == "loaded" && check.at("status") == "passed" && check.at("partial") == false &&
+            !has(sought, "*") && !has(Strings{"code", "run"}, string_at(check, "kind")) &&
+            (pin == nullptr || !is_folder(*pin)) && std::ranges::none_of(sought, [&](const auto& name) {
+                return names->contains(pypi::normal_name(name));
+            })) {
             holding.push_back(string_at(check, "name"));
         }
     }
@@ -159,8 +165,7 @@ certify::Certificate EarlierChecks::completed(certify::Certificate answer) const
     add_missing(json["libraries"], old["libraries"]);
     Json findings = Json::array();
     std::ranges::copy_if(old["findings"], std::back_inserter(findings), [](const Json& finding) {
-        return has(std::array{Code::needs_network, Code::part_failed, Code::stand_in_driver, Code::from_host,
-                              Code::preload, Code::libraries_unknown},
+        return has(std::array{Code::stand_in_driver, Code::preload, Code::nss_module},
                    code_named(string_at(finding, "code")));
     });
     add_missing(json["findings"], findings);

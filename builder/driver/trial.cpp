@@ -216,6 +216,9 @@ std::optional<NotCertified> Trial::certify(Settled& settled, Strings options) {
             answer = probe(*sandbox, Level::loaded, options);
         }
     }
+    if (earlier_checks) {
+        answer = earlier_checks->completed(std::move(answer));
+    }
     if (!answer.ok) {
         append(answer.findings, remarks);
         std::ranges::stable_sort(answer.findings, {}, &Finding::severity);
@@ -223,7 +226,6 @@ std::optional<NotCertified> Trial::certify(Settled& settled, Strings options) {
     }
 
     if (earlier_checks) {
-        answer = earlier_checks->completed(std::move(answer));
         earlier_checks->keep(environment->lock, answer);
     }
     const auto untried = std::ranges::find(answer.checks, Code::gpu_not_tried, &certify::Check::code);

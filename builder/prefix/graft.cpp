@@ -28,8 +28,9 @@ bool has_room_for(const fs::path& prefix, const std::vector<Item>& additions, co
             item.package != nullptr ? cut(cut(item.package->in_site(item.path), "/").first, ".").first : "";
         return is_own(item) || (is_free(item.path, prefix) && (top.empty() || !has(taken, top)));
     };
-    return std::ranges::all_of(additions, has_room) &&
-           common::Ownership(prefix, prefix).added_packages().empty();
+    const common::Ownership ownership(prefix, prefix);
+    return std::ranges::all_of(additions, has_room) && ownership.added_packages().empty() &&
+           ownership.users_files(std::string(own_folder) + "/").empty();
 }
 
 void Graft::move_in() {

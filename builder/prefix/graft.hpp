@@ -7,7 +7,8 @@
 
 namespace gpuenv::prefix {
 
-/// Whether the new packages' paths and top-level names are free, and pip has installed nothing there.
+/// Whether the new packages' paths and top-level names are free, pip has installed nothing there, and the own
+/// folder, which is exchanged, has nothing of the user's.
 bool has_room_for(const fs::path& prefix, const std::vector<Item>& additions, const Location& location);
 
 /// Moves what is staged into a prefix, and out again if need be.

@@ -46,7 +46,8 @@ struct Check {
     std::vector<Lack> lacks = {};
     Strings traceback = {}; ///< the packages' files, the innermost first
     bool used_stand_in_driver = false;
-    Strings missed = {};     ///< modules and distributions that it looked for and did not import
+    Strings missed = {}; ///< modules and distributions that it looked for in vain; "*" if it listed them all
+    bool is_partial = false; ///< a finding tells what it could not check
     bool is_carried = false; ///< it passed in the previous build, and nothing that it used has changed
 
     /// Gives a result other than a pass, with the usual cure of its code.

@@ -98,9 +98,9 @@ void Ownership::find_users_files(const std::string& folder, Strings& found) cons
     }
 }
 
-Strings Ownership::users_files() const {
+Strings Ownership::users_files(const std::string& folder) const {
     Strings found;
-    find_users_files("", found);
+    find_users_files(folder, found);
     std::ranges::sort(found);
     return found;
 }

@@ -17,8 +17,9 @@ public:
     [[nodiscard]] const Strings& added_packages() const { return packages_; }
     /// The names at the top under which gpuenv or pip put anything.
     [[nodiscard]] std::set<std::string> top_names() const;
-    /// The user's files and folders. A folder stands for all that is in it.
-    [[nodiscard]] Strings users_files() const;
+    /// The user's files and folders below `folder`, which ends in a slash. A folder stands for all that is in
+    /// it.
+    [[nodiscard]] Strings users_files(const std::string& folder = "") const;
     /// Files of gpuenv's that someone other than pip has changed.
     [[nodiscard]] Strings edited_files() const;
 

@@ -255,7 +255,7 @@ def main(task: str, *arguments: str) -> None:
         sys.exit(1)
     finally:
         report("lack", "\n".join("\t".join(lack) for lack in evidence.lacks))
-        report("missed", "\n".join(sorted(evidence.sought - set(sys.modules) - {"None"})))
+        report("missed", "\n".join(evidence.missed()))
         with open("/proc/self/maps", "rb") as maps:
             report("map", os.fsdecode(b"".join(line for line in maps if b"x" in line.split()[1])))
 

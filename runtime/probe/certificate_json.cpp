@@ -59,6 +59,7 @@ std::string render_json(const Certificate& certificate) {
                           {"traceback", check.traceback},
                           {"stand_in_driver", check.used_stand_in_driver},
                           {"missed", check.missed},
+                          {"partial", check.is_partial},
                           {"carried", check.is_carried}});
     }
     Json libraries = Json::array();

@@ -94,14 +94,18 @@ def traceback_of(error: BaseException) -> "list[str]":
     return [file for each in reversed(list(chain_of(error))) for file in package_files(frames_of(each))]
 
 
-def note_ask(kind: str, name: object) -> None:
+def stack() -> "list[FrameType]":
     frames = []
     frame: FrameType | None = sys._getframe()
     while frame is not None:
         frames.append(frame)
         frame = frame.f_back
+    return frames
+
+
+def note_ask(kind: str, name: object) -> None:
     if isinstance(name, str) and "/" not in name:
-        note(kind, name, frames)
+        note(kind, name, stack())
 
 
 def watch(owner: object, name: str, see: "Callable[..., None]") -> None:
@@ -162,8 +166,27 @@ WATCHES: "dict[str, Callable[[ModuleType], None]]" = {
 }
 
 
-# The top modules and the distributions that were looked for.
+# The top modules and the distributions that were looked for. "*" stands for all that is installed.
 sought: "set[str]" = set()
+
+
+def missed() -> "list[str]":
+    """What a new package could answer. A vendored copy or a stub has only been standing in."""
+    homes = (os.path.basename(os.path.dirname(os.__file__)), "lib-dynload", "site-packages")
+
+    def is_settled(name: str) -> bool:
+        path = file_of(name).rpartition("/__init__.")[0] or file_of(name)
+        return os.path.basename(os.path.dirname(path)) in homes
+
+    return sorted(name for name in sought if not is_settled(name))
+
+
+def see_event(event: str, arguments: "tuple[object, ...]") -> None:
+    """Python's own finders list site-packages too, and the Watcher has seen for what."""
+    if event in ("os.listdir", "os.scandir") and str(arguments[0]).rstrip("/").endswith("/site-packages"):
+        lister = str(sys._getframe(1).f_globals.get("__name__"))
+        if "importlib" not in lister:
+            sought.add("*")
 
 
 class Watcher:
@@ -171,7 +194,10 @@ class Watcher:
 
     @staticmethod
     def find_distributions(context: "Any" = None) -> "list[Any]":
-        sought.add(str(getattr(context, "name", None)))
+        name = getattr(context, "name", None)
+        # No check is carried over to an environment with a new plug-in.
+        if name or all(frame.f_code.co_name != "entry_points" for frame in stack()):
+            sought.add(str(name or "*"))
         return []
 
     @staticmethod
@@ -191,5 +217,9 @@ def start_watching() -> None:
     for name in [name for name in WATCHES if name in sys.modules]:
         WATCHES.pop(name)(sys.modules[name])
     sys.meta_path.insert(0, Watcher())
+    if hasattr(sys, "addaudithook"):
+        sys.addaudithook(see_event)
+    else:
+        sought.add("*")  # before Python 3.8, nothing tells whether it is listed
     for name in ("exists", "isfile"):
         watch(os.path, name, see_file)

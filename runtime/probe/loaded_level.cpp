@@ -88,6 +88,7 @@ void try_compiled(Runner& runner, Check& check, const PlannedNames& planned, Cer
         check.conclude(Status::not_run, Code::part_failed, "one of them ended the process");
     }
     if (!remarks.empty()) {
+        check.is_partial = true;
         remarks.resize(std::min<std::size_t>(remarks.size(), 5));
         certificate.add(Finding::note(Code::part_failed, "not all compiled modules of " + planned.package +
                                                              " can be imported\n" + join(remarks, "\n")));

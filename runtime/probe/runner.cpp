@@ -224,6 +224,7 @@ Report Runner::run_once(Check& check, Job job, const fs::path& ignored) {
     }
     read_evidence(check, report);
     for (const std::string& module : report.lines("online")) {
+        check.is_partial = true;
         certificate_.add(
             Finding::warning(Code::needs_network,
                              "importing " + module + " downloads something, so it was checked only that far",
@@ -237,6 +238,7 @@ Report Runner::run_once(Check& check, Job job, const fs::path& ignored) {
     const std::set<fs::path> in_memory = without_ignored(executable_files(report.lines("map")));
     std::vector<ProgramFiles> programs = log.programs();
     if (in_memory.empty() && programs.empty() && check.status == Status::passed) {
+        check.is_partial = true;
         certificate_.add(Finding::warning(Code::libraries_unknown,
                                           check.title() + ": could not see which libraries it loaded",
                                           "unset LD_DEBUG, and set TMPDIR to a writable folder"));

@@ -5,7 +5,12 @@ from kit import frameworks as fw
 from kit.wheels import wheel
 
 LOOKS = {
-    "app": "",
+    "app": "import json, importlib.metadata as m; m.entry_points(group='plugins')",
+    "lists": "import os; os.listdir(os.path.dirname(__file__))",
+    "globs": "import pathlib; list(pathlib.Path(__file__).parent.glob('plugin_*'))",
+    "scans": "import importlib.metadata as m; list(m.distributions())",
+    "stubs": "import sys\ntry:\n import extra_part\nexcept ImportError:\n"
+    " sys.modules['extra_part'] = type(sys)('stub')",
     "imports": "try:\n import extra_part\nexcept ImportError:\n pass",
     "finds": "import importlib.util; importlib.util.find_spec('extra_part')",
     "asks": "import importlib.metadata as m; list(m.distributions(name='Extra_Package'))",
@@ -33,6 +38,34 @@ def carried(project, added, *arguments, env=None) -> set[str]:
 
 def test_only_what_looked_for_the_new_package_is_checked_again(built):
     assert carried(built, wheel("extra-package", "1", {"extra_part.py": ""})) == {"import app"}
+
+
+def test_a_package_that_hides_a_vendored_copy_is_found_out(project):
+    code = "import sys; sys.path.append(__path__[0] + '/_vendor'); from rival import new"
+    project.index.add(
+        wheel("user", "1", {"user/__init__.py": code, "user/_vendor/rival/__init__.py": "new = 1"}),
+        wheel("rival", "1", {"rival.py": ""}),
+    )
+    project.build("packages: [user]", "--certify", "loaded").succeeded()
+    project.build("packages: [user, rival]", "--certify", "loaded").failed(1, "import user")
+
+
+def test_a_program_among_a_new_packages_data_counts_as_one_of_its_names(project):
+    project.index.add(
+        wheel("user", "1", {"user.py": "import shutil; assert not shutil.which('its-tool')"}),
+        wheel("rival", "1", {"rival-1.data/scripts/its-tool": "#!/bin/sh"}),
+    )
+    project.build("packages: [user]", "--certify", "loaded").succeeded()
+    project.build("packages: [user, rival]", "--certify", "loaded").failed(1, "import user")
+
+
+def test_a_warning_stays_until_an_addition_cures_it(built):
+    code = "import socket\ntry:\n import data\nexcept ImportError:\n raise socket.gaierror"
+    built.index.add(wheel("user", "1", {"user.py": code}), wheel("data", "1", {"data.py": ""}))
+    for more, codes in ("", ["needs-network"]), (", finds", ["needs-network"]), (", finds, data", []):
+        result = built.build(f"packages: [app, user{more}]", "--certify", "loaded").succeeded()
+        assert [finding["code"] for finding in result.findings("warning")] == codes
+    assert any(check["carried"] for check in result.json["certificate"]["checks"])
 
 
 def test_a_new_package_that_breaks_another_is_found_out(built):

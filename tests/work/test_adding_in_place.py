@@ -92,6 +92,21 @@ def test_a_prefix_that_lacks_a_file_or_has_one_in_the_way_is_not_added_to(built,
     assert built.python("import app.late") == "1"
 
 
+def test_a_file_of_the_users_in_the_own_folder_is_kept(built):
+    (built.prefix / ".gpuenv/notes.txt").write_text("mine")
+    built.build(BOTH).succeeded()
+    assert (built.prefix / ".gpuenv/notes.txt").read_text() == "mine"
+
+
+def test_a_module_that_the_recipe_checks_is_checked_once_when_its_package_comes(built):
+    check = "\ncheck: {imports: [small]}"
+    built.build("packages: [app==1]" + check, "--certify", "linked").succeeded()
+    assert stays(built, BOTH + check, *LOADED)
+    added = contents(built.prefix)
+    built.build(None, "--rebuild").succeeded()
+    assert contents(built.prefix) == added
+
+
 def test_an_edit_stays_where_it_is_and_a_later_rebuild_still_saves_it(built):
     late = built.prefix / SITE / "app/late.py"
     late.unlink()
@@ -117,7 +132,7 @@ def test_no_file_of_another_package_is_looked_at_and_the_lock_is_a_whole_builds(
         built.lock_file.write_text(before)
 
     log = built.root / "calls"
-    tracer = "strace", "-f", "-y", "-o", log, "-e", "trace=%file"
+    tracer = "strace", "-f", "-y", "-o", log, "-e", "trace=%file", "-E", "ASAN_OPTIONS=detect_leaks=0"
     result = built.execute(*tracer, GPUENV, "build", "app.yaml", "--json", "--certify", "linked")
     assert (result.pins, built.lock_file.read_text()) == whole and "libgl" in result.pins
     assert "user.py" in log.read_text()
