@@ -1,11 +1,11 @@
 find_package(BZip2 REQUIRED)
-find_package(CURL 7.68 REQUIRED)
+find_package(CURL 7.70 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(Iconv REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(LibLZMA REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto SSL)
 find_package(PkgConfig REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(Threads REQUIRED)
@@ -41,7 +41,7 @@ target_include_directories(gpuenv-builder PUBLIC . ../runtime)
 target_compile_definitions(gpuenv-builder PUBLIC GPUENV_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gpuenv-builder
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE BZip2::BZip2 CURL::libcurl Iconv::Iconv LibArchive::LibArchive LibLZMA::LibLZMA OpenSSL::Crypto
+  PRIVATE BZip2::BZip2 CURL::libcurl Iconv::Iconv LibArchive::LibArchive LibLZMA::LibLZMA OpenSSL::SSL
           PkgConfig::yaml PkgConfig::zstd simdjson::simdjson ${other_libraries} ${CMAKE_DL_LIBS})
 target_precompile_headers(gpuenv-builder PRIVATE
   <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <string> <vector>

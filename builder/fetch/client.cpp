@@ -1,5 +1,7 @@
 #include "fetch/client.hpp"
 
+#include "fetch/authorities.hpp"
+#include "fetch/host_names.hpp"
 #include "support/json.hpp"
 #include "support/timestamp.hpp"
 
@@ -45,24 +47,6 @@ std::string explanation(Session& session) {
         text.clear();
     }
     return trim(text).empty() ? "" : ": " + abridge(std::string(trim(text)), longest);
-}
-
-/// libcurl takes one bundle.
-std::string one_bundle(const Settings& settings) {
-    auto text = try_read_file(settings.ca_file).value_or("");
-    for (const auto& file : settings.more_ca_files) {
-        const auto more = try_read_file(file);
-        if (!more) {
-            throw Error(Code::bad_setting, fmt::format("cannot read the certificates in {}", file),
-                        "correct pip's `cert`, or PIP_CERT, REQUESTS_CA_BUNDLE or CURL_CA_BUNDLE");
-        }
-        text += "\n" + *more;
-    }
-    const auto bundle = fs::path(settings.bundle_folder) / (Sha256::of(text).hex() + ".pem");
-    if (try_read_file(bundle) != text) {
-        replace_file(bundle, text);
-    }
-    return bundle;
 }
 
 class FileResponse final : public Response {
@@ -281,12 +265,12 @@ bool Client::trusts(const Request& request) {
 
 std::unique_ptr<Session> Client::borrow_session() {
     const std::scoped_lock lock(mutex_);
-    if (!settings_.more_ca_files.empty()) {
-        settings_.ca_file = one_bundle(settings_);
-        settings_.more_ca_files.clear();
+    if (!authorities_) {
+        authorities_ = std::make_shared<Authorities>(settings_);
+        names_ = std::make_shared<HostNames>();
     }
     if (idle_.empty()) {
-        return std::make_unique<Session>(settings_);
+        return std::make_unique<Session>(settings_, authorities_, names_);
     }
     auto session = std::move(idle_.back());
     idle_.pop_back();

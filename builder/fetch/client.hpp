@@ -47,6 +47,8 @@ private:
     Settings settings_;
     Progress& progress_;
     std::mutex mutex_;
+    std::shared_ptr<Authorities> authorities_;
+    std::shared_ptr<HostNames> names_;
     std::vector<std::unique_ptr<Session>> idle_;
     Connections connections_;
 };

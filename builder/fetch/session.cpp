@@ -1,6 +1,8 @@
 #include "fetch/session.hpp"
 
 #include "common/error.hpp"
+#include "fetch/authorities.hpp"
+#include "fetch/host_names.hpp"
 #include "support/files.hpp"
 
 #include <curl/curl.h>
@@ -14,6 +16,9 @@ namespace gpuenv::fetch {
 
 struct Session::State {
     Settings settings;
+    std::shared_ptr<Authorities> authorities;
+    std::shared_ptr<HostNames> names;
+    std::string last_origin;
     std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi{curl_multi_init(), curl_multi_cleanup};
     std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy{curl_easy_init(), curl_easy_cleanup};
     std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> request_headers{nullptr, curl_slist_free_all};
@@ -28,6 +33,14 @@ struct Session::State {
     std::string body;
     std::optional<File> body_file;
     std::uint64_t sent = 0;
+
+    void wait() const { curl_multi_poll(multi.get(), nullptr, 0, 1000, nullptr); }
+
+    bool has_address() const {
+        curl_off_t time = 0;
+        curl_easy_getinfo(easy.get(), CURLINFO_NAMELOOKUP_TIME_T, &time);
+        return time > 0;
+    }
 
     static std::size_t on_upload(char* data, std::size_t size, std::size_t count, void* self) {
         auto& state = *static_cast<State*>(self);
@@ -94,14 +107,18 @@ struct Session::State {
     }
 };
 
-Session::Session(Settings settings) {
+Session::Session(Settings settings, std::shared_ptr<Authorities> authorities,
+                 std::shared_ptr<HostNames> names) {
     static std::once_flag initialised;
     std::call_once(initialised, [] { curl_global_init(CURL_GLOBAL_DEFAULT); });
     state_ = std::make_unique<State>();
     state_->settings = std::move(settings);
+    state_->authorities = std::move(authorities);
+    state_->names = std::move(names);
     if (!state_->multi || !state_->easy) {
         throw Error(Code::internal, "libcurl could not start");
     }
+    state_->names->give_to(state_->easy.get());
 }
 
 Session::~Session() {
@@ -140,15 +157,11 @@ void Session::start(const Request& request, bool is_trusted) {
         curl_easy_setopt(easy, CURLOPT_PASSWORD, percent_decode(password).c_str());
     }
     set_text(CURLOPT_RANGE, request.range);
-    set_text(CURLOPT_CAINFO, state.settings.ca_file);
-    // libcurl keeps a parsed certificate bundle between connections only when no folder is named.
-    if (!state.settings.ca_file.empty()) {
-        curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
-    }
-    set_text(CURLOPT_CAPATH, state.settings.ca_folder);
     if (is_trusted) {
         curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L);
         curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 0L);
+    } else if (request.url.origin().starts_with("https:")) {
+        state.authorities->give_to(easy);
     }
     if (request.is_for_package) {
         set_text(CURLOPT_SSLCERT, state.settings.client_certificate);
@@ -174,7 +187,22 @@ void Session::start(const Request& request, bool is_trusted) {
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, &state);
     curl_multi_add_handle(state.multi.get(), easy);
     state.running = true;
+    if (const auto origin = request.url.origin(); std::exchange(state.last_origin, origin) != origin) {
+        const auto turn = state.names->take_turn();
+        for (step(); state.running && !state.has_address(); step()) {
+            state.wait();
+        }
+    }
     pump();
+}
+
+void Session::step() {
+    int active = 0;
+    if (curl_multi_perform(state_->multi.get(), &active) != CURLM_OK || active == 0) {
+        const CURLMsg* ended = curl_multi_info_read(state_->multi.get(), &active);
+        state_->result = ended != nullptr ? ended->data.result : CURLE_RECV_ERROR;
+        stop();
+    }
 }
 
 /// Runs the transfer until some of the body is at hand or it has ended.
@@ -184,15 +212,9 @@ void Session::pump() {
         curl_easy_pause(state.easy.get(), CURLPAUSE_CONT);
     }
     while (state.running && state.arriving.empty()) {
-        int active = 0;
-        const bool broken = curl_multi_perform(state.multi.get(), &active) != CURLM_OK;
-        if (broken || active == 0) {
-            int left = 0;
-            const CURLMsg* ended = curl_multi_info_read(state.multi.get(), &left);
-            state.result = ended != nullptr ? ended->data.result : CURLE_RECV_ERROR;
-            stop();
-        } else if (state.arriving.empty()) {
-            curl_multi_poll(state.multi.get(), nullptr, 0, 1000, nullptr);
+        step();
+        if (state.running && state.arriving.empty()) {
+            state.wait();
         }
     }
 }

@@ -9,6 +9,9 @@
 
 namespace gpuenv::fetch {
 
+class Authorities;
+class HostNames;
+
 struct Settings {
     bool offline = false;
     std::string ca_file; ///< empty: the system's store
@@ -54,7 +57,7 @@ struct Request {
 /// body over as it arrives. It knows nothing of retries or redirects.
 class Session {
 public:
-    explicit Session(Settings settings);
+    Session(Settings settings, std::shared_ptr<Authorities> authorities, std::shared_ptr<HostNames> names);
     ~Session();
 
     /// Abandons any request in progress and waits for the new one's headers.
@@ -74,6 +77,7 @@ public:
 
 private:
     struct State;
+    void step();
     void pump();
     std::unique_ptr<State> state_;
 };

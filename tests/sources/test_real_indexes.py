@@ -7,6 +7,7 @@ import subprocess
 import pytest
 from kit import frameworks as fw
 from kit import nvidia
+from kit.project import GPUENV
 from kit.redist import component
 from kit.server import Fault, Server
 from kit.sources import write_source
@@ -271,3 +272,33 @@ def test_pips_certificate_counts_beside_the_systems_and_a_trusted_host_needs_non
         project.resolve(env={"PIP_CERT": "/absent.pem"}).failed(2, "/absent.pem")
         configure_pip(project, f"cert = {project.root}/company.pem\n")
         project.lock().succeeded()
+
+
+def test_the_bundle_is_read_once_for_all_connections(project):
+    with secure_server(project.root, "one") as one, secure_server(project.root, "two") as two:
+        Index(one).add(wheel("a", "1.0"))
+        Index(two).add(wheel("b", "1.0"))
+        bundle, log = project.root / "bundle.pem", project.root / "calls"
+        bundle.write_text("".join((project.root / f"{name}.pem").read_text() for name in ("one", "two")))
+        project.env["PIP_CONFIG_FILE"] = os.devnull
+        project.env |= {"SSL_CERT_FILE": bundle, "GPUENV_INDEX_URL": one.url + "/simple"}
+        project.write(f"packages: [a, b]\nindexes: [{two.url}/simple]")
+        tracer = "strace", "-f", "-o", log, "-e", "trace=openat", "-E", "ASAN_OPTIONS=detect_leaks=0"
+        project.execute(*tracer, GPUENV, "lock", "app.yaml").succeeded()
+        assert log.read_text().count("bundle.pem") == 1
+
+
+def test_a_folder_of_authorities_counts_and_a_bad_bundle_or_another_name_is_refused(project):
+    with secure_server(project.root, "one") as one, secure_server(project.root, "two"):
+        Index(one).add(wheel("a", "1.0"))
+        project.env["PIP_CONFIG_FILE"] = os.devnull
+        project.env |= {"SSL_CERT_FILE": project.root / "two.pem", "GPUENV_INDEX_URL": one.url + "/simple"}
+        project.resolve("packages: [a]").failed(3, "certificate")
+        (project.root / "empty.pem").touch()
+        project.resolve(env={"SSL_CERT_FILE": project.root / "empty.pem"}).failed(3, "empty.pem")
+        subprocess.run(["openssl", "rehash", project.root], check=True, capture_output=True)
+        project.env["SSL_CERT_DIR"] = project.root
+        by_name = one.url.replace("127.0.0.1", "localhost") + "/simple"
+        refused = project.resolve(env={"GPUENV_INDEX_URL": by_name, "no_proxy": "127.0.0.1,localhost"})
+        refused.failed(3, "localhost", "certificate")
+        project.resolve().succeeded()
