@@ -79,7 +79,9 @@ void Download::open_own(std::uint64_t end) {
                                 source_.url.shown()),
                     "run the command again");
     }
-    source_.size = source_.size == 0 ? whole_size(*response_) : source_.size;
+    if (source_.size == 0) { // once it is known, the further connections read it
+        source_.size = whole_size(*response_);
+    }
     response_at_ = position_;
     response_end_ = response_->is_part ? end : 0;
     waited_ += std::chrono::steady_clock::now() - asked;
