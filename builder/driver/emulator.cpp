@@ -59,7 +59,7 @@ std::optional<Emulator> open_emulator(Supplies& supplies, const fs::path& scratc
         image::minimal_layer(*base.environment, scratch);
         glibc = scratch / "usr";
     }
-    const Emulator emulator{fs::canonical(*qemu), full_path(scratch / "root"), full_path(glibc)};
+    Emulator emulator{fs::canonical(*qemu), full_path(scratch / "root"), full_path(glibc)};
     make_folders(emulator.root);
     make_symlink((emulator.glibc / (is_fetched ? "lib64" : "lib")).string(), emulator.root / "lib");
     make_symlink((emulator.glibc / "lib64").string(), emulator.root / "lib64");
