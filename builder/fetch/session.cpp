@@ -10,6 +10,7 @@
 
 #include <array>
 #include <mutex>
+#include <set>
 #include <utility>
 
 namespace gpuenv::fetch {
@@ -18,7 +19,8 @@ struct Session::State {
     Settings settings;
     std::shared_ptr<Authorities> authorities;
     std::shared_ptr<HostNames> names;
-    std::string last_origin;
+    std::set<std::string> origins; ///< that this session has asked
+    HostNames::Turn turn;
     std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi{curl_multi_init(), curl_multi_cleanup};
     std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy{curl_easy_init(), curl_easy_cleanup};
     std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> request_headers{nullptr, curl_slist_free_all};
@@ -34,12 +36,10 @@ struct Session::State {
     std::optional<File> body_file;
     std::uint64_t sent = 0;
 
-    void wait() const { curl_multi_poll(multi.get(), nullptr, 0, 1000, nullptr); }
-
-    bool has_address() const {
-        curl_off_t time = 0;
-        curl_easy_getinfo(easy.get(), CURLINFO_NAMELOOKUP_TIME_T, &time);
-        return time > 0;
+    /// libcurl opens a socket once it has the host's address.
+    static int on_socket(void* self, curl_socket_t /*socket*/, curlsocktype /*purpose*/) {
+        static_cast<State*>(self)->turn = {};
+        return CURL_SOCKOPT_OK;
     }
 
     static std::size_t on_upload(char* data, std::size_t size, std::size_t count, void* self) {
@@ -185,24 +185,15 @@ void Session::start(const Request& request, bool is_trusted) {
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, &state);
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, &State::on_header);
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, &state);
+    curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, &State::on_socket);
+    curl_easy_setopt(easy, CURLOPT_SOCKOPTDATA, &state);
     curl_multi_add_handle(state.multi.get(), easy);
     state.running = true;
-    if (const auto origin = request.url.origin(); std::exchange(state.last_origin, origin) != origin) {
-        const auto turn = state.names->take_turn();
-        for (step(); state.running && !state.has_address(); step()) {
-            state.wait();
-        }
+    if (state.origins.insert(request.url.origin()).second) {
+        state.turn = state.names->take_turn();
     }
     pump();
-}
-
-void Session::step() {
-    int active = 0;
-    if (curl_multi_perform(state_->multi.get(), &active) != CURLM_OK || active == 0) {
-        const CURLMsg* ended = curl_multi_info_read(state_->multi.get(), &active);
-        state_->result = ended != nullptr ? ended->data.result : CURLE_RECV_ERROR;
-        stop();
-    }
+    state.turn = {}; // no socket is opened when the lookup fails, or a proxy's connection is kept
 }
 
 /// Runs the transfer until some of the body is at hand or it has ended.
@@ -212,9 +203,13 @@ void Session::pump() {
         curl_easy_pause(state.easy.get(), CURLPAUSE_CONT);
     }
     while (state.running && state.arriving.empty()) {
-        step();
-        if (state.running && state.arriving.empty()) {
-            state.wait();
+        int active = 0;
+        if (curl_multi_perform(state.multi.get(), &active) != CURLM_OK || active == 0) {
+            const CURLMsg* ended = curl_multi_info_read(state.multi.get(), &active);
+            state.result = ended != nullptr ? ended->data.result : CURLE_RECV_ERROR;
+            stop();
+        } else if (state.arriving.empty()) {
+            curl_multi_poll(state.multi.get(), nullptr, 0, 1000, nullptr);
         }
     }
 }

@@ -77,7 +77,6 @@ public:
 
 private:
     struct State;
-    void step();
     void pump();
     std::unique_ptr<State> state_;
 };

@@ -105,6 +105,14 @@ def test_a_redirect_to_another_origin_drops_credentials(server, url):
     assert server.log[0].headers["Authorization"] is None
 
 
+def test_a_large_file_arrives_on_a_connection_that_was_left_for_another_host(server):
+    large = BODY * 20
+    with Server() as other:
+        server.faults["/moved"] = Fault(redirect=other.url + "/back")
+        other.faults["/back"] = Fault(redirect=server.put("/large", large))
+        assert ask("get", url=server.url + "/moved") == hashlib.sha256(large).hexdigest()
+
+
 def test_a_failure_does_not_show_the_password(server):
     assert "secret" not in refusal("get", url=signed(server.url + "/absent", "me:secret")).message
 

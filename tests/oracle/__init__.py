@@ -4,6 +4,7 @@ import atexit
 import functools
 import json
 import os
+import select
 import subprocess
 from pathlib import Path
 
@@ -34,6 +35,8 @@ def _process() -> subprocess.Popen:
 def ask(command: str, **arguments):
     process = _process()
     print(json.dumps({"command": command, **arguments}, default=str), file=process.stdin, flush=True)
+    if not select.select([process.stdout], [], [], 300)[0]:
+        process.kill()  # it hangs
     line = process.stdout.readline()
     if not line:
         _process.cache_clear()
