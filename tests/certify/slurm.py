@@ -55,6 +55,8 @@ class Slurm:
         }
         (folder / "slurm.conf").write_text(CONFIGURATION.format(port=port, nodes=nodes, **settings))
         (folder / "gres.conf").write_text("Name=gpu File=/dev/zero\nName=gpu File=/dev/full\n")
+        # The nodes use no cgroup, but would fail to choose a plugin where none is mounted.
+        (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         (folder / "state").mkdir()
         (folder / "key").write_bytes(os.urandom(64))
         (folder / "key").chmod(0o600)

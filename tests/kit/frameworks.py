@@ -137,7 +137,7 @@ def tensorflow(version, name="tensorflow", cuda=None, cudnn=None):
     }
     extras = {
         "2.15.0": {"and-cuda": ["tensorrt-libs==8.6.1"]},
-        "2.16.1": {"and-cuda": nvidia.requirements("12.3", "8.9.7.29")},
+        "2.16.1": {"and-cuda": [*nvidia.requirements("12.3", "8.9.7.29"), "nvidia-nccl-cu12"]},
     }
     return wheel(name, version, files, extras=extras.get(version), tag=TAG)
 
